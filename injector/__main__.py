@@ -1,0 +1,3 @@
+from yoloinject.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What can be injected: the bundled entries, and users' own files."""

@@ -1,0 +1,71 @@
+"""Find entries by scanning the catalogue's folder, so that there is no list to keep."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import tomli
+
+from yoloinject import modules
+from yoloinject.catalogue.manifest import KEY, Manifest, parse_manifest
+from yoloinject.errors import Refusal, did_you_mean
+
+CATALOGUE = Path(modules.__file__).parent
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    manifest: Manifest
+    path: Path  # its Python source
+
+    @property
+    def bundled(self) -> bool:
+        return self.path.parent.parent == CATALOGUE
+
+
+def keys() -> list[str]:
+    return sorted(path.parent.name for path in CATALOGUE.glob("*/manifest.toml"))
+
+
+def all_entries() -> list[Entry]:
+    return [load_folder(CATALOGUE / key) for key in keys()]
+
+
+def find_entry(word: str) -> Entry:
+    """Return the bundled entry with this key, in any letter case."""
+    if word.lower() in keys():
+        return load_folder(CATALOGUE / word.lower())
+    raise Refusal(
+        f"there is no module {word!r}.{explain_name(word) or did_you_mean(word, keys())} See `yoloinject list`."
+    )
+
+
+def explain_name(name: str) -> str:
+    """Say, with a leading space, which entry a class name or a community name belongs to; or nothing."""
+    for entry in all_entries():
+        manifest = entry.manifest
+        ours = [row.name for row in manifest.classes]
+        ours += [f"{host}_{manifest.suffix}" for hosting in manifest.hosting for host in hosting.host_names]
+        for spelling in ours:
+            if spelling.lower() == name.lower():
+                return f" `yoloinject add {entry.key}` supplies {spelling}."
+        for other, relation in manifest.other_names.items():
+            if other.lower() == name.lower():
+                return f" {other}: {relation} The nearest is `yoloinject add {entry.key}`."
+    return ""
+
+
+@cache
+def load_folder(folder: Path) -> Entry:
+    """Load an entry from a folder that holds `manifest.toml` and `module.py`. The folder's name is its key."""
+    path, key = folder / "manifest.toml", folder.name.lower()
+    if not path.is_file() or not (folder / "module.py").is_file():
+        raise Refusal(f"{folder} needs a manifest.toml and a module.py. `yoloinject new KEY` scaffolds both.")
+    if not KEY.fullmatch(key):
+        raise Refusal(f"{folder}: a key is made of a-z, digits and _, and starts with a letter. Rename the folder.")
+    try:
+        data = tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not valid UTF-8 TOML: {error}. Correct it and try again.") from error
+    return Entry(key, parse_manifest(data, str(path)), folder / "module.py")

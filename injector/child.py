@@ -1,0 +1,79 @@
+"""Run a probe in the target's Python. This process never imports torch or ultralytics."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from yoloinject.errors import Refusal
+
+PROBES = Path(__file__).parent / "probes"
+
+
+class ProbeFailure(Refusal):
+    """The child gave no answer: the target does not import, or the probe raised."""
+
+    def __init__(self, cause: str, python: Path) -> None:
+        super().__init__(f"{python} could not run the checkout: {cause}. Fix that, or choose another with --python.")
+        self.cause = cause
+
+
+def find_python(named: str | None) -> Path:
+    """Return the interpreter that builds models: the one named, else the active environment's, else our own."""
+    if named:
+        found = shutil.which(named)
+        if not found:
+            raise Refusal(f"--python {named} is not a program. Give the path of a Python interpreter.")
+        return Path(found).absolute()  # not resolved: a virtual environment's python is a link out of it
+    if root := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
+        folders = os.pathsep.join(str(Path(root, folder)) for folder in ("bin", "Scripts", ""))
+        if found := shutil.which("python", path=folders):
+            return Path(found)
+    return Path(sys.executable)
+
+
+def environment(package: Path) -> dict[str, str]:
+    """Return this process's environment, with the package first on the import path."""
+    path = filter(None, (str(package.parent), os.environ.get("PYTHONPATH")))
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(path)}
+
+
+def imported_copy(python: Path, name: str = "ultralytics") -> Path | None:
+    """Return the package folder that `python` imports under this name from an unrelated folder. Nothing in it runs."""
+    script = "import importlib.util as u, json, sys; s = u.find_spec(sys.argv[1]); print(json.dumps(s and s.origin))"
+    with tempfile.TemporaryDirectory() as elsewhere:
+        result = subprocess.run([python, "-c", script, name], cwd=elsewhere, capture_output=True)
+    lines = result.stdout.splitlines()
+    origin = json.loads(lines[-1]) if result.returncode == 0 and lines else None
+    return Path(origin).parent.resolve() if origin else None
+
+
+def run_probe(name: str, request: Mapping[str, object], package: Path, python: Path, timeout: float = 600) -> Any:
+    """Return what `main(request)` in `probes/<name>.py` returns, with the network blocked and auto-install off."""
+    with tempfile.TemporaryDirectory() as scratch:
+        question, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
+        question.write_text(json.dumps({**request, "package": str(package)}), encoding="ascii")
+        try:
+            result = subprocess.run(
+                [python, PROBES / "launch.py", name, question, answer],
+                env=environment(package) | {"YOLO_CONFIG_DIR": scratch, "PYTHONIOENCODING": "utf-8"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise ProbeFailure(f"no answer within {timeout:.0f} s", python) from None
+        if not answer.exists():
+            last_words = result.stderr.strip().rpartition("\n")[2]
+            raise ProbeFailure(f"it ended with status {result.returncode} {last_words}".strip(), python)
+        reply = json.loads(answer.read_text(encoding="ascii"))
+    if "error" in reply:
+        raise ProbeFailure(reply["error"], python)
+    return reply["result"]

@@ -1,0 +1,74 @@
+"""The entry point. A command's file is imported only when it is used, so that `--help` is instant."""
+
+import io
+import sys
+from importlib import import_module
+
+import click
+
+from yoloinject.errors import Refusal, did_you_mean
+
+COMMANDS = {
+    "Start": {
+        "demo": "See it work in a new folder, with no network and no input.",
+        "init": "Copy the installed ultralytics into a checkout of your own.",
+        "list": "List the modules in the catalogue.",
+        "show": "Describe a module: its paper, classes, options and placement.",
+    },
+    "Edit a checkout": {
+        "add": "Inject modules, from the catalogue or from your own files.",
+        "remove": "Take modules out again, restoring the files to the byte.",
+        "status": "Show what is injected, and whether it is still wired.",
+        "sync": "Wire and update injected modules after an upgrade.",
+        "new": "Scaffold the folder of a new entry.",
+    },
+    "Work with models": {
+        "layers": "Print a model's rows with stage, stride and width.",
+        "yaml": "Write a variant of a model that uses an injected module.",
+        "check": "Find what is wrong with any model yaml, and what it costs.",
+        "weights": "Carry pretrained weights over to a variant.",
+        "run": "Run any command with the checkout first on its import path.",
+        "compare": "Train models over several seeds and report the differences.",
+    },
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        names = self.list_commands(ctx)
+        if cmd_name in names:
+            command: click.Command = import_module(f"yoloinject.commands.{cmd_name}").command
+            return command
+        if ctx.resilient_parsing:
+            return None
+        raise Refusal(f"there is no command {cmd_name!r}.{did_you_mean(cmd_name, names)} See `yoloinject --help`.")
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(7), summary) for name, summary in section.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly on this one
+        except OSError as error:
+            subject = f"{error.filename}: " if error.filename else ""
+            raise Refusal(f"{subject}{error.strerror or error}. Put that right and run the command again.") from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="yoloinject")
+def cli() -> None:
+    """Add attention and other modules to any ultralytics checkout, and prove the result."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a GBK console cannot show every character
+    cli(prog_name="yoloinject")

@@ -1,0 +1,1 @@
+"""Edits to Python source, each with an exact inverse."""

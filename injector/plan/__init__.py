@@ -1,0 +1,1 @@
+"""Turn a request into file changes, then show, apply and verify them."""

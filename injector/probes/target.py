@@ -1,0 +1,28 @@
+"""Reach the target from inside a probe, whatever its package is called."""
+
+from __future__ import annotations
+
+import importlib
+import traceback
+from pathlib import Path
+from typing import Any
+
+_package = Path("ultralytics")
+
+
+def choose(package: Path) -> None:
+    global _package
+    _package = package
+
+
+def load(module: str = "") -> Any:
+    """Import the target, or one of its modules: `load("nn.tasks")`."""
+    return importlib.import_module(f"{_package.name}.{module}".rstrip("."))
+
+
+def describe(error: BaseException) -> str:
+    """Put an exception in one line, with the last place in the target that it passed through."""
+    message = " ".join(str(error).split())[:300].rstrip(".")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _package in Path(frame.filename).parents]
+    place = f" ({Path(frames[-1].filename).relative_to(_package).as_posix()}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {message}{place}"

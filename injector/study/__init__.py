@@ -1,0 +1,1 @@
+"""Train several models over several seeds, and compare them."""

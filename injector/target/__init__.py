@@ -1,0 +1,1 @@
+"""Read a checkout from its source alone, without importing it."""

@@ -1,0 +1,1 @@
+"""Read model yamls, and write variants of them."""

@@ -1,0 +1,1 @@
+"""The catalogue: one folder per entry, with its source and its manifest."""

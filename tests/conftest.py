@@ -1,0 +1,48 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.checkouts import copy_checkout
+from tests.support.cli import yoloinject
+from tests.support.drawings import draw_dataset
+from yoloinject.catalogue.entries import keys
+from yoloinject.probes.offline import block_network
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection():
+    """Cut off the processes that run tests, and all that they start, before anything imports ultralytics."""
+    block_network()
+    os.environ.update(
+        PYTHONPATH=str(Path(__file__).parent / "support" / "offline"),
+        YOLO_CONFIG_DIR=tempfile.mkdtemp(prefix="yoloinject-tests-"),
+        VIRTUAL_ENV=sys.prefix,
+        OMP_NUM_THREADS="1",
+    )
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A fresh copy of the installed ultralytics, in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    return copy_checkout(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def stocked(tmp_path_factory):
+    """A shared copy with the whole catalogue injected. Do not change it."""
+    package = copy_checkout(tmp_path_factory.mktemp("stocked"))
+    yoloinject("add", *keys(), "--target", package, "--no-verify")
+    return package
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return draw_dataset(tmp_path / "drawings")

@@ -1,0 +1,42 @@
+"""Real ultralytics releases to test against. They are AGPL, so they live in a cache outside the repository."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+CACHE = Path(os.environ.get("YOLOINJECT_TEST_CACHE") or Path.home() / ".cache" / "yoloinject-tests")
+ONLINE_ENVIRONMENT = dict(os.environ)  # as it was before conftest.py cut the tests off from the network
+
+
+def release(version):
+    """Return the pristine package folder of a release, or of the "newest", downloading it once."""
+    folder = CACHE / version
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(CACHE / f"{version}.lock"):
+        if not folder.exists():
+            partial = CACHE / f"{version}.partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            requirement = "ultralytics" if version == "newest" else f"ultralytics=={version}"
+            # pip is started from Python code: the tests' network guard refuses a plain `pip install`.
+            arguments = ["install", "--quiet", "--no-deps", "--target", str(partial), requirement]
+            command = [sys.executable, "-c", "import runpy; runpy.run_module('pip', run_name='__main__')", *arguments]
+            subprocess.run(command, env=ONLINE_ENVIRONMENT, check=True)
+            partial.rename(folder)
+    return folder / "ultralytics"
+
+
+def copy_checkout(folder, version=None):
+    """Copy a release (default: the installed one) to `folder/ultralytics`, and return that package folder."""
+    source = release(version) if version else Path(find_spec("ultralytics").origin).parent
+    return Path(shutil.copytree(source, folder / "ultralytics"))
+
+
+def snapshot(folder):
+    """Return the bytes of every file below a folder, byte code aside."""
+    files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

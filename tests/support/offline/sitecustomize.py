@@ -1,0 +1,6 @@
+"""On PYTHONPATH during the tests, so that every Python they start is cut off from the network."""
+
+import runpy
+from pathlib import Path
+
+runpy.run_path(str(Path(__file__).parents[3] / "injector" / "probes" / "offline.py"))["block_network"]()
