@@ -1,0 +1,40 @@
+"""Shuffle Attention.
+
+Paper: SA-Net: Shuffle Attention for Deep Convolutional Neural Networks, ICASSP 2021, https://arxiv.org/abs/2102.00240
+Departures: 8 groups by default, as in YOLO tutorials, where the authors have 64. A width that 2·G does not divide gets
+the largest G that fits.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+
+class ShuffleAttention(nn.Module):
+    """Gate half of each group by channel and half by position, then shuffle. `reduction` is accepted and unused."""
+
+    def __init__(self, c1: int, reduction: int = 16, G: int = 8) -> None:
+        super().__init__()
+        if c1 % 2:
+            raise ValueError(f"ShuffleAttention needs an even width, not {c1}.")
+        if G < 1:
+            raise ValueError(f"ShuffleAttention needs a G of 1 or more, not {G}.")
+        self.G = max(groups for groups in range(1, min(G, c1) + 1) if c1 % (2 * groups) == 0)
+        d = c1 // (2 * self.G)
+        self.gn = nn.GroupNorm(d, d)
+        self.cweight = nn.Parameter(torch.zeros(1, d, 1, 1))
+        self.cbias = nn.Parameter(torch.ones(1, d, 1, 1))
+        self.sweight = nn.Parameter(torch.zeros(1, d, 1, 1))
+        self.sbias = nn.Parameter(torch.ones(1, d, 1, 1))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        b, c, h, w = x.shape
+        d = self.gn.num_channels
+        first, second = x.reshape(-1, 2 * d, h, w).chunk(2, 1)
+        by_channel = self.cweight * first.mean((2, 3), keepdim=True) + self.cbias
+        # Two affine maps in a row are one, which saves two passes over the map.
+        scale, shift = self.sweight.flatten(), self.sbias.flatten()
+        by_position = torch.group_norm(second, d, scale * self.gn.weight, scale * self.gn.bias + shift, self.gn.eps)
+        y = torch.cat((first * by_channel.sigmoid(), second * by_position.sigmoid()), 1)
+        return y.reshape(b, 2, -1, h, w).transpose(1, 2).reshape(b, c, h, w)
