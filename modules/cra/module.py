@@ -35,9 +35,8 @@ class ChannelReductionAttention(nn.Module):
         for linear in (self.q, self.k, self.v, self.proj):
             nn.init.trunc_normal_(linear.weight, std=0.02)
         nn.init.normal_(self.sr.weight, std=math.sqrt(2 / c1))
-        for bias in (self.proj.bias, self.sr.bias):
-            assert bias is not None
-            nn.init.zeros_(bias)
+        self.proj.bias = nn.Parameter(torch.zeros(c1))
+        self.sr.bias = nn.Parameter(torch.zeros(c1))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
@@ -57,7 +56,7 @@ class ChannelReductionAttention(nn.Module):
     def _attend(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         # ONNX spells the attention matrix out in either form, and this one needs no recent opset.
         if torch.onnx.is_in_onnx_export() or not hasattr(F, "scaled_dot_product_attention"):
-            return (q * self.head_dim**-0.5 * k.transpose(2, 3)).softmax(3) @ v
+            return (q / math.sqrt(self.head_dim) * k.transpose(2, 3)).softmax(3) @ v
         # The fused kernels never store that matrix, but want q and k as wide as v. Zeros leave q·k as it is.
         padding = [0, self.head_dim - 1]
         return F.scaled_dot_product_attention(F.pad(q, padding), F.pad(k, padding), v)

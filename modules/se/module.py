@@ -15,6 +15,8 @@ class SE(nn.Module):
 
     def __init__(self, c1: int, reduction: int = 16) -> None:
         super().__init__()
+        if reduction < 1:
+            raise ValueError(f"SE needs a reduction of 1 or more, not {reduction}.")
         hidden = max(c1 // reduction, 1)
         self.fc = nn.Sequential(nn.Conv2d(c1, hidden, 1), nn.ReLU(), nn.Conv2d(hidden, c1, 1), nn.Sigmoid())
 

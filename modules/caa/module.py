@@ -1,0 +1,33 @@
+"""Context Anchor Attention.
+
+Paper: Poly Kernel Inception Network for Remote Sensing Detection, CVPR 2024, https://arxiv.org/abs/2403.06258
+Departures: as in YOLO tutorials, it returns the gated input, where the authors' class returns the gate. Its 1×1 layers
+have batch norm and SiLU, which the authors' network turns off.
+"""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from ultralytics.nn.modules import Conv
+
+
+class CAA(nn.Module):
+    """Gate every value by a wide context, gathered along a row and then a column of the blurred map."""
+
+    def __init__(self, c1: int, h_kernel_size: int = 11, v_kernel_size: int = 11) -> None:
+        super().__init__()
+        if any(k < 1 or k % 2 == 0 for k in (h_kernel_size, v_kernel_size)):
+            raise ValueError(f"CAA needs positive, odd kernel sizes, not {h_kernel_size} and {v_kernel_size}.")
+        self.conv1 = Conv(c1, c1, act=nn.SiLU())
+        self.h_conv = nn.Conv2d(c1, c1, (1, h_kernel_size), padding=(0, h_kernel_size // 2), groups=c1)
+        self.v_conv = nn.Conv2d(c1, c1, (v_kernel_size, 1), padding=(v_kernel_size // 2, 0), groups=c1)
+        self.conv2 = Conv(c1, c1, act=nn.SiLU())
+        for layer in (self.conv1, self.conv2):
+            layer.bn.eps, layer.bn.momentum = 1e-3, 0.03
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        blurred = F.avg_pool2d(x, 7, 1, 3)
+        gate: torch.Tensor = self.conv2(self.v_conv(self.h_conv(self.conv1(blurred)))).sigmoid()
+        return x * gate

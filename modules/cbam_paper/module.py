@@ -1,0 +1,33 @@
+"""Convolutional Block Attention Module.
+
+Paper: CBAM: Convolutional Block Attention Module, ECCV 2018, https://arxiv.org/abs/1807.06521
+Departure: the hidden width is kept at 1 or more.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+from ultralytics.nn.modules import Conv
+
+
+class CBAMPaper(nn.Module):
+    """Gate the channels, then the positions, each by their mean and their maximum."""
+
+    def __init__(self, c1: int, reduction: int = 16, no_spatial: bool = False) -> None:
+        super().__init__()
+        if reduction < 1:
+            raise ValueError(f"CBAMPaper needs a reduction of 1 or more, not {reduction}.")
+        hidden = max(c1 // reduction, 1)
+        self.mlp = nn.Sequential(nn.Linear(c1, hidden), nn.ReLU(), nn.Linear(hidden, c1))
+        self.spatial = None
+        if not no_spatial:
+            self.spatial = Conv(2, 1, 7, act=nn.Sigmoid())
+            self.spatial.bn.momentum = 0.01
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        pooled = torch.stack((x.mean((2, 3)), x.flatten(2).max(2)[0]))
+        y: torch.Tensor = x * self.mlp(pooled).sum(0).sigmoid()[:, :, None, None]
+        if self.spatial is not None:
+            y = y * self.spatial(torch.stack((y.max(1)[0], y.mean(1)), 1))
+        return y

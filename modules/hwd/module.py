@@ -1,0 +1,30 @@
+"""Haar wavelet downsampling.
+
+Paper: Haar Wavelet Downsampling: A Simple but Effective Downsampling Module for Semantic Segmentation, Pattern
+Recognition 2023, https://doi.org/10.1016/j.patcog.2023.109819
+"""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from ultralytics.nn.modules import Conv
+
+
+class HWD(nn.Module):
+    """Halve the map by taking its four Haar bands, then mix them with a 1×1 convolution."""
+
+    def __init__(self, c1: int, c2: int) -> None:
+        super().__init__()
+        self.conv = Conv(4 * c1, c2, act=nn.ReLU())
+        self.conv.conv = nn.Conv2d(4 * c1, c2, 1)  # with a bias, which Conv lacks
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        b, c, h, w = x.shape
+        x = F.pad(x, [0, w % 2, 0, h % 2])
+        h, w = (h + 1) // 2, (w + 1) // 2
+        corners = x.reshape(b, c, h, 2, w, 2).permute(0, 3, 5, 1, 2, 4).reshape(b, 4, -1)
+        haar = x.new_tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 2
+        y: torch.Tensor = self.conv((haar @ corners).reshape(b, 4 * c, h, w))
+        return y

@@ -1,0 +1,33 @@
+"""Space-to-depth convolution.
+
+Paper: No More Strided Convolutions or Pooling: A New CNN Building Block for Low-Resolution Images and Small Objects,
+ECML PKDD 2022, https://arxiv.org/abs/2208.03641
+Departures: this is the community's one-layer form: the rearrangement, then a Conv. The authors put the Conv first. An
+odd map is padded with zeros at the bottom and right.
+"""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from ultralytics.nn.modules import Conv
+
+
+class SPDConv(nn.Module):
+    """Halve the map by moving each 2×2 cell into the channels, then convolve at stride 1."""
+
+    def __init__(self, c1: int, c2: int, k: int = 3) -> None:
+        super().__init__()
+        if k < 1 or k % 2 == 0:
+            raise ValueError(f"SPDConv needs a positive, odd k, not {k}.")
+        self.conv = Conv(4 * c1, c2, k)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        b, c, h, w = x.shape
+        x = F.pad(x, [0, w % 2, 0, h % 2])
+        h, w = (h + 1) // 2, (w + 1) // 2
+        # Whole blocks of channels, rows first: this is not the order of pixel_unshuffle.
+        blocks = x.reshape(b, c, h, 2, w, 2).permute(0, 5, 3, 1, 2, 4).reshape(b, 4 * c, h, w)
+        y: torch.Tensor = self.conv(blocks)
+        return y
