@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,13 +44,23 @@ def environment(package: Path) -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": os.pathsep.join(path)}
 
 
-def imported_copy(python: Path, name: str = "ultralytics") -> Path | None:
-    """Return the package folder that `python` imports under this name from an unrelated folder. Nothing in it runs."""
-    script = "import importlib.util as u, json, sys; s = u.find_spec(sys.argv[1]); print(json.dumps(s and s.origin))"
+def _locate(python: Path, name: str) -> dict[str, str | None] | None:
+    """Ask `python`, from an unrelated folder, where it would import a top-level module from. Nothing in it runs."""
+    script = "import importlib.util, json, sys; spec = importlib.util.find_spec(sys.argv[1]); "
+    script += "print(json.dumps(spec and {'origin': spec.origin}))"
     with tempfile.TemporaryDirectory() as elsewhere:
         result = subprocess.run([python, "-c", script, name], cwd=elsewhere, capture_output=True)
-    lines = result.stdout.splitlines()
-    origin = json.loads(lines[-1]) if result.returncode == 0 and lines else None
+    found = re.search(rb'^\{"origin".*', result.stdout, re.MULTILINE)
+    return dict(json.loads(found[0])) if found else None
+
+
+def can_import(python: Path, name: str) -> bool:
+    return _locate(python, name) is not None
+
+
+def imported_copy(python: Path, name: str = "ultralytics") -> Path | None:
+    """Return the package folder that `python` imports under this name, wherever it is started."""
+    origin = (_locate(python, name) or {}).get("origin")
     return Path(origin).parent.resolve() if origin else None
 
 

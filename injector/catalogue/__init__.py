@@ -1,1 +1,1 @@
-"""What can be injected: the bundled entries, and users' own files."""
+"""What can be injected: the entries and their manifests."""

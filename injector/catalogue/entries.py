@@ -18,6 +18,11 @@ class Entry:
     key: str
     manifest: Manifest
     path: Path  # its Python source
+    tidied: str = ""  # that source as it is injected, where it differs from the file
+
+    @property
+    def code(self) -> str:
+        return self.tidied or self.path.read_text(encoding="utf-8")
 
     @property
     def bundled(self) -> bool:
@@ -41,19 +46,26 @@ def find_entry(word: str) -> Entry:
     )
 
 
+def owner_of(name: str) -> Entry | None:
+    """Return the entry with this key, else with this class, else with this as one of its names elsewhere."""
+    entries = all_entries()
+    spellings = [(entry, [entry.key]) for entry in entries] + [(entry, _classes(entry)) for entry in entries]
+    spellings += [(entry, list(entry.manifest.other_names)) for entry in entries]
+    return next((entry for entry, names in spellings if name.lower() in map(str.lower, names)), None)
+
+
 def explain_name(name: str) -> str:
     """Say, with a leading space, which entry a class name or a community name belongs to; or nothing."""
-    for entry in all_entries():
-        manifest = entry.manifest
-        ours = [row.name for row in manifest.classes]
-        ours += [f"{host}_{manifest.suffix}" for hosting in manifest.hosting for host in hosting.host_names]
-        for spelling in ours:
-            if spelling.lower() == name.lower():
-                return f" `yoloinject add {entry.key}` supplies {spelling}."
-        for other, relation in manifest.other_names.items():
-            if other.lower() == name.lower():
-                return f" {other}: {relation} The nearest is `yoloinject add {entry.key}`."
-    return ""
+    if not (entry := owner_of(name)):
+        return ""
+    relations = {other.lower(): f"{other}: {text}" for other, text in entry.manifest.other_names.items()}
+    ours = next((each for each in _classes(entry) if each.lower() == name.lower()), None)
+    supplies = f" `yoloinject add {entry.key}` supplies {ours or entry.manifest.classes[0].name}."
+    return supplies if ours or name.lower() not in relations else f" {relations[name.lower()]}{supplies}"
+
+
+def _classes(entry: Entry) -> list[str]:
+    return [*(row.name for row in entry.manifest.classes), *entry.manifest.variant_names]
 
 
 @cache

@@ -14,6 +14,26 @@ Slot = Literal["layer", "unit", "conv", "down", "block", "up", "concat", "sum", 
 Form = Literal["attach", "unit", "tail"]
 Value = bool | int | float | str
 
+GROUP_TITLES: dict[Group, str] = {
+    "attention": "Attention: in a host block (--replace P5) or as a row of its own (--insert before:SPPF)",
+    "unit": "Units inside a host block (--replace P4,P5)",
+    "down": "Downsampling (--replace down)",
+    "up": "Upsampling (--replace up)",
+    "fusion": "Fusion (--replace concat, --insert before:Detect)",
+    "own": "Others",
+}
+SLOT_MEANINGS: dict[Slot, str] = {
+    "layer": "a layer that keeps its input's width and size",
+    "unit": "a unit, parsed like Bottleneck",
+    "conv": "a convolution, parsed like Conv",
+    "down": "parsed like Conv, and always halves the map",
+    "block": "a whole block, parsed like the stock block that it stands in for",
+    "up": "an upsampler that keeps its input's width",
+    "concat": "joins several inputs along the channels",
+    "sum": "adds several inputs of equal width",
+    "levels": "fuses the head's three inputs, one row for each",
+}
+
 KEY = re.compile(r"[a-z][a-z0-9_]*")
 
 # Each host block, with the class of the units inside it and the attribute that holds a unit's last layer.
@@ -70,6 +90,9 @@ class Option:
     odd: bool = False
 
 
+WHERE = Option("where a host holds it: on the host's output, or inside each unit", choices=("output", "unit"))
+
+
 @dataclass(frozen=True)
 class Example:
     """Figures from the module's specification, which the tests reproduce."""
@@ -101,6 +124,16 @@ class Manifest:
     options: Mapping[str, Option] = field(default_factory=dict)
     other_names: Mapping[str, str] = field(default_factory=dict)  # a community name -> how it relates to this entry
     examples: tuple[Example, ...] = ()
+
+    @property
+    def variant_names(self) -> list[str]:
+        return [f"{host}_{self.suffix}" for hosting in self.hosting for host in hosting.host_names]
+
+    @property
+    def all_options(self) -> dict[str, Option]:
+        """Return the entry's own options, and those that its host variants add."""
+        attaches = any(hosting.form == "attach" for hosting in self.hosting)
+        return {**self.options, **({"where": WHERE} if attaches else {})}
 
 
 def parse_manifest(data: object, source: str) -> Manifest:

@@ -1,0 +1,50 @@
+"""Make a checkout of one's own from an installed ultralytics."""
+
+import re
+import shutil
+import tempfile
+from importlib.metadata import distributions
+from pathlib import Path
+
+from yoloinject.child import imported_copy
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.target.locate import is_package
+from yoloinject.templates import render
+
+
+def installed_package(python: Path) -> Path:
+    package = imported_copy(python)
+    if not package or not is_package(package):
+        raise Refusal(f'{python} has no ultralytics to copy. Run `pip install ultralytics`, or `pip install ".[run]"`.')
+    return package
+
+
+def copy_installed(source: Path, root: Path) -> Path:
+    """Copy the package into a new project folder that `pip install -e` accepts, and return the new package."""
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise Refusal(f"{root} exists and is not an empty folder. Give the name of a new one.")
+    installed = next(iter(distributions(name="ultralytics", path=[str(source.parent)])), None)
+    version = installed.version if installed else Checkout(source).version
+    project = render(
+        "pyproject.toml",
+        version=version if re.fullmatch(r"\d[\w.+]*", version) else "0",
+        dependencies=[line for line in (installed and installed.requires) or [] if "extra ==" not in line],
+        scripts=installed.entry_points.select(group="console_scripts") if installed else [],
+    )
+    root.parent.mkdir(parents=True, exist_ok=True)
+    # Built aside and then moved, so that a failure leaves no half of a checkout.
+    with tempfile.TemporaryDirectory(dir=root.parent, prefix=".yoloinject-") as scratch:
+        built = Path(scratch, "project")
+        for file in source.rglob("*"):
+            if file.is_file() and "__pycache__" not in file.parts:
+                copy = built / "ultralytics" / file.relative_to(source)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)  # without its mode: an installed copy may be read-only
+        (built / "pyproject.toml").write_text(project, encoding="utf-8")
+        if licence := installed and (installed.read_text("licenses/LICENSE") or installed.read_text("LICENSE")):
+            (built / "LICENSE").write_text(licence, encoding="utf-8")
+        root.mkdir(exist_ok=True)
+        for part in sorted(built.iterdir()):
+            part.rename(root / part.name)
+    return root.resolve() / "ultralytics"

@@ -1,0 +1,148 @@
+"""The loops in `tasks.py` that turn yaml rows into layers, and the tests that they make of each row's class."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from yoloinject.errors import Refusal
+from yoloinject.target.members import Collections, Display, Members
+from yoloinject.target.names import Names, defined_by, statements
+from yoloinject.target.source import Source, last_line
+
+# Every known checkout has it in the width-scaling set and nowhere else in the parser. No parent class is so reliable.
+ANCHOR = "GhostConv"
+
+
+@dataclass(frozen=True, eq=False)
+class ClassTest:
+    """A comparison such as `m is C3k2`, `m in base_modules` or `m not in (C2f, *EXTRA)`."""
+
+    node: ast.Compare
+    statement: ast.stmt
+    members: Members
+    display: Display | None  # the literal that a new member joins; without one, the test itself is widened
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return self.statement.body if isinstance(self.statement, ast.If) else []
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    function: ast.FunctionDef
+    node: ast.For
+    variable: str  # `m`
+    tests: list[ClassTest]
+    width_test: ClassTest
+
+    @property
+    def width_branch(self) -> ast.If:
+        assert isinstance(self.width_test.statement, ast.If)
+        return self.width_test.statement
+
+    @property
+    def earlier_branches(self) -> list[ast.If]:
+        """Return the branches that get a row before the width branch does."""
+        branches = (node for node in statements(self.node) if isinstance(node, ast.If) and node.orelse)
+        line = self.width_branch.lineno
+        return [node for node in branches if node.orelse[0].lineno <= line <= last_line(node)]
+
+    def reaches(self, node: ast.expr) -> bool:
+        """Tell whether a row that takes the width branch can come to this node."""
+        skipped = [self.width_branch.orelse, *(branch.body for branch in self.earlier_branches)]
+        return not any(block and block[0].lineno <= node.lineno <= last_line(block[-1]) for block in skipped)
+
+    def naming(self, name: str) -> list[ClassTest]:
+        return [test for test in self.tests if name in test.members.ever]
+
+
+class Parser:
+    def __init__(self, names: Names, tasks: Source) -> None:
+        functions = [node for node in tasks.tree.body if isinstance(node, ast.FunctionDef)]
+        self.loops = [loop for function in functions for loop in _loops(function, names, tasks)]
+        # Python keeps the last of two definitions.
+        function = next((node for node in reversed(functions) if node.name == "parse_model"), None)
+        if not function:
+            raise Refusal(f"{tasks.at(1)}: there is no parse_model function here. Restore the file, or fix --target.")
+        anchored = (loop for loop in self.loops if loop.function is function and loop.naming(ANCHOR))
+        if not (main := next(anchored, None)):
+            raise Refusal(
+                f"{tasks.at(function.lineno)}: parse_model has no width-scaling test that can be followed. "
+                f"Write it as `if m in {{..., {ANCHOR}, ...}}`, or as a variable that holds such a set."
+            )
+        self.main = main
+
+    def scales_width(self, name: str) -> bool:
+        return name in self.main.width_test.members.ever
+
+    def sets_head_type(self, name: str) -> bool:
+        """Tell whether meeting this class clears the `legacy` flag, which picks the head's class branch."""
+        return any("legacy" in defined_by(node) for test in self.main.naming(name) for node in test.body)
+
+    def takes_repeats(self, name: str) -> bool:
+        """Tell whether the row's repeat count becomes this class's third argument."""
+        nested = [test for test in self.main.naming(name) if test is not self.main.width_test]
+        inserting = [test for test in nested if any(".insert(2, n)" in ast.unparse(node) for node in test.body)]
+        return bool(inserting) and all(isinstance(test.node.ops[0], ast.In | ast.Is | ast.Eq) for test in inserting)
+
+    def has_scale_rule(self, name: str, scale: str) -> bool:
+        """Tell whether the parser changes this class's arguments at this scale, as in `scale in "mlx"`."""
+        rules = (test.statement for test in self.main.naming(name) if test is not self.main.width_test)
+        for node in (node for rule in rules for node in ast.walk(rule)):
+            match node:
+                case ast.Compare(ast.Name("scale"), [ast.In()], [ast.Constant(str(letters))]) if scale in letters:
+                    return True
+                case ast.Compare(ast.Name("scale"), [ast.In()], [group]) if repr(scale) in ast.unparse(group):
+                    return True
+        return False
+
+    @property
+    def offsets_numbers(self) -> bool:
+        """Tell whether layers after a whole-backbone row are numbered `i + 4`, not by their position."""
+        for node in ast.walk(self.main.node):
+            match node:
+                case ast.IfExp(body=ast.BinOp(ast.Name("i"), ast.Add())):
+                    return True
+        return False
+
+
+def expressions(statement: ast.stmt) -> Iterator[ast.AST]:
+    """Walk a statement's own expressions, leaving out the statements inside it."""
+    if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        for child in ast.iter_child_nodes(statement):
+            if isinstance(child, ast.expr):
+                yield from ast.walk(child)
+
+
+def _loops(function: ast.FunctionDef, names: Names, tasks: Source) -> Iterator[Loop]:
+    collections, covered = None, 0
+    for node in statements(function):
+        if isinstance(node, ast.For) and node.lineno > covered and (variable := _constructor(node)):
+            collections = collections or Collections(names, tasks, function)
+            tests = list(_tests(node, variable, collections))
+            branches = [test for test in tests if test.body and isinstance(test.node.ops[0], ast.In)]
+            # A fork's second parser may have a short list without the anchor.
+            width = (test for name in (ANCHOR, "Conv") for test in branches if name in test.members.ever)
+            if width_test := next(width, None):
+                covered = last_line(node)
+                yield Loop(function, node, variable, tests, width_test)
+
+
+def _constructor(loop: ast.For) -> str | None:
+    """Return the `m` of the loop's `m(*args)`."""
+    assigned = {name for node in (loop, *statements(loop)) for name in defined_by(node)}
+    for node in ast.walk(loop):
+        match node:
+            case ast.Call(ast.Name(name), [ast.Starred(), *_]) if name in assigned:
+                return name
+    return None
+
+
+def _tests(loop: ast.For, variable: str, collections: Collections) -> Iterator[ClassTest]:
+    for statement in statements(loop):
+        for node in expressions(statement):
+            match node:
+                case ast.Compare(ast.Name(name), [ast.In() | ast.NotIn()], [group]) if name == variable:
+                    yield ClassTest(node, statement, collections.members(group), collections.display(group))
+                case ast.Compare(ast.Name(name), [_], [ast.Name() | ast.Attribute() as one]) if name == variable:
+                    yield ClassTest(node, statement, Members.of(ast.unparse(one)), None)

@@ -1,0 +1,125 @@
+"""A Python file as it lies on disk: its bytes, its syntax tree, and the positions that connect them."""
+
+import ast
+import io
+import tokenize
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+
+MAX_BYTES = 4_000_000
+MAX_DEPTH = 300  # every `elif` is one level deeper than the last
+
+Located = ast.expr | ast.stmt
+
+
+@dataclass(frozen=True)
+class Splice:
+    """Put `text` in place of the characters from `start` to `end`."""
+
+    start: int
+    end: int
+    text: str = ""
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Apply splices that do not overlap. Insertions at one position keep their order."""
+    pieces, position = [], 0
+    for splice in sorted(splices, key=lambda each: (each.start, each.end)):
+        pieces += [text[position : splice.start], splice.text]
+        position = splice.end
+    return "".join(pieces) + text[position:]
+
+
+class Source:
+    def __init__(self, path: Path, data: bytes, *, lenient: bool = False) -> None:
+        """`lenient` accepts undecodable comments, in a file that is only scanned for names."""
+        self.path, self.data = path, data
+        try:
+            self.encoding = "utf-8-sig" if lenient else tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+            self.text = data.decode(self.encoding, "replace" if lenient else "strict")
+        except (SyntaxError, UnicodeDecodeError) as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise Refusal(f"{self.at(line)}: not valid UTF-8, nor of a declared encoding. Save it as UTF-8.") from error
+        self.tree = self._parse()
+
+    @classmethod
+    def read(cls, path: Path, *, lenient: bool = False) -> "Source":
+        if path.stat().st_size > MAX_BYTES:
+            raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes for a Python file. Split it.")
+        return cls(path, path.read_bytes(), lenient=lenient)
+
+    def _parse(self) -> ast.Module:
+        too_deep = Refusal(f"{shown(self.path)} is nested past the limit of {MAX_DEPTH} levels. Flatten it.")
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
+                tree = ast.parse(self.text)
+        except (SyntaxError, ValueError) as error:
+            place, cause = self.at(getattr(error, "lineno", None) or 1), getattr(error, "msg", error)
+            raise Refusal(f"{place}: this is not valid Python: {cause}. Correct it and try again.") from error
+        except (RecursionError, MemoryError):
+            raise too_deep from None
+        if depth(tree) > MAX_DEPTH:
+            raise too_deep
+        return tree
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return io.StringIO(self.text, newline="").readlines()  # str.splitlines also breaks at form feeds
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
+
+    def at(self, line: int) -> str:
+        return f"{shown(self.path)}:{line}"
+
+    def newline(self, line: int) -> str:
+        """Return the line end in use at this line: some files mix them."""
+        endings = (text[len(text.rstrip("\r\n")) :] for text in reversed(self.lines[max(line - 2, 0) : line]))
+        return next(filter(None, endings), "\n")
+
+    def indent(self, line: int) -> str:
+        text = self.lines[line - 1]
+        return text[: len(text) - len(text.lstrip(" \t"))]
+
+    def line_start(self, line: int) -> int:
+        return self._line_starts[line - 1]
+
+    def line_end(self, line: int) -> int:
+        """Return the position just before this line's line end."""
+        return self.line_start(line) + len(self.lines[line - 1].rstrip("\r\n"))
+
+    def span(self, node: Located) -> tuple[int, int]:
+        return self._offset(node.lineno, node.col_offset), self._offset(last_line(node), node.end_col_offset or 0)
+
+    def _offset(self, line: int, column: int) -> int:
+        return self.line_start(line) + len(self.lines[line - 1].encode()[:column].decode())  # ast counts bytes
+
+    def encode(self, text: str) -> bytes:
+        """Encode an edited text as this file is encoded."""
+        try:
+            if self.text.encode(self.encoding) == self.data:
+                return text.encode(self.encoding)
+        except UnicodeEncodeError:
+            pass
+        raise Refusal(f"{shown(self.path)} cannot be edited without loss as {self.encoding}. Save it as UTF-8.")
+
+
+def last_line(node: Located) -> int:
+    return node.end_lineno or node.lineno
+
+
+def depth(node: ast.AST) -> int:
+    level, count = [node], 0
+    while level:
+        level = [child for parent in level for child in ast.iter_child_nodes(parent)]
+        count += 1
+    return count
