@@ -1,0 +1,93 @@
+"""Import names, by joining the statement that is there or by adding one; and undo either."""
+
+import ast
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+
+import libcst as cst
+
+from yoloinject.edits.fragments import extend, shorten
+from yoloinject.edits.sequences import LINE_LENGTH
+from yoloinject.target.source import Source, Splice, last_line
+
+LATE_IMPORT = "  # noqa: E402"
+BLANK_LINES = 2  # between a file's last definition and the imports that we add after it
+
+
+def join_import(source: Source, statement: ast.ImportFrom, names: Sequence[str]) -> list[Splice]:
+    missing = [name for name in names if name not in imported_by(statement)]
+    return [extend(source, statement, [cst.ImportAlias(cst.Name(name)) for name in missing])] if missing else []
+
+
+def ensure_import(
+    source: Source, existing: Sequence[ast.ImportFrom], module: str, names: Sequence[str]
+) -> list[Splice]:
+    """Import names from a module, given the statements that import from it already."""
+    missing = [name for name in names if not any(name in imported_by(node) for node in existing)]
+    if explicit := [node for node in existing if node.names[0].name != "*"]:
+        return join_import(source, max(explicit, key=lambda node: len(node.names)), missing)
+    if not missing:
+        return []
+    imports = [node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    line = last_line((existing or imports or source.tree.body)[-1])
+    return [_after_line(source, line, _statement(module, missing, "", packed=False))]
+
+
+def import_at_end(
+    source: Source, existing: Collection[ast.ImportFrom], modules: Mapping[str, Sequence[str]], *, packed: bool
+) -> list[Splice]:
+    """Import from files that themselves import from this one, and so must wait until it has defined everything."""
+    text = "\n".join(_statement(module, names, LATE_IMPORT, packed=packed) for module, names in modules.items())
+    if not text:
+        return []
+    if (last := source.tree.body[-1]) in existing:
+        return [_after_line(source, last_line(last), text)]
+    return [_after_line(source, len(source.lines), "\n" * BLANK_LINES + text)]
+
+
+def drop_names(source: Source, statements: Sequence[ast.ImportFrom], names: Collection[str]) -> list[Splice]:
+    touched = [node for node in statements if not imported_by(node).isdisjoint(names)]
+    emptied = [node for node in touched if len(imported_by(node).intersection(names)) == len(node.names)]
+    return [_delete(source, node) if node in emptied else shorten(source, node, names) for node in touched]
+
+
+def drop_at_end(
+    source: Source, existing: Collection[ast.ImportFrom], doomed: Collection[ast.ImportFrom]
+) -> list[Splice]:
+    """Delete statements that `import_at_end` added. The blank lines above a run of them go with the last to go."""
+    runs: list[list[ast.ImportFrom]] = []
+    for node in sorted(existing, key=lambda each: each.lineno):
+        if not runs or last_line(runs[-1][-1]) + 1 != node.lineno:
+            runs.append([])
+        runs[-1].append(node)
+    emptied = [run[0] for run in runs if all(node in doomed for node in run)]
+    return [_delete(source, node, BLANK_LINES if node in emptied else 0) for node in doomed]
+
+
+def imported_by(statement: ast.ImportFrom) -> set[str]:
+    return {alias.name for alias in statement.names if not alias.asname}
+
+
+def _statement(module: str, names: Sequence[str], comment: str, *, packed: bool) -> str:
+    head, listed = f"from {module} import ", ", ".join(names)
+    if len(head + listed + comment) <= LINE_LENGTH:
+        return head + listed + comment
+    if packed:
+        hang = " " * (len(head) + 1)
+        lines = textwrap.wrap(f"{listed})", LINE_LENGTH - len(hang + comment), break_long_words=False)
+        lines[0] += comment
+        return f"{head}(" + f"\n{hang}".join(lines)
+    return f"{head}({comment}\n" + "".join(f"    {name},\n" for name in names) + ")"
+
+
+def _after_line(source: Source, line: int, text: str) -> Splice:
+    # The line end goes in front, so that a file without a final newline stays without one.
+    position = source.line_end(line)
+    return Splice(position, position, f"\n{text}".replace("\n", source.newline(line)))
+
+
+def _delete(source: Source, statement: ast.ImportFrom, blank_lines: int = 0) -> Splice:
+    line = statement.lineno
+    while statement.lineno - line < blank_lines and line > 2 and not source.lines[line - 2].rstrip("\r\n"):
+        line -= 1
+    return Splice(source.line_end(line - 1) if line > 1 else 0, source.line_end(last_line(statement)))
