@@ -1,0 +1,1 @@
+"""Turn a user's own file or folder into an entry like those of the catalogue."""

@@ -1,0 +1,67 @@
+"""Never shadow a name that the checkout binds, and never take a file name that it uses."""
+
+import ast
+from collections.abc import Sequence
+
+from yoloinject.catalogue.manifest import RowClass
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.target.names import Binding
+from yoloinject.target.records import Record
+
+
+def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
+    owners = {name: record.key for name, (record, _) in checkout.injected_classes.items()}
+    siblings = {path.name.lower().removesuffix(".py"): path for path in checkout.folder.iterdir()}
+    for record in records:
+        if record.key not in checkout.records and (taken := siblings.get(record.path.stem)):
+            raise Refusal(f"{shown(taken)} is in the way of {record.path.name}, and is not ours. Rename it.")
+        for row in record.classes:
+            owner = owners.setdefault(row.name, record.key)
+            place = f"by the module {owner}" if owner != record.key else _bound_at(checkout, record, row)
+            if place:
+                again = f"run `yoloinject remove {record.key}`, then " if record.key in checkout.records else ""
+                raise Refusal(
+                    f"{record.key} would shadow {row.name}, which is already bound {place}. To keep both, {again}"
+                    f"add it with `--prefix {record.prefix}My`, which names ours {record.prefix}My"
+                    f"{row.name.removeprefix(record.prefix)}."
+                )
+
+
+def collision_warnings(checkout: Checkout, records: Sequence[Record]) -> list[str]:
+    names, warnings = checkout.names, []
+    for parent in sorted({row.twin for record in records for row in record.classes if row.twin}):
+        ours, theirs = (names.definition(source, parent) for source in (checkout.block, checkout.tasks))
+        if ours and theirs and ours.node is not theirs.node:
+            warnings.append(
+                f"the {parent} that yamls build is the one at {theirs.place}, but the variants derive from the one at "
+                f"{ours.place}. They differ from the stock model in whatever those two classes differ."
+            )
+    return warnings + [
+        f"{star.place}: `{ast.unparse(star.node)}` cannot be followed, so name collisions there went unchecked."
+        for star in names.unresolved_stars
+    ]
+
+
+def _bound_at(checkout: Checkout, record: Record, row: RowClass) -> str | None:
+    """Say where the checkout binds or uses the name for something other than this entry's class."""
+    known = record.key in checkout.injected_keys
+    # A stock class belongs in nn.modules. It is taken only if yamls can name it already.
+    for source in [checkout.tasks] if row.stock else reversed(checkout.wired_files):
+        for binding in checkout.names.bound(source, row.name):
+            origin = checkout.names.origin(binding)
+            if not known or (origin and not _is_ours(checkout, record, row, origin)):
+                defined = f" (defined at {origin.place})" if origin and origin != binding else ""
+                return f"at {binding.place}{defined}"
+    if not known:
+        for loop in checkout.parser.loops:
+            for test in loop.naming(row.name):
+                return f"at {checkout.tasks.at(test.node.lineno)}"
+    return None
+
+
+def _is_ours(checkout: Checkout, record: Record, row: RowClass, origin: Binding) -> bool:
+    if row.stock:
+        return origin == checkout.names.definition(checkout.exports, row.name)
+    return origin.source.path == record.path or getattr(origin.node, "module", "") == record.path.stem

@@ -1,0 +1,105 @@
+"""Render the one file that an entry adds to a checkout: its source, then its host variants."""
+
+import ast
+from dataclasses import dataclass, replace
+
+from yoloinject.catalogue.entries import Entry
+from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
+from yoloinject.errors import Refusal
+from yoloinject.plan.relink import add_prefix, relink
+from yoloinject.target.checkout import Checkout
+from yoloinject.target.names import defined_by, statements
+from yoloinject.target.records import Record
+from yoloinject.target.source import Source
+from yoloinject.templates import render
+
+MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
+MIXINS = {"attach": "_Attach", "unit": "_SwapUnits", "tail": "_SwapSecondConv"}
+
+
+@dataclass(frozen=True)
+class HostVariant:
+    name: str
+    host: str
+    unit: str
+    last_layer: str | None
+    within: str | None
+    mixin: str
+    module: str
+    build: str
+
+
+def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
+    manifest = entry.manifest
+    source = Source(entry.path, entry.code.encode(), lenient=True)
+    defined = {name for node in statements(source.tree) for name in defined_by(node)}
+    own = [row.name for row in manifest.classes if not row.stock]
+    if lacking := set(own) - defined:
+        raise Refusal(f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks.")
+    body = add_prefix(relink(source, checkout, complete=entry.bundled), prefix, own).strip("\n") + "\n"
+    for row in manifest.classes:
+        if row.stock and prefix:
+            body += f'\n\nclass {prefix}{row.name}({row.name}):\n    """The stock {row.name}, under a free name."""\n'
+    variants = _variants(entry, checkout, prefix, taken=defined)
+    body += _hosts(entry, checkout, variants, binds_nn="\nfrom torch import nn\n" in body)
+    classes = [replace(row, name=prefix + row.name, stock=row.stock and not prefix) for row in manifest.classes]
+    classes += [RowClass(variant.name, "block", variant.host) for variant in variants]
+    path = checkout.injected_path(entry.key)
+    return Record(entry.key, path, prefix, tuple(classes), None if entry.bundled else manifest, body)
+
+
+def stored_entry(record: Record) -> Entry:
+    """Recover a user's own entry from its injected file, so that `sync` needs no other copy."""
+    assert record.manifest
+    code = record.body.partition(MARKER)[0]
+    for row in record.manifest.classes if record.prefix else ():
+        code = code.replace(record.prefix + row.name, row.name)
+    return Entry(record.key, record.manifest, record.path, code)
+
+
+def _variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]) -> list[HostVariant]:
+    manifest, variants = entry.manifest, []
+    for hosting in manifest.hosting:
+        call = _call(entry, hosting, prefix)
+        for host in hosting.host_names:
+            name, (unit, last_layer), within = f"{host}_{manifest.suffix}", HOSTS[host], hosting.within.get(host)
+            if name not in taken and _has_host(checkout, host, unit, within or unit):
+                mixin = "_SwapFeedForward" if (hosting.form, host) == ("tail", "C2PSA") else MIXINS[hosting.form]
+                module, build = ast.unparse(call.func), ast.unparse(call)
+                variants.append(HostVariant(prefix + name, host, unit, last_layer, within, mixin, module, build))
+    return variants
+
+
+def _has_host(checkout: Checkout, host: str, *parts: str) -> bool:
+    usable = checkout.names.bound(checkout.tasks, host) or checkout.parser.main.naming(host)
+    return bool(usable) and all(checkout.names.bound(checkout.block, name) for name in (host, *parts))
+
+
+def _call(entry: Entry, hosting: Hosting, prefix: str) -> ast.Call:
+    """Return the manifest's `build`, passing on the row's options."""
+    try:
+        call = ast.parse(hosting.build.strip(), mode="eval").body
+    except (SyntaxError, ValueError):
+        call = None
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise Refusal(f"{entry.key}: build = {hosting.build!r} is not a call. Write it like `MyBlock(c)`.")
+    if call.func.id in (row.name for row in entry.manifest.classes):
+        call.func.id = prefix + call.func.id
+    call.keywords.append(ast.keyword(value=ast.Name("options")))
+    return call
+
+
+def _hosts(entry: Entry, checkout: Checkout, variants: list[HostVariant], *, binds_nn: bool) -> str:
+    if not variants:
+        return ""
+    return "\n\n" + render(
+        "hosts.py",
+        marker=MARKER,
+        block=checkout.block.path.stem,
+        imports_nn=not binds_nn,
+        variants=variants,
+        mixins={variant.mixin: variant.build for variant in variants},
+        then="then" in entry.manifest.options,
+        full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
+        attention=next((variant.module for variant in variants if variant.mixin == "_Attach"), None),
+    )

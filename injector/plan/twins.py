@@ -1,0 +1,122 @@
+"""Decide which of the parser's tests a new class joins, and refuse where that cannot be known."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from operator import methodcaller
+
+from yoloinject.catalogue.manifest import RowClass
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.target.names import mentions, statements
+from yoloinject.target.parser import ClassTest, Loop, expressions
+
+NameTest = tuple[ast.expr, Callable[[str], bool]]
+
+
+def tests_to_join(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> dict[ClassTest, list[str]]:
+    """Return each test that names a row's parent but not yet the row."""
+    joining: dict[ClassTest, list[str]] = {}
+    parents = dict.fromkeys(row.twin for row in rows if row.twin)
+    for parent in parents:
+        _check_parent(checkout, loop, parent)
+    _check_other_mentions(checkout, loop, rows)
+    _check_name_tests(checkout, loop, rows)
+    naming = {parent: loop.naming(parent) for parent in parents}
+    for row in rows:
+        for test in naming[row.twin] if row.twin else ():
+            if row.name not in test.members.ever:
+                joining.setdefault(test, []).append(row.name)
+    return joining
+
+
+def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
+    at, width = checkout.tasks.at, loop.width_test.members
+    for test in loop.tests:
+        group = ast.unparse(test.node.comparators[0])[:60]
+        if not test.members.complete and parent not in test.members.always:
+            # A registry that we cannot read is harmless if the parent never gets that far.
+            if parent in test.members.ever or parent not in width.ever or loop.reaches(test.node):
+                raise Refusal(
+                    f"{at(test.node.lineno)}: cannot tell whether `{group}` holds {parent}, whose variant must be "
+                    "treated alike. Write the test with a plain set or tuple of classes."
+                )
+        elif parent in test.members.ever - test.members.always and parent in width.always and loop.reaches(test.node):
+            raise Refusal(
+                f"{at(test.node.lineno)}: `{group}` holds {parent} only under a condition, which its variant "
+                f"cannot follow. List {parent} there unconditionally."
+            )
+    elsewhere = loop.naming(parent)
+    if loop is checkout.parser.main and parent not in width.ever and elsewhere:
+        raise Refusal(
+            f"{at(elsewhere[0].node.lineno)}: {parent} is handled here and not by the width-scaling test on line "
+            f"{loop.width_test.node.lineno}. Move it there."
+        )
+
+
+def _check_other_mentions(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:
+    """Refuse a parent that is named in a way that cannot be extended: `C3k2 is m`, `RULES = {C3k2: ...}`."""
+    parents = {row.twin for row in rows}
+    # issubclass and isinstance already say of a subclass what they say of its parent.
+    strangers = {row.twin for row in rows if row.slot != "block" or not row.parent}
+    understood = {test.node for each in checkout.parser.loops for test in each.tests}
+    for statement in statements(loop.function):
+        for node in expressions(statement):
+            match node:
+                case ast.Compare() if node not in understood and loop.variable in mentions(node):
+                    named = parents & mentions(node)
+                case ast.Dict(keys):
+                    named = parents & {key.id for key in keys if isinstance(key, ast.Name)}
+                case ast.Call(ast.Name("issubclass" | "isinstance"), [_, classes]):
+                    named = strangers & mentions(classes)
+                case _:
+                    continue
+            if named:
+                _cannot_extend(checkout, loop, node, str(named.pop()))
+        for case in statement.cases if isinstance(statement, ast.Match) else ():
+            if named := parents & {getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(case.pattern)}:
+                _cannot_extend(checkout, loop, statement, str(named.pop()))
+
+
+def _check_name_tests(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:
+    """Refuse where a test on the class's name, such as `"Conv" in m.__name__`, would treat a new class wrongly."""
+    earlier = {branch.lineno for branch in loop.earlier_branches}
+    for statement in statements(loop.node):
+        for node, holds in _name_tests(statement, loop):
+            for row in rows if loop.reaches(node) else ():
+                if row.twin and holds(row.twin) and not holds(row.name):
+                    _cannot_extend(checkout, loop, node, row.twin)
+                captured = holds(row.name) and (not holds(row.twin) if row.twin else statement.lineno in earlier)
+                if captured:
+                    raise Refusal(
+                        f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {row.name} by its name. "
+                        "Narrow that test."
+                    )
+
+
+def _name_tests(statement: ast.stmt, loop: Loop) -> Iterator[NameTest]:
+    m = loop.variable
+    spellings = (f"{m}.__name__", f"str({m})", f"getattr({m}, '__name__'", "t")
+
+    def is_name(node: ast.expr) -> bool:
+        code = ast.unparse(node)
+        return code in spellings or code.startswith(spellings[2])
+
+    def strings(node: ast.expr) -> tuple[str, ...]:
+        constants = (part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
+        return tuple(value for value in constants if isinstance(value, str))
+
+    for node in expressions(statement):
+        match node:
+            case ast.Compare(ast.Constant(str(part)), [ast.In() | ast.NotIn()], [subject]) if is_name(subject):
+                yield node, methodcaller("__contains__", part)
+            case ast.Compare(subject, [_], [words]) if is_name(subject):
+                yield node, strings(words).__contains__
+            case ast.Call(ast.Attribute(subject, "startswith" | "endswith" as method), [words]) if is_name(subject):
+                yield node, methodcaller(method, strings(words))
+
+
+def _cannot_extend(checkout: Checkout, loop: Loop, node: ast.expr | ast.stmt, parent: str) -> None:
+    raise Refusal(
+        f"{checkout.tasks.at(node.lineno)}: this names {parent} in a way that its variant cannot join. "
+        f"Write it as `{loop.variable} is {parent}` or `{loop.variable} in {{{parent}, ...}}`."
+    )
