@@ -1,0 +1,164 @@
+"""What each row of a model is, and at which stride it works. No torch is needed unless a block is unknown."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from yoloinject.child import ProbeFailure, run_probe
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.target.signatures import SYNONYMS, Parameter, signature
+from yoloinject.variants.document import Row
+from yoloinject.variants.models import Model
+
+Kind = Literal["block", "unit", "conv", "up", "concat", "head", "other"]
+
+# A subclass counts as its parent in all of these.
+STAGE_BLOCKS = {"C1", "C2", "C2f", "C2fAttn", "C3", "A2C2f", "RepC3", "BottleneckCSP", "RepNCSPELAN4", "HGBlock"}
+PAST_THE_STAGE = {"SPP", "SPPF", "SPPELAN", "PSA", "C2PSA", "C2fPSA"}
+KEEP_WIDTH = {"AIFI", "nn.Identity", "nn.BatchNorm2d", "nn.ZeroPad2d", "nn.MaxPool2d", "nn.Upsample", "Silence"}
+NOT_ONE_MAP = {"CBLinear", "ImagePoolingAttn"}
+HEADS = {"Detect", "Classify", "RTDETRDecoder", "SemanticSegment", "Depth"}
+WITH_STRIDE_ARGUMENT = {"Conv", "GhostConv", "RepConv", "SCDown", "GhostBottleneck"}
+FIXED_FACTORS = {
+    **dict.fromkeys(STAGE_BLOCKS | PAST_THE_STAGE | KEEP_WIDTH | NOT_ONE_MAP | {"Bottleneck", "Concat", "CBFuse"}, 1),
+    **{"ADown": 2, "AConv": 2, "HGStem": 4},
+}
+FACTOR_FROM_ARGUMENTS: dict[str, Callable[[list[Any]], float]] = {
+    "nn.Upsample": lambda arguments: 1 / arguments[1],
+    "nn.ConvTranspose2d": lambda arguments: 1 / arguments[2],
+    "nn.MaxPool2d": lambda arguments: arguments[:2][-1],
+    "ResNetLayer": lambda arguments: 4 if arguments[3] else arguments[2],
+}
+
+
+class Graph:
+    def __init__(self, checkout: Checkout, model: Model, python: Path) -> None:
+        self.checkout, self.model, self.python = checkout, model, python
+        self.rows = model.document.rows
+        self._lineages = {name: checkout.lineage(name) for name in {row.module for row in self.rows}}
+
+    def is_a(self, row: Row, names: set[str]) -> bool:
+        return not names.isdisjoint(self._lineages[row.module])
+
+    def slot(self, row: Row) -> str | None:
+        """Return the slot of a row that names an injected class."""
+        injected = self.checkout.injected_classes.get(row.module)
+        return injected[1].slot if injected else None
+
+    def kind(self, row: Row) -> Kind:
+        slot = self.slot(row)
+        if row is self.rows[-1] or self.is_a(row, HEADS):
+            return "head"
+        if self.is_a(row, PAST_THE_STAGE):
+            return "other"
+        if self.is_a(row, STAGE_BLOCKS | {"ResNetLayer"}) or self.checkout.parser.takes_repeats(row.module):
+            return "block"
+        if self.is_a(row, {"Bottleneck"}) or slot == "unit":
+            return "unit"
+        if self.is_a(row, WITH_STRIDE_ARGUMENT | {"ADown", "AConv"}) or slot in ("conv", "down"):
+            return "conv"
+        if row.module in ("nn.Upsample", "nn.ConvTranspose2d") or slot == "up":
+            return "up"
+        return "concat" if self.is_a(row, {"Concat"}) or slot == "concat" else "other"
+
+    def is_stem(self, row: Row) -> bool:
+        source = row.inputs[0]
+        return source < 0 or (
+            self.rows[source].module in ("nn.Identity", "Silence") and self.is_stem(self.rows[source])
+        )
+
+    def parameters(self, name: str) -> list[Parameter]:
+        """Return the parameters of a width-scaled class that a row's arguments fill, its width first."""
+        parameters = [each for each in signature(self.checkout, name) or [] if each.positional]
+        return parameters[1:2] + parameters[3 if self.checkout.parser.takes_repeats(name) else 2 :]
+
+    def arguments_by_name(self, row: Row) -> dict[str, Any]:
+        """Name a width-scaled row's arguments, with the defaults of those that it leaves out."""
+        given = [None if value == "None" else value for value in row.arguments if not isinstance(value, dict)]
+        return {
+            SYNONYMS.get(parameter.name, parameter.name): given[index] if index < len(given) else parameter.value
+            for index, parameter in enumerate(self.parameters(row.module))
+        }
+
+    def factor(self, row: Row) -> float | None:
+        """Return how many times smaller a row makes its map, where that is known without building it."""
+        try:
+            factor = self._factor(row)
+        except (LookupError, TypeError, ZeroDivisionError):  # arguments of a form that only building can judge
+            return None
+        known = isinstance(factor, int | float) and factor > 0 and (factor == 1 or row.repeats == 1)
+        return factor if known else None
+
+    def _factor(self, row: Row) -> Any:
+        if slot := self.slot(row):
+            if slot == "up":
+                parameters = (signature(self.checkout, row.module) or [])[1:]
+                values = [*row.arguments, *(each.value for each in parameters[len(row.arguments) :])]
+                names = [SYNONYMS.get(each.name, each.name) for each in parameters]
+                return 1 / (values[names.index("scale")] if "scale" in names else 2)
+            return self.arguments_by_name(row).get("s", 1) if slot == "conv" else 2 if slot == "down" else 1
+        for name in self._lineages[row.module]:
+            if name in FACTOR_FROM_ARGUMENTS:
+                return FACTOR_FROM_ARGUMENTS[name](row.arguments)
+            if name in WITH_STRIDE_ARGUMENT:
+                return self.arguments_by_name(row)["s"]
+            if name in FIXED_FACTORS:
+                return FIXED_FACTORS[name]
+        return None
+
+    @cached_property
+    def known_strides(self) -> list[float | None]:
+        """Return the stride of each row's output, as far as the table of blocks goes. A head has none."""
+        strides: list[float | None] = []
+        for row in self.rows:
+            level = row.arguments[0] if self.slot(row) == "levels" and row.arguments else 0
+            followed = level if isinstance(level, int) and 0 <= level < len(row.inputs) else 0
+            source = row.inputs[-1 - followed if self.slot(row) == "levels" or row.module == "CBFuse" else 0]
+            before = 1 if source == -1 == row.index - 1 else strides[source] if 0 <= source < row.index else None
+            factor = self.factor(row)
+            strides.append(before * factor if before and factor and self.kind(row) != "head" else None)
+        return strides
+
+    @cached_property
+    def measured(self) -> list[dict[str, Any]]:
+        """Return each row's `name`, `parameters`, `shape` and `stride`, from building the model."""
+        request = {"configs": [self.model.config]}
+        rows: list[dict[str, Any]] = run_probe("measure", request, self.checkout.package, self.python)[0]
+        return rows
+
+    @cached_property
+    def strides(self) -> list[float | None]:
+        unknown = (row for row in self.rows if not self.known_strides[row.index] and self.kind(row) != "head")
+        if not (row := next(unknown, None)):
+            return self.known_strides
+        try:
+            return [each["stride"] for each in self.measured]
+        except ProbeFailure as failure:
+            raise Refusal(
+                f"stages are unknown past row {row.index} ({row.module}), and {self.model.name} could not be built "
+                f"to measure them: {failure.cause}. Choose rows by number or by name instead."
+            ) from failure
+
+    def written_width(self, index: int) -> int | None:
+        """Return the width, as a yaml writes it, that the parser scales to this row's real width."""
+        if not 0 <= index < len(self.rows):
+            return None
+        row = self.rows[index]
+        passes_on = self.is_a(row, KEEP_WIDTH | {"CBFuse"}) or self.slot(row) in ("layer", "up", "sum")
+        if passes_on and row.inputs[-1] < index:
+            return self.written_width(row.inputs[-1])
+        width = None
+        if self.checkout.parser.scales_width(row.module) and self.factor(row):
+            width = row.arguments[0] if row.arguments else None
+        elif row.module in ("HGBlock", "HGStem") and len(row.arguments) > 1:  # their widths are not scaled
+            _, multiple, limit, *_ = self.model.document.scales.get(self.model.scale, [1, 0, 0])
+            width = row.arguments[1] if multiple == 1 and row.arguments[1] <= limit else None
+        return width if isinstance(width, int) else None
+
+
+def stage_name(stride: float | None) -> str:
+    """Return P4 for stride 16, and nothing for a stride that is no power of two."""
+    level = int(stride or 0).bit_length() - 1
+    return f"P{level}" if level >= 0 and 2**level == stride else ""

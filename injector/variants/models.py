@@ -1,0 +1,95 @@
+"""Find the model that a name or a path means. Stock models are read from the checkout, never bundled."""
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yoloinject.console import shown
+from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.document import Document
+from yoloinject.variants.loader import WITHOUT_LETTER, Loader
+
+SUFFIXES = (".yaml", ".yml")
+BASE_LINE = re.compile(r'^# base: (".*")\s*$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str  # as the user asked for it, without a suffix: yolo11n, though the file is yolo11.yaml
+    document: Document
+    letter: str  # the scale that the name asks for, if it does
+
+    @property
+    def scale(self) -> str:
+        """Return the scale that ultralytics builds. It ignores a `scale:` key."""
+        return self.letter or next(iter(self.document.scales), "")
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Return the values in the form that a probe builds from."""
+        values: dict[str, Any] = json.loads(json.dumps(self.document.config, default=str, skipkeys=True))
+        return values | {"scale": self.scale}
+
+    @property
+    def base(self) -> str | None:
+        """Return the name or path of the model that this one was generated from, if it was."""
+        with contextlib.suppress(ValueError):
+            if found := BASE_LINE.search(self.document.text):
+                return str(json.loads(found[1]))
+        return None
+
+
+def load_model(checkout: Checkout, word: str) -> Model:
+    named = Path(word if word.lower().endswith(SUFFIXES) else f"{word}.yaml")
+    loader = Loader(checkout)
+    letterless = named.with_name(re.sub(WITHOUT_LETTER, r"\1\3", named.name))
+    path = next(filter(Path.is_file, (named, letterless)), None)
+    if not path:
+        path, named = _stock_file(loader, named, word)
+    model = Model(named.stem, Document.read(path), loader.scale_letter(named))
+    if model.document.scales and model.scale not in model.document.scales:
+        scales = ", ".join(model.document.scales)
+        raise Refusal(f"the name {named.name} asks for scale {model.scale}, but {shown(path)} has only {scales}.")
+    return model
+
+
+def stock_model(checkout: Checkout) -> Model | None:
+    """Return a small detector of the checkout's own, if it has one."""
+    for name in ("yolo11n", "yolov11n", "yolov8n", "yolov5n"):
+        with contextlib.suppress(Refusal):
+            path, named = _stock_file(Loader(checkout), Path(f"{name}.yaml"), name)
+            return Model(name, Document.read(path), Loader(checkout).scale_letter(named))
+    return None
+
+
+def model_names(loader: Loader) -> list[str]:
+    """Return the names of the checkout's models, with each usual scale letter where the file has none."""
+    stems = [path.stem for path in loader.yamls if "models" in path.relative_to(loader.checkout.package).parts]
+    scaled = (
+        re.sub(r"^(yolo\w*?\d+|yoloe-v?\d+)(?=-|$)", rf"\g<1>{letter}", stem) for stem in stems for letter in "nsmlx"
+    )
+    return sorted(set(scaled))
+
+
+def _stock_file(loader: Loader, named: Path, word: str) -> tuple[Path, Path]:
+    """Return a stock model's file, and its name in the checkout's own letter case."""
+    if named.parent != Path():
+        raise Refusal(f"there is no file {named}. Give a model's path, or a stock name such as yolo11n.")
+    name = re.sub(r"^(yolov[35].*)u\.", r"\1.", named.name.lower())  # the weights are called yolov5nu
+    for spelling in (name, re.sub(WITHOUT_LETTER, r"\1\3", name)):
+        found = [path for path in loader.yamls if path.name.lower() == spelling]
+        if len(found) > 1:
+            raise Refusal(f"{word} is ambiguous: it could be {' or '.join(map(shown, found))}. Give the path.")
+        if found:
+            return found[0], Path(found[0].name if spelling == name else name)
+    package = shown(loader.checkout.package)
+    if not (names := model_names(loader)):
+        raise Refusal(f"{package} ships no model yamls. Give the model as a path: --base PATH.")
+    raise Refusal(
+        f"there is no model {word!r} in {package} (ultralytics {loader.checkout.version}), and no such yaml file."
+        f"{did_you_mean(named.stem, names) or f' Give a path, or a name such as {names[-1]}.'}"
+    )

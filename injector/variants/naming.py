@@ -1,0 +1,54 @@
+"""Name a variant's file so that the checkout loads that file, at that scale, as that kind of model."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from yoloinject.errors import Refusal
+from yoloinject.variants.loader import Loader
+from yoloinject.variants.models import SUFFIXES, Model
+
+MAX_STEM = 100
+
+
+def default_name(loader: Loader, base: Model, words: Sequence[str]) -> str:
+    stem = base.name
+    lettered = re.sub(r"\d+", lambda number: number[0] + base.scale, stem, count=1)
+    if not base.letter and base.scale and loader.scale_letter(Path(f"{lettered}.yaml")) == base.scale:
+        stem = lettered
+    tail = re.sub(r"[^a-z0-9_]+", "-", "-".join(words).lower()).strip("-")
+    if len(stem + tail) > MAX_STEM:
+        tail = f"{tail[:40]}-{hashlib.sha256(tail.encode()).hexdigest()[:8]}"
+    # To older releases, "dysample" names a SAM model, and a YOLOv5 file that ends in u names another file.
+    for word in loader.family_words(Path(f"{stem}-{tail}.yaml")) - loader.family_words(Path(f"{stem}.yaml")):
+        tail = tail.replace(word, f"{word[0]}-{word[1:]}")
+    return f"{stem}-{tail}{'_' * (tail.endswith('u') and bool(re.search('yolov[35]', stem)))}.yaml"
+
+
+def file_for(loader: Loader, base: Model, named: Path) -> Path:
+    """Return where to save a variant so that `model=named` builds it. Refuse a name that would build another."""
+    if named.suffix not in SUFFIXES:
+        raise Refusal(f"{named} does not end in .yaml, so ultralytics would not take it for a model. Rename it.")
+    example = f"Try -o {default_name(loader, base, ['mine'])}."
+    letter = loader.scale_letter(named)
+    # Without `scales`, the letter still decides the parser's scale rules.
+    ruled = any(
+        len({loader.checkout.parser.has_scale_rule(module, each) for each in (letter, base.letter)}) > 1
+        for module in {row.module for row in base.document.rows}
+    )
+    if (letter and letter != base.scale) if base.document.scales else ruled:
+        raise Refusal(
+            f"ultralytics takes the scale from the file name, so {named.name} would build scale {letter or 'none'}, "
+            f"not {base.scale or 'that of the base'}. {example}"
+        )
+    if words := loader.family_words(named) ^ loader.family_words(Path(f"{base.name}.yaml")):
+        raise Refusal(
+            f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {named.name} would not be "
+            f"loaded as {base.name} is. {example}"
+        )
+    file = loader.without_letter(named) if loader.needs_letterless_file else named
+    opened = loader.opens(named, planned=file)
+    if opened != file or file.parent != named.parent or (file != named and loader.packaged(Path(file.name))):
+        raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead. {example}")
+    return file
