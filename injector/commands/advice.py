@@ -1,0 +1,43 @@
+"""The next command to run, spelt so that it works from where the user stands."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from yoloinject.child import find_python, imported_copy
+from yoloinject.console import command_line, say, shown
+from yoloinject.errors import Refusal
+from yoloinject.target.locate import nearby_package
+
+
+def our_command(name: str, package: Path, python: Path, *words: object) -> str:
+    """Spell a yoloinject command, with --target and --python only where they would not be found."""
+    nearby = None
+    with contextlib.suppress(Refusal):
+        nearby = nearby_package()
+    options = [] if nearby == package else ["--target", shown(package)]
+    options += [] if python == find_python(None) else ["--python", str(python)]
+    return command_line("yoloinject", name, *options, *words)
+
+
+def yolo_command(package: Path, python: Path, *words: object) -> str:
+    """Spell a `yolo` command. It stands alone only if the `yolo` that the shell finds imports this checkout."""
+    script = shutil.which("yolo")
+    beside = script and python.parent in Path(script).parents[:2]  # Windows keeps scripts one folder below python
+    if beside and package.name == "ultralytics" and imported_copy(python) == package:
+        return command_line("yolo", *words)
+    return our_command("run", package, python, "yolo", *words)
+
+
+def explain_copy(package: Path, python: Path) -> None:
+    """Say so if the user's Python would import another copy than this one."""
+    imported = imported_copy(python, package.name if package.name.isidentifier() else "ultralytics")
+    if imported == package:
+        return
+    say(f"Your Python imports {imported or 'no ultralytics from other folders'}, not this checkout, {package}.")
+    installable = any((package.parent / name).is_file() for name in ("pyproject.toml", "setup.py"))
+    install = command_line("pip", "install", "-e", package.parent)
+    if python != find_python(None):
+        install = f"{command_line(python, '-m')} {install}"
+    lasting = install if installable else "`pip install -e` on a full checkout (`yoloinject init` makes one)"
+    say(f"Put `yoloinject run` before your commands. The lasting cure: {lasting}")
