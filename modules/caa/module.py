@@ -18,8 +18,9 @@ class CAA(nn.Module):
 
     def __init__(self, c1: int, h_kernel_size: int = 11, v_kernel_size: int = 11) -> None:
         super().__init__()
-        if any(k < 1 or k % 2 == 0 for k in (h_kernel_size, v_kernel_size)):
-            raise ValueError(f"CAA needs positive, odd kernel sizes, not {h_kernel_size} and {v_kernel_size}.")
+        for name, k in (("h_kernel_size", h_kernel_size), ("v_kernel_size", v_kernel_size)):
+            if k < 1 or k % 2 == 0:
+                raise ValueError(f"CAA needs a positive, odd {name}, not {k}.")
         self.conv1 = Conv(c1, c1, act=nn.SiLU())
         self.h_conv = nn.Conv2d(c1, c1, (1, h_kernel_size), padding=(0, h_kernel_size // 2), groups=c1)
         self.v_conv = nn.Conv2d(c1, c1, (v_kernel_size, 1), padding=(v_kernel_size // 2, 0), groups=c1)
