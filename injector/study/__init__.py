@@ -1,1 +1,1 @@
-"""Train several models over several seeds, and compare them."""
+"""`compare`: train models over several seeds, keep the runs in a folder, and report the differences."""

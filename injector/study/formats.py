@@ -1,0 +1,104 @@
+"""The tables for a terminal, a spreadsheet, Markdown and LaTeX. Names stay text in each."""
+
+import csv
+import io
+import re
+from dataclasses import asdict, astuple
+
+from tabulate import tabulate
+
+from yoloinject.study.summary import Summary
+from yoloinject.study.tables import Table, failure_notes, notes, printable, tables
+
+CSV_HEADERS = ("model", "group", "measure", "runs", "value", "sd", "difference", "low", "high", "verdict")
+LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*`'"},  # at the start of a row, [ and * would belong to the \\ before it
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+    }
+)
+
+
+def as_terminal(summary: Summary) -> str:
+    parts = [f"{table.title}\n\n{_lay_out(table, 'simple')}" for table in tables(summary)]
+    return "\n\n".join(filter(None, [*parts, "\n".join(notes(summary)), "\n".join(failure_notes(summary))]))
+
+
+def as_markdown(summary: Summary) -> str:
+    parts = []
+    for table in tables(summary):
+        headers, *rows = ([markdown_text(cell) for cell in row] for row in (table.headers, *table.rows))
+        parts.append(f"**{table.title}**\n\n{_lay_out(Table(table.title, headers, rows), 'pipe')}")
+    remarks = "".join(f"- {markdown_text(note)}\n" for note in (*notes(summary), *failure_notes(summary)))
+    return "\n\n".join([*parts, remarks])
+
+
+def as_latex(summary: Summary) -> str:
+    remarks = [f"% {note}" for note in (r"Needs \usepackage{booktabs}.", *notes(summary), *failure_notes(summary))]
+    return "\n\n".join(["\n".join(remarks), *map(_latex_table, tables(summary))]) + "\n"
+
+
+def as_csv(summary: Summary) -> str:
+    """Give one row for each model and measure, with unrounded numbers."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(CSV_HEADERS)
+    for result in summary.results:
+        name = spreadsheet_text(result.name)
+        for measure, score in result.scores.items():
+            change = astuple(score.difference) if score.difference else [None] * 4
+            label = spreadsheet_text(measure.label)
+            writer.writerow([name, measure.group, label, len(score.values), score.mean, score.sd, *change])
+        if result.cost:
+            for label, value in {**asdict(result.cost), "fps": result.cost.fps}.items():
+                writer.writerow([name, "cost", label, None, value, *[None] * 5])
+    return text.getvalue()
+
+
+def spreadsheet_text(text: str) -> str:
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+
+
+def latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(LATEX))
+
+
+def _lay_out(table: Table, style: str) -> str:
+    alignment = ["right" if numeric else "left" for numeric in table.numeric]
+    return tabulate(table.rows, table.headers, style, disable_numparse=True, colalign=alignment)
+
+
+def _latex_table(table: Table) -> str:
+    def row(cells: list[str]) -> str:
+        return "    " + " & ".join(cells) + r" \\"
+
+    def body_cell(text: str, numeric: bool) -> str:
+        return latex_text(text).replace("-", "$-$") if numeric else latex_text(text)
+
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    lines = [
+        r"\begin{table*}",
+        r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"  \caption{{{latex_text(table.title)}}}",
+        rf"  \begin{{tabular}}{{{columns}}}",
+        r"    \toprule",
+        row([latex_text(header) for header in table.headers]),
+        r"    \midrule",
+        *(row(list(map(body_cell, cells, table.numeric))) for cells in table.rows),
+        r"    \bottomrule",
+        r"  \end{tabular}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines)

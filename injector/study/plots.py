@@ -1,0 +1,123 @@
+"""The report's figures, as SVG."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from itertools import cycle, product
+from statistics import fmean
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from yoloinject.study.summary import Result, Summary
+from yoloinject.study.tables import printable
+
+GREY = "#57606a"
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+)  # Okabe and Ito's, safe for colour blindness
+STYLE = {
+    "svg.fonttype": "none",  # the viewer draws the text, so that names in any script show
+    "text.parse_math": False,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],  # of about one width: the layout is made for the first
+    "font.size": 9,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#afb8c1",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#eaeef2",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+}
+
+
+def plots(summary: Summary) -> dict[str, str]:
+    """Return each figure for which there are numbers, by name."""
+    drawings = {}
+    for draw in (differences, latency, curves):
+        with matplotlib.rc_context({**STYLE, "svg.hashsalt": draw.__name__}), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # of glyphs that matplotlib's own font lacks
+            if summary.measures and (figure := draw(summary)):
+                text = io.StringIO()
+                figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+                drawings[draw.__name__] = "<svg" + text.getvalue().partition("<svg")[2]
+    return drawings
+
+
+def differences(summary: Summary) -> Figure | None:
+    measure, baseline = summary.headline, summary.results[0]
+    if not baseline.runs:
+        return None
+    rows = list(_styled(summary))
+    figure = Figure((9, 0.9 + 0.42 * len(rows)))
+    axes = figure.add_subplot()
+    axes.axvline(0, color=GREY, linewidth=1, linestyle="--")
+    for row, (result, colour, _) in enumerate(rows):
+        score = result.scores[measure]
+        seeds = [value - baseline.scores[measure].mean for value in score.values]
+        axes.plot(seeds, [row + 0.22] * len(seeds), "|", color=colour, markersize=7, markeredgewidth=1.4)
+        axes.plot(fmean(seeds), row, "o", color=colour, markersize=7)
+        if (change := score.difference) and change.low is not None and change.high is not None:
+            axes.plot([change.low, change.high], [row, row], color=colour, linewidth=2.5, solid_capstyle="round")
+    axes.set_yticks(range(len(rows)), [printable(result.name) for result, *_ in rows])
+    axes.set_ylim(len(rows) - 0.45, -0.5)
+    axes.grid(visible=False, axis="y")
+    axes.spines["left"].set_visible(False)
+    axes.set_xlabel(f"{measure.label} less the baseline's mean (points): mean, 95% interval, and a tick for each seed")
+    return figure
+
+
+def latency(summary: Summary) -> Figure | None:
+    figure = Figure((9, 3.2))
+    axes = figure.add_subplot(xlabel="Latency (ms)", ylabel=f"{summary.headline.label} (%)")
+    marks = {}
+    for result, colour, marker in _styled(summary):
+        if result.cost:
+            score = result.scores[summary.headline]
+            bars = axes.errorbar(result.cost.latency_ms, score.mean, score.sd, fmt=marker, color=colour, capsize=3)
+            marks[printable(result.name)] = bars.lines[0]
+    axes.margins(0.15)
+    figure.legend(marks.values(), marks.keys(), loc="outside right upper")
+    return figure if marks else None
+
+
+def curves(summary: Summary) -> Figure:
+    measure = summary.headline
+    figure = Figure((9, 3.4))
+    left = figure.add_subplot(1, 2, 1, xlabel="Epoch", ylabel="Training loss")
+    right = figure.add_subplot(1, 2, 2, xlabel="Epoch", ylabel=f"{measure.label} on val (%)")
+    lines = {}
+    for result, colour, marker in _styled(summary):
+        _draw_curve(right, result, measure.key, measure.factor, colour, marker)
+        _draw_curve(left, result, "loss", 1, colour, marker)
+        lines[printable(result.name)] = left.lines[-1]
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def _draw_curve(axes: Axes, result: Result, key: str, factor: int, colour: str, marker: str) -> None:
+    """Draw each seed faintly, and their mean for as long as all of them ran."""
+    seeds = [[epoch[key] * factor for epoch in run["curve"] if key in epoch] for run in result.runs.values()]
+    for values in seeds:
+        axes.plot(range(1, len(values) + 1), values, color=colour, linewidth=0.7, alpha=0.35)
+    means = [fmean(values) for values in zip(*seeds, strict=False)]
+    axes.plot(range(1, len(means) + 1), means, color=colour, marker=marker, markersize=4, markevery=len(means) // 6 + 1)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def _styled(summary: Summary) -> Iterator[tuple[Result, str, str]]:
+    looks = cycle((colour, marker) for marker, colour in product("o^Dv", COLOURS))
+    for index, result in enumerate(summary.results):
+        colour, marker = next(looks) if index else (GREY, "s")
+        if result.runs:
+            yield result, colour, marker

@@ -1,0 +1,54 @@
+"""What runs on a Ray worker. It travels by value, as `process.py` does, so a worker needs no yoloinject."""
+
+import io
+import sys
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from yoloinject.study.process import Process, Reply
+
+
+def pack(files: Mapping[str, Path]) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as writer:
+        for name, path in files.items():
+            writer.write(path, name)
+    return archive.getvalue()
+
+
+def unpack(archive: bytes, folder: Path) -> None:
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+
+
+def files_below(folder: Path) -> dict[str, Path]:
+    return {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+
+
+class Worker:
+    """One run, in a scratch folder on the worker's own disk."""
+
+    def __init__(self, bundle: bytes, package: str, probe: str, request: dict[str, Any]) -> None:
+        self.scratch = tempfile.TemporaryDirectory(prefix="yoloinject-", ignore_cleanup_errors=True)
+        root = Path(self.scratch.name).resolve()
+        unpack(bundle, root)
+        (root / "run").mkdir()
+        self.process = Process(
+            probe,
+            {**request, "weights": request["weights"] and str(root / "weights.pt")},
+            root / "run",
+            python=Path(sys.executable),
+            probes=root / "probes",
+            package=root / "checkout" / package,
+        )
+
+    def poll(self) -> tuple[float, Reply | None, bytes]:
+        """Return the progress and, at the end, the reply with all that the run wrote."""
+        reply = self.process.poll()
+        if reply is None:
+            return self.process.progress, None, b""
+        archive = pack(files_below(self.process.folder))
+        self.scratch.cleanup()
+        return 1.0, reply, archive

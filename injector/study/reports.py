@@ -1,0 +1,45 @@
+"""Write every report into the study folder."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from yoloinject.study import formats, tables
+from yoloinject.study.folder import Study
+from yoloinject.study.plots import plots
+from yoloinject.study.summary import Summary
+from yoloinject.templates import render
+
+
+def write_reports(study: Study, summary: Summary, command: str) -> Path:
+    """Return the path of the page."""
+    figures = plots(summary)
+    for name in ("differences", "latency", "curves"):
+        (study.folder / "plots" / f"{name}.svg").unlink(missing_ok=True)
+    for name, drawing in figures.items():
+        study.write(f"plots/{name}.svg", drawing.encode())
+    study.write("report.json", as_json(summary).encode())
+    study.write("report.csv", formats.as_csv(summary).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
+    study.write("report.md", formats.as_markdown(summary).encode())
+    study.write("report.tex", formats.as_latex(summary).encode())
+    return study.write("report.html", as_page(summary, figures, command).encode(errors="replace"))
+
+
+def as_json(summary: Summary) -> str:
+    return json.dumps(summary.as_json(), indent=2) + "\n"
+
+
+def as_page(summary: Summary, figures: Mapping[str, str], command: str) -> str:
+    return render(
+        "report/page.html",
+        summary=summary,
+        verdicts=summary.measures and tables.verdicts(summary),
+        accuracy=summary.measures and tables.accuracy(summary),
+        classes=tables.classes(summary),
+        costs=tables.costs(summary),
+        details=[tables.every_difference(result) for result in summary.results[1:] if result.runs],
+        notes=list(tables.notes(summary)),
+        failures=tables.failure_notes(summary),
+        figures=figures,
+        command=command,
+    )

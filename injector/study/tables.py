@@ -1,0 +1,125 @@
+"""A summary as tables and notes of plain text, which each format then escapes in its own way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from yoloinject.study.measures import Measure
+from yoloinject.study.summary import Result, Score, Summary
+from yoloinject.study.welch import INCONCLUSIVE, Difference
+
+ABSENT = "n/a"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [index > 0 and header != "Verdict" for index, header in enumerate(self.headers)]
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and terminal codes, which no format could hold as text."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def verdicts(summary: Summary) -> Table:
+    measure = summary.headline
+    rows = []
+    for result in summary.results:
+        score = result.scores.get(measure)
+        change = ["", "", "baseline"] if result is summary.results[0] else _change(score and score.difference)
+        rows.append([printable(result.name), str(len(result.runs)), _spread(score), *change])
+    headers = ["Model", "Runs", measure.label, "Difference", "95% interval", "Verdict"]
+    return Table(f"Difference from the baseline on the {summary.split} split", headers, rows)
+
+
+def accuracy(summary: Summary) -> Table:
+    measures = [measure for measure in summary.measures if measure.group != "classes"]
+    rows = [[printable(each.name), *(_spread(each.scores.get(m)) for m in measures)] for each in summary.results]
+    return Table("Accuracy", ["Model", *(measure.label for measure in measures)], rows)
+
+
+def classes(summary: Summary) -> Table:
+    measures = [measure for measure in summary.measures if measure.group == "classes"]
+    rows = [[_class_name(m), *(_spread(each.scores.get(m)) for each in summary.results)] for m in measures]
+    return Table("AP50-95 by class", ["Class", *(printable(result.name) for result in summary.results)], rows)
+
+
+def costs(summary: Summary) -> Table:
+    rows = [
+        [
+            printable(result.name),
+            f"{cost.parameters:,}",
+            f"{cost.gflops:.3f}" if cost.gflops < 1 else f"{cost.gflops:.2f}",
+            f"{cost.latency_ms:.2f}",
+            f"{cost.fps:.1f}",
+            f"{cost.training_memory_mb:,.0f}",
+        ]
+        for result in summary.results
+        if (cost := result.cost)
+    ]
+    return Table("Cost", ["Model", "Parameters", "GFLOPs", "Latency (ms)", "FPS", "Training memory (MB)"], rows)
+
+
+def every_difference(result: Result) -> Table:
+    rows = [
+        [printable(each.label), _spread(score), *_change(score.difference)] for each, score in result.scores.items()
+    ]
+    return Table(printable(result.name), ["Measure", "Score", "Difference", "95% interval", "Verdict"], rows)
+
+
+def tables(summary: Summary) -> list[Table]:
+    scored = [verdicts(summary), accuracy(summary), classes(summary)] if summary.measures else []
+    return [table for table in (*scored, costs(summary)) if table.rows]
+
+
+def notes(summary: Summary) -> Iterator[str]:
+    """Say how to read the tables, and what they cannot show."""
+    scored = [result for result in summary.results if result.runs]
+    if any(len(result.runs) == 1 for result in scored):
+        yield "With one seed nothing can be concluded: a difference may be all noise. Use --seeds 3 or more."
+    if any(len(result.runs) > 1 for result in scored):
+        yield "Scores are percentages: mean ± standard deviation over seeds. Intervals are Welch's, in points."
+        if all(result.scores[summary.headline].sd == 0 for result in scored):
+            yield "The seeds gave identical scores, so nothing can be concluded. Train for longer."
+    if len(summary.results) > 2:
+        yield "Each interval stands alone: of 20 variants that change nothing, expect one to look different."
+    if scored and summary.split == "val":
+        yield "The val split also chose each checkpoint, so its scores are a little high. --split test avoids that."
+    machines = {f"{run['device']} with torch {run['versions']['torch']}" for r in scored for run in r.runs.values()}
+    if len(machines) > 1:
+        yield f"The runs were trained on different set-ups: {'; '.join(sorted(machines))}."
+    if any(result.cost for result in summary.results):
+        size, batch = (summary.settings["arguments"][key] for key in ("imgsz", "batch"))
+        yield (
+            f"Costs are at imgsz={size} on {summary.timed_on}. Latency is for one image through the fused model, "
+            f"without NMS; memory is the peak of a training step at batch={batch}."
+        )
+
+
+def failure_notes(summary: Summary) -> list[str]:
+    return [
+        printable(f"Seed {each.seed} of {each.model} failed and is left out: {each.error}. {each.cure} Log: {each.log}")
+        for each in summary.failures
+    ]
+
+
+def _class_name(measure: Measure) -> str:
+    return printable(measure.label.removeprefix("AP "))
+
+
+def _spread(score: Score | None) -> str:
+    if score is None:
+        return ABSENT
+    return f"{score.mean:.2f}" if score.sd is None else f"{score.mean:.2f} ± {score.sd:.2f}"
+
+
+def _change(change: Difference | None) -> list[str]:
+    if change is None:
+        return [ABSENT, ABSENT, INCONCLUSIVE]
+    interval = ABSENT if change.low is None else f"{change.low:+.2f} to {change.high:+.2f}"
+    return [f"{change.estimate:+.2f}", interval, change.verdict]

@@ -1,0 +1,49 @@
+"""Run a command beside a real Ray cluster, and kill its first busy worker: `python on_ray.py HIDDEN COMMAND...`.
+
+Ray probes outside addresses, so this must be started in a network namespace that has only loopback.
+"""
+
+import contextlib
+import fcntl
+import shlex
+import socket
+import struct
+import subprocess
+import sys
+import time
+
+import psutil
+
+from yoloinject.child import PROBES
+
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
+
+
+def start_node(hidden):
+    """Start a node to which these folders look empty, as they would on another machine."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    fcntl.ioctl(socket.socket(), SET_INTERFACE_FLAGS, struct.pack("16sh22x", b"lo", UP))
+    ray = [sys.executable, "-u", "-m", "ray.scripts.scripts", "start", "--head", "--block", "--num-cpus=1"]
+    ray += ["--node-ip-address=127.0.0.1", "--disable-usage-stats", "--include-dashboard=false"]
+    ray += ["--object-store-memory=100000000"]
+    script = "".join(f"mount -t tmpfs none {shlex.quote(str(folder))} && " for folder in hidden) + shlex.join(ray)
+    node = subprocess.Popen(["unshare", "--mount", "sh", "-c", script], stdout=subprocess.PIPE, text=True, cwd="/")
+    assert any("Ray runtime started" in line for line in node.stdout)
+    return psutil.Process(node.pid), node.stdout
+
+
+def kill_a_busy_worker(node):
+    for process in node.children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if "training.run" in process.cmdline():
+                process.parent().kill()
+                return True
+    return False
+
+
+if __name__ == "__main__":
+    node, _output = start_node([sys.argv[1], PROBES.parent])
+    command = subprocess.Popen(sys.argv[2:])
+    while command.poll() is None and not kill_a_busy_worker(node):
+        time.sleep(0.5)
+    sys.exit(command.wait())

@@ -1,0 +1,39 @@
+import pytest
+
+from yoloinject.errors import Refusal
+from yoloinject.study.arguments import deciding, split_words
+
+
+def test_values_are_read_as_the_yolo_command_reads_them():
+    words = ["a.yaml", "epochs=3", "lr0=1e-3", "amp=false", "freeze=None", "classes=0,2", "optimizer=SGD", "b.yaml"]
+    arguments = {"epochs": 3, "lr0": 0.001, "amp": False, "freeze": None, "classes": [0, 2], "optimizer": "SGD"}
+    assert split_words(words) == (["a.yaml", "b.yaml"], arguments)
+
+
+def test_a_file_with_an_equals_sign_is_a_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "r=8.yaml").touch()
+    assert split_words(["r=8.yaml"]) == (["r=8.yaml"], {})
+
+
+@pytest.mark.parametrize(
+    ("word", "cure"),
+    [
+        ("seed=1", "--seeds"),
+        ("device=0", "--device"),
+        ("pretrained=yolo11n.pt", "--from"),
+        ("split=test", "--split"),
+        ("project=runs", "--out"),
+        ("batch=-1", "same batch"),
+        ("batch=0.6", "same batch"),
+        ("epochs=0", "from 1 up"),
+        ("imgsz=", "no value"),
+    ],
+)
+def test_arguments_that_would_spoil_a_comparison_are_refused(word, cure):
+    with pytest.raises(Refusal, match=cure):
+        split_words([word])
+
+
+def test_a_study_may_go_on_with_fewer_workers():
+    assert deciding({"workers": 2, "plots": False, "save_dir": "x", "lr0": 0.1}) == {"lr0": 0.1}

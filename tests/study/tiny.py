@@ -1,0 +1,21 @@
+"""A detector small enough to train in a second."""
+
+from ruamel.yaml import YAML
+
+TINY = """\
+nc: 80
+scales:
+  n: [1.0, 0.25, 1024]
+  s: [1.0, 0.5, 1024]
+backbone:
+  - [-1, 1, Conv, [32, 3, 2]]
+  - [-1, 1, Conv, [32, 3, 2]]
+  - [-1, 1, Conv, [64, 3, 2]]
+  - [-1, 1, C2f, [64, True]]
+  - [-1, 1, Conv, [64, 3, 2]]
+  - [-1, 1, C2f, [64, True]]
+head:
+  - [[3, 5], 1, Detect, [nc]]
+"""
+CONFIG = YAML(typ="safe").load(TINY) | {"scale": "s"}
+ARGUMENTS = {"epochs": 2, "imgsz": 64, "batch": 4, "plots": False}
