@@ -31,7 +31,14 @@ def build(config: dict[str, Any]) -> Any:
     tasks = load("nn.tasks")
     head = str((config["backbone"] + config["head"])[-1][2]).lower()
     name = next((name for word, name in MODEL_CLASSES if word in head and hasattr(tasks, name)), "DetectionModel")
-    return getattr(tasks, name)(cfg=copy.deepcopy(config), ch=input_channels(config), verbose=False)
+    # The parser leaves these set on the classes, where they would shape the next model in this process.
+    shared = [(getattr(tasks, owner, None), key) for owner, key in (("Conv", "default_act"), ("Detect", "legacy"))]
+    before = [(owner, key, getattr(owner, key)) for owner, key in shared if hasattr(owner, key)]
+    try:
+        return getattr(tasks, name)(cfg=copy.deepcopy(config), ch=input_channels(config), verbose=False)
+    finally:
+        for owner, key, value in before:
+            setattr(owner, key, value)
 
 
 def input_channels(config: dict[str, Any]) -> int:

@@ -1,0 +1,21 @@
+"""Find the tensors in what a layer takes or returns."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    if isinstance(value, torch.Tensor):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ()
+    return [tensor for item in items for tensor in tensors_in(item)]
+
+
+def map_tensors(function: Callable[[torch.Tensor], torch.Tensor], value: Any) -> Any:
+    """Rebuild nested lists and tuples, with each tensor replaced."""
+    if type(value) in (list, tuple):
+        return type(value)(map_tensors(function, item) for item in value)
+    return function(value) if isinstance(value, torch.Tensor) else value

@@ -1,0 +1,1 @@
+"""Carry the tensors of a checkpoint over to a model with other rows."""

@@ -1,0 +1,1 @@
+"""Carry pretrained weights over to a variant."""
