@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from .models import count_parameters, input_channels
+from .models import count_parameters, fused_copy, input_channels
 
 LATENCY_SECONDS = 1.0
 MAX_PASSES = 100
@@ -53,7 +53,7 @@ def flops_by_row(model: Any, size: int) -> list[int] | None:
 
 def latency_ms(model: Any, size: int, seconds: float = LATENCY_SECONDS) -> float:
     """Return the median time of the fused model on one image, without pre- and post-processing."""
-    fused, images = copy.deepcopy(model).eval().fuse(), sample_images(model, size)
+    fused, images = fused_copy(model), sample_images(model, size)
     times: list[float] = []
     with torch.no_grad():
         while len(times) < 2 or (sum(times[1:]) < seconds and len(times) < MAX_PASSES):

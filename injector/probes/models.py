@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from typing import Any
 
 import torch
@@ -47,6 +48,12 @@ def input_channels(config: dict[str, Any]) -> int:
 
 def count_parameters(module: nn.Module) -> int:
     return sum(parameter.numel() for parameter in module.parameters())
+
+
+def fused_copy(model: Any) -> Any:
+    # Left verbose, fuse() profiles the model for its summary.
+    quiet = {"verbose": False} if "verbose" in inspect.signature(model.fuse).parameters else {}
+    return copy.deepcopy(model).eval().fuse(**quiet).eval()
 
 
 def output_shapes(model: Any, images: torch.Tensor) -> list[list[int] | None]:

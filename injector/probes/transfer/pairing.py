@@ -63,9 +63,9 @@ class Classes:
             parts.pop("bn", None)  # its statistics describe a convolution that stays behind
         for part in parts.values():
             found += part
-        if in_variant and type(ours) is nn.Sequential and len(ours) == len(theirs) == 2:
-            if self.reorders(ours[1]) != self.reorders(theirs[1]):
-                found.shuffled.append((ours[0], self.reorders(ours[1])))
+        both_wrapped = in_variant and type(ours) is nn.Sequential and len(ours) == len(theirs) == 2
+        if both_wrapped and self.reorders(ours[1]) != self.reorders(theirs[1]):
+            found.shuffled.append((ours[0], self.reorders(ours[1])))
         return found
 
 

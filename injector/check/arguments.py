@@ -1,0 +1,86 @@
+"""Arguments that land in other parameters than the row means them for."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from yoloinject.check.findings import Finding, at
+from yoloinject.target.signatures import Parameter, signature
+from yoloinject.variants.document import Row
+from yoloinject.variants.graph import Graph
+
+WIDTH_NAME = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
+ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
+
+
+def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[Finding]:
+    """`calls` holds what the parser passed to the rows that it got to. The others are worked out where they can be."""
+    for row in graph.rows:
+        found = _overwritten_options(graph, row) or _scaled_option(graph, row) or _wrong_type(graph, row, calls)
+        if found:
+            yield found
+
+
+def positional(graph: Graph, row: Row) -> list[Parameter]:
+    return [each for each in signature(graph.checkout, row.module) or [] if each.positional]
+
+
+def spelt(row: Row, repeats: int, arguments: list[Any]) -> str:
+    return f"[{row.sources}, {repeats}, {row.module}, {arguments}]".replace("'", "")
+
+
+def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
+    ruled = graph.is_a(row, {"C3k2"}) and graph.checkout.parser.has_scale_rule(row.module, graph.model.scale)
+    if ruled and graph.model.scale and len(row.arguments) > 1 and isinstance(row.arguments[1], dict):
+        cause = f"at scale {graph.model.scale}, parse_model overwrites the second argument, so the options are lost"
+        right = spelt(row, row.repeats, [row.arguments[0], True, *row.arguments[1:]])
+        return at(row, "arguments", cause, f"Write {right}")
+    return None
+
+
+def _scaled_option(graph: Graph, row: Row) -> Finding | None:
+    """Catch a class with one width that is listed among the convolutions, which are given two."""
+    second = positional(graph, row)[1:2]
+    if graph.checkout.parser.scales_width(row.module) and second and row.arguments:
+        name = second[0].name
+        if isinstance(second[0].value, int | float) and not WIDTH_NAME.search(name):
+            cause = f"parse_model scales {row.arguments[0]} as an output width, and passes it as `{name}`"
+            cure = "Move the class out of the width-scaling test, to a branch with `args = [ch[f], *args]`"
+            return at(row, "arguments", cause, cure)
+    return None
+
+
+def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Finding | None:
+    if row.index in calls:
+        parameters, values = positional(graph, row), calls[row.index]
+    elif graph.checkout.parser.scales_width(row.module):
+        parameters, values = graph.parameters(row.module), row.arguments
+        values = [None if isinstance(each, str) else each for each in values]  # the parser may evaluate them
+    else:
+        return None
+    if row.module in graph.checkout.injected_classes:
+        values = [each for each in values if not isinstance(each, dict)]
+    pairs = zip(parameters, values, strict=False)
+    wrong = [f"{value!r} lands in `{each.name}` (default {each.value})" for each, value in pairs if _clash(each, value)]
+    if not wrong:
+        return None
+    cure = f"Give the arguments in the order {', '.join(each.name for each in graph.parameters(row.module))}"
+    if not graph.checkout.parser.scales_width(row.module):
+        cure = f"Match the arguments to {row.module}({', '.join(each.name for each in parameters)})"
+    elif graph.checkout.parser.takes_repeats(row.module) and [*map(type, row.arguments[1:2])] == [int]:
+        width, repeats, *rest = row.arguments
+        cure = f"The repeat count belongs before the name: {spelt(row, repeats, [width, *rest])}"
+    return at(row, "arguments", " and ".join(wrong), cure)
+
+
+def _clash(parameter: Parameter, value: object) -> bool:
+    default = parameter.value
+    if value is None or parameter.name in ANY_TYPE:
+        return False
+    if isinstance(default, bool):
+        return value not in (0, 1)
+    if isinstance(default, int | float):
+        # A fraction may be a ratio, but is never a count of groups or repeats, a kernel or a stride.
+        fraction = isinstance(value, float) and not value.is_integer() and parameter.name in ("g", "n", "k", "s")
+        return isinstance(value, bool | dict) or fraction
+    return False

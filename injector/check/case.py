@@ -1,0 +1,140 @@
+"""One model under examination: what its source shows, and what the child processes made of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yoloinject.check import files, names, wiring
+from yoloinject.check.arguments import argument_findings
+from yoloinject.check.failures import explain_failure
+from yoloinject.check.findings import Finding, Report
+from yoloinject.check.registration import parent_of, registration_findings
+from yoloinject.check.verdicts import fault_finding, memory_findings
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.graph import Graph
+from yoloinject.variants.models import Model
+
+TOO_LARGE_TO_MEASURE = 2e9  # bytes of attention for one image
+# A finding of one of these kinds is reason enough for a later row to fail.
+STOPS_BUILD = {"name", "parser", "arguments", "index", "inputs", "stride", "head"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    named: Path | None = None  # what ultralytics will be given, if it is to load the model by name
+    base: Model | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    onnx: bool = False
+    cost: bool = False
+    size: int = 640
+    batch: int = 16
+
+
+class Case:
+    def __init__(self, checkout: Checkout, subject: Subject, python: Path, settings: Settings, saved: Path) -> None:
+        self.subject, self.settings, self.saved = subject, settings, saved
+        self.report = Report()
+        self.answer: dict[str, Any] = {}
+        self.graph: Graph | None = None
+        try:
+            checkout.parser  # noqa: B018 - reading it is what refuses
+            self.graph = Graph(checkout, subject.model, python)
+        except Refusal as refusal:
+            cause, _, cure = refusal.message.rstrip(".").rpartition(". ")
+            self.report.findings.append(Finding("checkout", cause, cure))
+
+    @property
+    def built(self) -> bool:
+        return bool(self.graph) and "passed" in self.answer
+
+    @property
+    def measurable(self) -> bool:
+        return max(self.answer["quadratic_bytes"], default=0) < TOO_LARGE_TO_MEASURE
+
+    @property
+    def job(self) -> dict[str, Any]:
+        graph, named = self.graph, self.subject.named
+        return {
+            "config": self.subject.model.config,
+            "path": named and str(named),
+            "parents": {row.module: parent_of(graph.checkout, row.module) for row in graph.rows} if graph else {},
+            "checkpoint": str(self.saved),
+            "onnx": self.settings.onnx,
+            "size": self.settings.size,
+        }
+
+    def judge(self, answer: dict[str, Any]) -> None:
+        self.answer, report = answer, self.report
+        if not self.graph:
+            report.findings += wiring.reference_findings(self.subject.model.document)
+            report.unchecked["all but the row numbers"] = "the checkout's source cannot be read"
+            return
+        observed = {int(index): seen for index, seen in answer.get("rows", {}).items()}
+        strides = [observed.get(at, {}).get("stride") or known for at, known in enumerate(self.graph.known_strides)]
+        calls = {index: seen["call"] for index, seen in observed.items() if "call" in seen}
+        found = list(self._read(self.graph, strides, calls))
+        # Building has the last word on a name: a checkout may bind it in a way that cannot be read.
+        report.findings += [each for each in found if each.kind != "name" or not (self.built or each.row in calls)]
+        if self.subject.named and answer.get("loaded") and not any(each.kind == "file" for each in found):
+            report.findings += files.loader_findings(self.subject.model, self.subject.named, answer["loaded"])
+        if "finding" in answer:
+            report.findings.append(answer["finding"])
+            report.unchecked["building, the trials and the cost"] = "the checkout did not run"
+        elif failure := answer["failure"]:
+            reasons = (each for each in report.errors if each.kind in STOPS_BUILD and each.row is not None)
+            if not any(failure["row"] is None or (each.row or 0) <= failure["row"] for each in reasons):
+                report.findings.append(explain_failure(self.graph, failure, observed))
+            report.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
+        else:
+            self._judge_trials(self.graph, strides)
+
+    def judge_reload(self, fault: dict[str, Any] | None) -> None:
+        if not fault:
+            self.report.passed.append("reload")
+        elif self.graph:
+            holders = (
+                row
+                for row, classes in enumerate(self.answer["classes"])
+                for name in classes
+                if f"'{name}'" in fault["detail"]
+            )
+            row = next(holders, fault["row"])
+            self.report.findings.append(fault_finding(self.graph, {**fault, "kind": "reload", "row": row}))
+
+    def _read(self, graph: Graph, strides: wiring.Strides, calls: dict[int, list[Any]]) -> Iterator[Finding]:
+        if self.subject.named:
+            yield from files.name_findings(graph, self.subject.named)
+        yield from names.name_findings(graph)
+        unregistered = list(registration_findings(graph))
+        yield from unregistered
+        # Where the parser treats a class wrongly, the row's arguments are not to blame.
+        blamed = {each.row for each in unregistered}
+        yield from (each for each in argument_findings(graph, calls) if each.row not in blamed)
+        yield from wiring.input_findings(graph)
+        if graph.checkout.parser.offsets_numbers and not graph.checkout.parser.scales_width(graph.rows[0].module):
+            self.report.unchecked["row numbers and strides"] = "this fork numbers the rows after a backbone its own way"
+            return
+        yield from wiring.reference_findings(graph.model.document)
+        base = self.subject.base and Graph(graph.checkout, self.subject.base, graph.python).known_strides
+        yield from wiring.stride_findings(graph, strides, base)
+
+    def _judge_trials(self, graph: Graph, strides: wiring.Strides) -> None:
+        answer, report, settings = self.answer, self.report, self.settings
+        report.passed += answer["passed"]
+        report.unchecked |= answer["untested"]
+        unread = any(each.kind == "unread" for each in report.findings)  # so its parameters have no gradient
+        faults = (each for each in answer["faults"] if not (unread and each["kind"] == "no gradient"))
+        report.findings += [fault_finding(graph, fault) for fault in faults]
+        report.findings += memory_findings(graph, answer["quadratic_bytes"], strides, settings.size, settings.batch)
+        if "deep copy" not in answer["passed"]:
+            report.unchecked["the other trials"] = "each needs a copy of the model"
+        elif "save" not in answer["passed"]:
+            report.unchecked["reload"] = "the model could not be saved"
+        if settings.cost and not self.measurable:
+            report.unchecked["cost"] = f"it would take too much memory at imgsz={settings.size}"

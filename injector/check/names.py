@@ -1,0 +1,78 @@
+"""Names that the parser will not find, or that mean another block than one would think."""
+
+import ast
+from collections.abc import Iterator
+
+from yoloinject.catalogue.entries import explain_name, owner_of
+from yoloinject.check.findings import Finding, at
+from yoloinject.errors import did_you_mean
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.document import Row
+from yoloinject.variants.graph import Graph
+
+# Stock blocks that older releases lack, by the family that brought them.
+FAMILIES = {
+    "YOLOv9": {"RepNCSPELAN4", "ELAN1", "ADown", "AConv", "SPPELAN", "CBLinear", "CBFuse"},
+    "YOLOv10": {"SCDown", "PSA", "C2fCIB", "v10Detect"},
+    "YOLO11": {"C3k2", "C2PSA", "C2fPSA"},
+    "YOLO12": {"A2C2f"},
+    "YOLO26": {"Segment26", "Pose26", "OBB26", "SemanticSegment", "Depth"},
+    "YOLO-World": {"C2fAttn", "ImagePoolingAttn", "WorldDetect"},
+    "YOLOE": {"YOLOEDetect", "YOLOESegment", "YOLOESegment26"},
+    "RT-DETR": {"HGStem", "HGBlock", "AIFI", "RepC3", "RTDETRDecoder"},
+    "the OBB models": {"OBB"},
+}
+
+
+def name_findings(graph: Graph) -> Iterator[Finding]:
+    checkout = graph.checkout
+    for row in graph.rows:
+        if "." in row.module or row.module in graph.model.config:
+            continue  # torch's own, or a fork's indirection: only building can tell
+        if not checkout.names.definition(checkout.tasks, row.module):
+            yield unknown_name(checkout, row)
+        else:
+            yield from _other_block(checkout, row)
+
+
+def unknown_name(checkout: Checkout, row: Row) -> Finding:
+    name, cause = row.module, "nn/tasks.py knows no such name"
+    if family := next((family for family, names in FAMILIES.items() if name in names), None):
+        cause = f"this block came with {family}, and ultralytics {checkout.version} does not have it"
+        cure = "Upgrade the checkout, or start from one of its own yamls"
+    elif name in checkout.injected_classes:
+        cure = "It is injected but no longer wired: run `yoloinject sync`"
+    elif renamed := [each for each, (record, _) in checkout.injected_classes.items() if each == record.prefix + name]:
+        cure = f"It was injected with a prefix: write {renamed[0]}"
+    elif (file := _defining_file(checkout, name)) and not owner_of(name):
+        cause = f"{file} defines this class, but nn/tasks.py does not import it"
+        cure = "Import it there, and give it a rule in parse_model"
+    else:
+        layers = [each for each in checkout.names.bindings(checkout.tasks) if checkout.parser.main.naming(each)]
+        known = [*layers, "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
+        own = " Inject your class with `yoloinject add FILE.py`: a name that a script sets does not reach the parser"
+        cure = (explain_name(name) or did_you_mean(name, known) or own).strip().rstrip(".")
+    return at(row, "name", cause, cure)
+
+
+def _defining_file(checkout: Checkout, name: str) -> str | None:
+    for path in sorted((checkout.package / "nn").rglob("*.py")):
+        source = checkout.names.scan(path)
+        if source and any(isinstance(node, ast.ClassDef) and node.name == name for node in source.tree.body):
+            return path.relative_to(checkout.package).as_posix()
+    return None
+
+
+def _other_block(checkout: Checkout, row: Row) -> Iterator[Finding]:
+    names = checkout.names
+    origins = [origin for each in names.bound(checkout.tasks, row.module) if (origin := names.origin(each))]
+    if not origins:
+        return
+    used = origins[-1]
+    rivals = [each for each in (*origins, *names.bound(used.source, row.module)) if each.node is not used.node]
+    if hidden := [each for each in rivals if isinstance(each.node, ast.ClassDef)]:
+        cause = f"two classes have this name, and the one at {used.place} hides the one at {hidden[-1].place}"
+        yield at(row, "namesake", cause, "Rename one, unless that is what you meant", warning=True)
+    elif row.module == "CBAM" and row.module not in checkout.injected_classes and used.source.path.name == "conv.py":
+        cause = "this is ultralytics' own CBAM, whose channel gate lacks the paper's max-pool branch"
+        yield at(row, "namesake", cause, "For the paper's, run `yoloinject add cbam_paper`", warning=True)

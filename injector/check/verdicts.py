@@ -1,0 +1,98 @@
+"""Put into words what the trials in the child process found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from yoloinject.check.findings import Finding, at
+from yoloinject.variants.graph import Graph
+from yoloinject.variants.placement import FINE_STRIDE
+
+FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"
+# The cause and the cure for each kind of fault. {} is the trial's detail.
+VERDICTS = {
+    "no channels": ("{} has no elements at this width", "Clamp the reduced width with max(..., 1)"),
+    "unchanged": (
+        "with these arguments it is a plain {}, and holds nothing new",
+        "Write the plain block, or give arguments under which the module is built",
+    ),
+    "non-square": ("on a {}", "Validation batches are rectangular: take the height and the width from the input"),
+    "batch of one": (
+        "it normalises a 1×1 map, which fails in training on a batch of one image",
+        "Drop that batch norm, or use GroupNorm or LayerNorm",
+    ),
+    "backward": ("its backward pass raises {}", "Replace in-place operations such as += with plain ones"),
+    "no gradient": (
+        "no gradient reaches {}, which can stop training on several GPUs",
+        "Use them in forward(), or delete them",
+    ),
+    "frozen": ("the trainer will unfreeze {}", "Keep fixed values in buffers, with register_buffer"),
+    "not repeatable": (
+        "{} has no deterministic backward pass on CUDA, so runs with one seed may differ",
+        "Pool with mean() or amax() where you can, and compare models over several seeds",
+    ),
+    "deep copy": (
+        "the trainer cannot copy it: {}",
+        "Keep no computed tensor or open resource on the module, or detach() it",
+    ),
+    "save": ("it cannot be saved: {}", "Replace lambdas and local classes with classes at the top of a module"),
+    "reload": (
+        "its checkpoint does not load in a new process: {}",
+        "Define every class at the top of a module in the checkout",
+    ),
+    "fuse": (
+        "its output changes after fuse(), which swaps {}'s forward for forward_fuse",
+        "Hold a Conv instead of inheriting from it, or give forward_fuse the same steps",
+    ),
+    "export mode": (
+        "its output changes on export, which swaps {}'s forward for forward_split",
+        "Give forward_split the same steps",
+    ),
+    "channels-last": ("its output changes in channels-last memory format", "Do not rely on the order in memory"),
+    "half types": (
+        "in a half-precision model, as validation uses, {}",
+        "Give new tensors the input's dtype and device, as x.new_zeros() does",
+    ),
+    "half values": ("in half precision its output is wrong or not finite", FLOAT32),
+    "autocast": ("under autocast its {} is not finite, which gives a NaN loss with amp=True", FLOAT32),
+    "onnx export": (
+        "it does not export to ONNX: {}",
+        "Use operators that ONNX has; adaptive pooling needs a size that divides its input's",
+    ),
+    "onnx values": (
+        "onnxruntime computes another output than torch",
+        "Avoid Python numbers and branches that depend on a tensor's values: tracing freezes them",
+    ),
+}
+WARNINGS = {"frozen", "not repeatable"}
+# The cure for an exception, by the trial that met it.
+AFTER_ERROR = {
+    "fuse": VERDICTS["fuse"][1],
+    "export mode": "Export calls forward_split on every C2f: define one that fits this class",
+    "channels-last": "Use reshape() in place of view()",
+    "autocast": VERDICTS["half types"][1],
+}
+MUCH_MEMORY = 4e9
+
+
+def fault_finding(graph: Graph, fault: Mapping[str, Any]) -> Finding:
+    row = graph.rows[fault["row"]] if fault["row"] in range(len(graph.rows)) else None
+    kind = fault["kind"]
+    if kind == "raises":
+        cure = AFTER_ERROR.get(fault["trial"], "Correct the class")
+        return at(row, fault["trial"], f"the {fault['trial']} trial raises {fault['detail']}", cure)
+    cause, cure = VERDICTS[kind]
+    if kind == "unchanged" and row and graph.arguments_by_name(row).get("c3k") is False:
+        cure = "Its module may sit only in a C3k: set the second argument to True, or write the plain block"
+    return at(row, kind, cause.format(fault["detail"]), cure, warning=kind in WARNINGS)
+
+
+def memory_findings(
+    graph: Graph, quadratic_bytes: Sequence[float], strides: Sequence[float | None], size: int, batch: int
+) -> Iterator[Finding]:
+    for row, kept, stride in zip(graph.rows, quadratic_bytes, strides, strict=False):
+        if stride and stride <= FINE_STRIDE and kept * batch > MUCH_MEMORY:
+            cause = (
+                f"its memory grows with the square of the map's area: about {kept * batch / 1e9:,.0f} GB at stride "
+                f"{stride:g}, for imgsz={size} and batch={batch}"
+            )
+            yield at(row, "memory", cause, "Move it to P4 or P5, or pool its keys", warning=True)

@@ -1,0 +1,88 @@
+"""How the rows are connected: what each one reads, and at which stride."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from yoloinject.check.findings import Finding, at
+from yoloinject.variants.document import Document, Row
+from yoloinject.variants.graph import HEADS, Graph
+
+Strides = Sequence[float | None]
+
+RENUMBER = "If you inserted or removed a row, renumber every later `from`"
+RESTORE = "If a block replaced a stride-2 Conv, put the Conv back and add the block as a row of its own"
+HEAD_WORDS = re.compile("detect|segment|pose|obb|classify|decoder|head|depth", re.IGNORECASE)
+STAGE_COMMENT = re.compile(r"#.*\bP\d/(\d+)")
+ONE_INPUT_PER_LEVEL = {"Detect", "Segment", "Pose", "OBB", "v10Detect", "Segment26", "Pose26", "OBB26"}
+USUAL_DEEPEST_STRIDE = 32
+
+
+def reference_findings(document: Document) -> Iterator[Finding]:
+    rows, read = document.rows, {source for row in document.rows for source in row.inputs}
+    stray = [(row, source) for row in rows for source in row.inputs if not -(row.index == 0) <= source < row.index]
+    for row, source in stray:
+        yield at(row, "index", f"it reads row {source}, which does not come before it", RENUMBER)
+    for row in rows[:-1] if not stray else ():
+        # ImagePoolingAttn works on the text, and a model may have several heads.
+        if row.index not in read and row.module != "ImagePoolingAttn" and not HEAD_WORDS.search(row.module):
+            yield at(row, "unread", "no row reads its output, so it has no effect", RENUMBER)
+
+
+def input_findings(graph: Graph) -> Iterator[Finding]:
+    head, parser = graph.rows[-1], graph.checkout.parser
+    if parser.scales_width(head.module) and not graph.is_a(head, HEADS) and not HEAD_WORDS.search(head.module):
+        yield at(head, "head", "the last row is no head", "End the model with one, such as Detect")
+    for row in graph.rows:
+        several = isinstance(row.sources, list)
+        if several and parser.scales_width(row.module):
+            yield at(row, "inputs", "it takes one input, but `from` is a list", "Join the inputs with Concat first")
+        elif not several and graph.is_a(row, {"Concat", "Detect", "RTDETRDecoder"}):
+            yield at(row, "inputs", "it takes a list of inputs", f"Write `from` as a list, such as [{row.sources}]")
+        if graph.is_a(row, {"C2fAttn"}) and not graph.is_a(head, {"WorldDetect"}) and head.module == "Detect":
+            cause = "this block belongs to text-guided models, and needs the text as a second input"
+            cure = "For attention in a plain detector use a block from `yoloinject list`, such as C2f_SA"
+            yield at(row, "inputs", cause, cure)
+
+
+def stride_findings(graph: Graph, strides: Strides, base: Strides | None) -> Iterator[Finding]:
+    """`base` holds the strides of the base model's rows, where there is one."""
+    head = graph.rows[-1]
+    for row in graph.rows:
+        found = [strides[source] if 0 <= source < row.index else None for source in row.inputs]
+        if None in found or len(found) < 2:
+            continue
+        listed = ", ".join(f"row {source} has {stride:g}" for source, stride in zip(row.inputs, found, strict=True))
+        if (row.module == "Concat" or graph.slot(row) in ("concat", "sum")) and len(set(found)) > 1:
+            slipped = _slipped_row(graph, strides)
+            if slipped and slipped[0].index < row.index and graph.kind(slipped[0]) != "concat":
+                yield at(slipped[0], "stride", f"{slipped[1]}, so row {row.index} joins maps of two sizes", RESTORE)
+            else:
+                yield at(row, "stride", f"its inputs differ in stride: {listed}", RENUMBER)
+            return  # every later stride is in doubt
+        if row.module in ONE_INPUT_PER_LEVEL and len(set(found)) < len(found):
+            yield at(row, "stride", f"two of its inputs have the same stride: {listed}", RENUMBER)
+    if all(strides[source] for source in head.inputs if 0 <= source < head.index):
+        yield from _lost_stride(graph, strides, base)
+
+
+def _lost_stride(graph: Graph, strides: Strides, base: Strides | None) -> Iterator[Finding]:
+    deepest = max(filter(None, strides), default=0)
+    expected = max(filter(None, base or ()), default=USUAL_DEEPEST_STRIDE)
+    if not 0 < deepest < expected:
+        return
+    other = f"{'the base model reaches' if base else 'stock models reach'} {expected:g}"
+    cause = f"the deepest map has stride {deepest:g} where {other}, which multiplies the cost"
+    if slipped := _slipped_row(graph, strides):
+        yield at(slipped[0], "stride", f"{slipped[1]}, and {cause}", RESTORE)
+    else:
+        yield at(graph.rows[-1], "stride", cause, RESTORE, warning=not base)
+
+
+def _slipped_row(graph: Graph, strides: Strides) -> tuple[Row, str] | None:
+    """Find the first row whose stride is not the one in its comment, as in `# 3-P3/8`."""
+    lines = graph.model.document.text.split("\n")
+    for row in graph.rows:
+        stated, stride = STAGE_COMMENT.search(lines[row.line - 1]), strides[row.index]
+        if stated and stride and int(stated[1]) != stride:
+            return row, f"its stride is {stride:g}, not the {stated[1]} of its comment"
+    return None

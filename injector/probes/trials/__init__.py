@@ -1,0 +1,1 @@
+"""Put a built model through what training, validation and export will do to it."""

@@ -1,0 +1,88 @@
+"""The forms that a model takes for validation, prediction and export. Each must compute what the plain one does."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from typing import Any, Iterator
+
+import torch
+
+from ..models import fused_copy, input_channels, output_shapes
+from ..target import describe, load
+from .bench import Bench, differing_rows
+from .building import SIZE, Build
+from .faults import Fault, running_row
+
+TOLERANCE = 1e-3  # of the mean size of a row's output; rounding alone stays near 1e-6
+
+
+def oblong_size(model: Any) -> tuple[int, int]:
+    """Return a size at which the deepest map is 3 by 5."""
+    step = max(int(max(getattr(model, "stride", [32]))), 32)
+    return 3 * step, 5 * step
+
+
+def non_square(build: Build) -> Iterator[Fault]:
+    model, (height, width) = build.model, oblong_size(build.model)
+    sizes: list[Any] = []
+    hooks = [
+        layer.register_forward_hook(lambda _, __, output: sizes.append(getattr(output, "shape", ())[2:]))
+        for layer in model.model[:-1]
+    ]
+    try:
+        output_shapes(model, torch.rand(1, input_channels(model.yaml), height, width))
+    except Exception as error:
+        # The row that raises may only be the first to notice that an earlier one has lost its size.
+        for index, size in enumerate(sizes):
+            stride = build.rows[index].get("stride")
+            if stride and stride < SIZE and tuple(size) != (height / stride, width / stride):
+                detail = f"{height}×{width} image, it gives a {size[0]}×{size[1]} map at stride {stride:g}"
+                yield Fault("non-square", index, detail)
+                return
+        yield Fault("non-square", running_row(error), f"{height}×{width} image, it raises {describe(error)}")
+    finally:
+        for hook in hooks:
+            hook.remove()
+
+
+def fusing(bench: Bench) -> Iterator[Fault]:
+    fused = fused_copy(bench.model)
+    for row in differing_rows(bench.plain, functools.partial(bench.run, fused), TOLERANCE):
+        yield Fault("fuse", row, _bypassed(bench.model.model[row], "forward_fuse"))
+
+
+def export_mode(bench: Bench) -> Iterator[Fault]:
+    # Not fused, so that a fault of fuse() is not reported twice.
+    exported = for_export(copy.deepcopy(bench.model))
+    for row in differing_rows(bench.plain, functools.partial(bench.run, exported), TOLERANCE):
+        yield Fault("export mode", row, _bypassed(bench.model.model[row], "forward_split"))
+
+
+def channels_last(bench: Bench) -> Iterator[Fault]:
+    model = copy.deepcopy(bench.model).to(memory_format=torch.channels_last)
+    run = functools.partial(bench.run, model, prepare=lambda fed: fed.contiguous(memory_format=torch.channels_last))
+    for row in differing_rows(bench.plain, run, TOLERANCE):
+        yield Fault("channels-last", row)
+
+
+def for_export(model: Any) -> Any:
+    """Make the changes that ultralytics' exporter makes."""
+    tasks = load("nn.tasks")
+    heads = tuple(getattr(tasks, name) for name in ("Detect", "RTDETRDecoder") if hasattr(tasks, name))
+    for module in model.modules():
+        if isinstance(module, heads):
+            module.dynamic, module.export, module.format, module.shape = False, True, "onnx", None
+        elif isinstance(module, tasks.C2f) and hasattr(module, "forward_split"):
+            module.forward = module.forward_split
+    return model
+
+
+def _bypassed(layer: Any, substitute: str) -> str:
+    """Name the class in a row whose own `forward` gives way to a method that it has only inherited."""
+    owners = [type(part) for part in layer.modules() if hasattr(part, substitute)]
+    for owner in owners:
+        nearest = next(vars(each) for each in owner.__mro__ if {"forward", substitute} & vars(each).keys())
+        if substitute not in nearest:
+            return owner.__name__
+    return " or ".join(dict.fromkeys(owner.__name__ for owner in owners)) or type(layer).__name__

@@ -1,0 +1,87 @@
+"""Half precision, as validation uses it, and autocast, as training does. Both are tried on the CPU."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import re
+import warnings
+from typing import Any, Iterator
+from unittest import mock
+
+import torch
+from torch import nn
+
+from ..target import describe
+from ..tensors import tensors_in
+from .bench import Bench, differing_rows, features, feeding
+from .faults import Fault, Untestable, running_row
+
+TOLERANCE = 0.25  # only a wrong result counts: half precision tips a hard threshold now and then
+GAIN = 10  # features grow in training, and products of such features are what overflows
+NO_KERNEL = re.compile(r"not implemented for '?Half|[Hh]alf.* not supported|not support.*[Hh]alf")
+
+
+def half_precision(bench: Bench) -> Iterator[Fault]:
+    model = copy.deepcopy(bench.model).half()
+    dtypes: list[Any] = []
+    for layer in model.model[:-1]:
+        layer.register_forward_hook(lambda _, __, output: dtypes.append(getattr(output, "dtype", torch.half)))
+    with _half_on_cpu():
+        try:
+            rows = differing_rows(bench.plain, functools.partial(bench.run, model), TOLERANCE)
+        except RuntimeError as error:
+            if torch.float32 in dtypes:
+                raise Fault("half types", dtypes.index(torch.float32), "it returns float32") from error
+            if not NO_KERNEL.search(str(error)):
+                raise Fault("half types", running_row(error), f"it raises {describe(error)}") from error
+            raise
+    yield from (Fault("half values", row) for row in rows)
+
+
+def autocast(bench: Bench) -> Iterator[Fault]:
+    if not _has_autocast():
+        raise Untestable(f"torch {torch.__version__} has no float16 autocast on the CPU")
+    model, generator = copy.deepcopy(bench.model).train(), torch.Generator().manual_seed(0)
+    images = bench.images.repeat(2, 1, 1, 1)
+    with _half_on_cpu():
+        casting = torch.autocast("cpu", dtype=torch.half)
+        with feeding(model, lambda like: GAIN * features(like, generator)) as outputs, casting:
+            model(images)
+        broken = {row for (row, _), output in outputs.items() if not output.isfinite().all()}
+        losses = [each.float().mean() for each in tensors_in(outputs) if each.requires_grad]
+        torch.stack(losses).sum().backward()  # type: ignore[no-untyped-call]
+    for row, layer in enumerate(model.model):
+        if row in broken or not all(each.grad.isfinite().all() for each in layer.parameters() if each.grad is not None):
+            yield Fault("autocast", row, "output" if row in broken else "gradient")
+
+
+def _has_autocast() -> bool:
+    with warnings.catch_warnings(), contextlib.suppress(AttributeError, RuntimeError):
+        warnings.simplefilter("ignore")
+        with torch.autocast("cpu", dtype=torch.half):
+            return (torch.ones(1, 1) @ torch.ones(1, 1)).dtype == torch.half
+    return False
+
+
+@contextlib.contextmanager
+def _half_on_cpu() -> Iterator[None]:
+    """Convolve as a GPU does, with float32 sums of half-precision values. The CPU's own way is 15 times slower."""
+    convolve = nn.functional.conv2d
+
+    def convolve_widely(x: torch.Tensor, weight: torch.Tensor, bias: Any = None, *rest: Any, **named: Any) -> Any:
+        casting = hasattr(torch, "is_autocast_cpu_enabled") and torch.is_autocast_cpu_enabled()
+        if not casting and not x.dtype == weight.dtype == torch.half:
+            return convolve(x, weight, bias, *rest, **named)
+        rounded = [None if each is None else each.half().float() for each in (x, weight, bias)]
+        with torch.autocast("cpu", enabled=False) if casting else contextlib.nullcontext():
+            return convolve(*rounded, *rest, **named).half()  # type: ignore[arg-type]
+
+    try:
+        with mock.patch.object(nn.functional, "conv2d", convolve_widely):
+            yield
+    except RuntimeError as error:
+        if NO_KERNEL.search(str(error)):
+            raise Untestable(f"on the CPU, torch {torch.__version__} says {error}") from error
+        raise
