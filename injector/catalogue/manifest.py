@@ -145,6 +145,7 @@ def parse_manifest(data: object, source: str) -> Manifest:
         raise Refusal(f"{source}: two [[hosting]] tables have the same form. Merge them.")
     # These are written into Python source.
     names = [name for row in manifest.classes for name in (row.name, row.parent or row.name)]
+    names += manifest.options
     for hosting in manifest.hosting:
         names += [f"C2f_{manifest.suffix}" if manifest.suffix else "", *hosting.within.values()]
         if unknown := set(hosting.hosts) - set(HOSTS):

@@ -37,7 +37,7 @@ def carry_out(package: Path, make_plan: Callable[[Checkout], Plan], *, dry_run: 
     with lock(package):
         checkout = Checkout(package)
         plan = make_plan(checkout)
-        if python and plan.changes:
+        if python and plan.records:  # with no changes too: the last run may have been killed before it verified
             _apply_and_verify(checkout, plan, python)
         else:
             apply(plan.changes)
@@ -55,14 +55,16 @@ def _apply_and_verify(checkout: Checkout, plan: Plan, python: Path) -> None:
     if verdict.failures:
         for failure in verdict.failures[:5]:
             report("failed", failure, "red")
-        say("Verification failed, so every file has been restored.")
+        say(
+            "Verification failed" + (", so every file has been restored." if plan.changes else ". Nothing was changed.")
+        )
         raise click.exceptions.Exit(1)
     _report_files(plan)
     if verdict.unproven:
-        say(f"The edit is kept, but not verified: {verdict.unproven}.")
+        say(f"The checkout is wired, but not verified: {verdict.unproven}.")
     else:
         count = sum(len(record.classes) for record in plan.records)
-        unchanged = f"{stock.name} is unchanged, and " if stock else ""
+        unchanged = f"{stock.name} is unchanged, and " if stock and plan.changes else ""
         report(
             "verified", f"{unchanged}{count} new {'class builds and runs' if count == 1 else 'classes build and run'}"
         )

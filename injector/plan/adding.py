@@ -75,13 +75,9 @@ def _wired_names(checkout: Checkout, key: str) -> list[str]:
 
 def _lost_prefix(checkout: Checkout, entry: Entry) -> str:
     """Recover the prefix of a module whose file was deleted while it was wired."""
-    first = entry.manifest.classes[0].name
-    wired = _wired_names(checkout, entry.key)[:1]
-    return (
-        wired[0].removesuffix(first)
-        if wired and wired[0].endswith(first) and "_" not in wired[0][: -len(first)]
-        else ""
-    )
+    wired = next(iter(_wired_names(checkout, entry.key)), "")
+    names = (entry.manifest.classes[0].name, *entry.manifest.variant_names)
+    return min((wired.removesuffix(name) for name in names if wired.endswith(name)), key=len, default="")
 
 
 def _check_nothing_dropped(checkout: Checkout, record: Record) -> None:

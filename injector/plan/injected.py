@@ -30,31 +30,33 @@ class HostVariant:
 
 
 def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
-    manifest = entry.manifest
+    manifest, path = entry.manifest, checkout.injected_path(entry.key)
     source = Source(entry.path, entry.code.encode(), lenient=True)
     defined = {name for node in statements(source.tree) for name in defined_by(node)}
-    own = [row.name for row in manifest.classes if not row.stock]
-    if lacking := set(own) - defined:
-        raise Refusal(f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks.")
-    body = add_prefix(relink(source, checkout, complete=entry.bundled), prefix, own).strip("\n") + "\n"
-    for row in manifest.classes:
-        if row.stock and prefix:
-            body += f'\n\nclass {prefix}{row.name}({row.name}):\n    """The stock {row.name}, under a free name."""\n'
+    body = source.text if entry.path == path else _fitted(entry, source, defined, checkout, prefix)
     variants = _variants(entry, checkout, prefix, taken=defined)
     body += _hosts(entry, checkout, variants, binds_nn="\nfrom torch import nn\n" in body)
     classes = [replace(row, name=prefix + row.name, stock=row.stock and not prefix) for row in manifest.classes]
     classes += [RowClass(variant.name, "block", variant.host) for variant in variants]
-    path = checkout.injected_path(entry.key)
     return Record(entry.key, path, prefix, tuple(classes), None if entry.bundled else manifest, body)
 
 
 def stored_entry(record: Record) -> Entry:
     """Recover a user's own entry from its injected file, so that `sync` needs no other copy."""
     assert record.manifest
-    code = record.body.partition(MARKER)[0]
-    for row in record.manifest.classes if record.prefix else ():
-        code = code.replace(record.prefix + row.name, row.name)
-    return Entry(record.key, record.manifest, record.path, code)
+    return Entry(record.key, record.manifest, record.path, record.body.partition(MARKER)[0].rstrip("\n") + "\n")
+
+
+def _fitted(entry: Entry, source: Source, defined: set[str], checkout: Checkout, prefix: str) -> str:
+    """Return the entry's source, with this checkout's imports and the prefixed names."""
+    own = [row.name for row in entry.manifest.classes if not row.stock]
+    if lacking := set(own) - defined:
+        raise Refusal(f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks.")
+    body = add_prefix(relink(source, checkout, complete=entry.bundled), prefix, own).strip("\n") + "\n"
+    for row in entry.manifest.classes:
+        if row.stock and prefix:
+            body += f'\n\nclass {prefix}{row.name}({row.name}):\n    """The stock {row.name}, under a free name."""\n'
+    return body
 
 
 def _variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]) -> list[HostVariant]:

@@ -54,20 +54,25 @@ def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
 
 
 def _check_other_mentions(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:
-    """Refuse a parent that is named in a way that cannot be extended: `C3k2 is m`, `RULES = {C3k2: ...}`."""
+    """Refuse a parent that is named in a way that cannot be extended: `C3k2 is m`, `RULES[m]`, `is_csp(m)`."""
     parents = {row.twin for row in rows}
     # issubclass and isinstance already say of a subclass what they say of its parent.
     strangers = {row.twin for row in rows if row.slot != "block" or not row.parent}
     understood = {test.node for each in checkout.parser.loops for test in each.tests}
+    functions = (node for scope in (checkout.tasks.tree, loop.function) for node in statements(scope))
+    helpers = {node.name: node for node in functions if isinstance(node, ast.FunctionDef)}
     for statement in statements(loop.function):
         for node in expressions(statement):
             match node:
                 case ast.Compare() if node not in understood and loop.variable in mentions(node):
                     named = parents & mentions(node)
-                case ast.Dict(keys):
-                    named = parents & {key.id for key in keys if isinstance(key, ast.Name)}
+                case ast.Subscript(table, ast.Name(name)) | ast.Call(ast.Attribute(table), [ast.Name(name), *_]):
+                    named = parents & loop.collections.members(table).ever if name == loop.variable else set()
                 case ast.Call(ast.Name("issubclass" | "isinstance"), [_, classes]):
                     named = strangers & mentions(classes)
+                case ast.Call(ast.Name(name), arguments) if name in helpers:
+                    handed_over = any(isinstance(each, ast.Name) and each.id == loop.variable for each in arguments)
+                    named = parents & _compared(helpers[name]) if handed_over else set()
                 case _:
                     continue
             if named:
@@ -75,6 +80,10 @@ def _check_other_mentions(checkout: Checkout, loop: Loop, rows: Sequence[RowClas
         for case in statement.cases if isinstance(statement, ast.Match) else ():
             if named := parents & {getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(case.pattern)}:
                 _cannot_extend(checkout, loop, statement, str(named.pop()))
+
+
+def _compared(function: ast.FunctionDef) -> set[str]:
+    return {name for node in ast.walk(function) if isinstance(node, ast.Compare) for name in mentions(node)}
 
 
 def _check_name_tests(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:

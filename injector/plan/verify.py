@@ -18,10 +18,11 @@ class Verdict:
 def apply_and_verify(plan: Plan, package: Path, python: Path, stock: dict[str, Any] | None) -> Verdict:
     """`stock` is a model of the checkout that must come out as it did before."""
     ensure_writable(plan.changes)
+    before, old_fault = None, ""
     try:
-        before, old_fault = run_probe("verify", {"stock": stock, "classes": []}, package, python), ""
+        before = run_probe("verify", {"stock": stock, "classes": []}, package, python) if plan.changes else None
     except ProbeFailure as failure:
-        before, old_fault = None, f"{python} could not import the checkout before the edit: {failure.cause}"
+        old_fault = failure.cause
     apply(plan.changes)
     rows = [{"name": row.name, "slot": row.slot, "twin": row.twin} for each in plan.records for row in each.classes]
     # Tried even where the checkout did not import: the edit may be what repairs it.
@@ -29,7 +30,8 @@ def apply_and_verify(plan: Plan, package: Path, python: Path, stock: dict[str, A
         after = run_probe("verify", {"stock": stock, "classes": rows}, package, python)
     except ProbeFailure as failure:
         if not before:
-            return Verdict(unproven=old_fault)
+            cause = old_fault or failure.cause
+            return Verdict(unproven=f"{python} could not import the checkout as it was: {cause}")
         failures = [f"the checkout no longer imports: {failure.cause}"]
     else:
         failures = after["failures"]

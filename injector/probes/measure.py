@@ -1,7 +1,8 @@
-"""Measure each row of some models: its class, size, width and stride."""
+"""Measure each row of some models: its class, structure, size, width and stride."""
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 import torch
@@ -23,6 +24,7 @@ def measure(config: dict[str, Any], size: int = SIZE) -> list[dict[str, Any]]:
         {
             "name": type(layer).__name__,
             "parameters": count_parameters(layer),
+            "structure": zlib.crc32(repr(layer).encode()),  # of every part's class and settings
             "shape": shape and shape[1:],
             "stride": shape and round(size / shape[2]),
         }

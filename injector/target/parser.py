@@ -34,6 +34,7 @@ class Loop:
     variable: str  # `m`
     tests: list[ClassTest]
     width_test: ClassTest
+    collections: Collections
 
     @property
     def width_branch(self) -> ast.If:
@@ -125,7 +126,7 @@ def _loops(function: ast.FunctionDef, names: Names, tasks: Source) -> Iterator[L
             width = (test for name in (ANCHOR, "Conv") for test in branches if name in test.members.ever)
             if width_test := next(width, None):
                 covered = last_line(node)
-                yield Loop(function, node, variable, tests, width_test)
+                yield Loop(function, node, variable, tests, width_test, collections)
 
 
 def _constructor(loop: ast.For) -> str | None:

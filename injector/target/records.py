@@ -54,7 +54,7 @@ def read_record(path: Path) -> Record | None:
         classes = [json.loads(value) for name, value in lines if name == "class"]
         rows = parse_manifest({"title": "", "summary": "", "classes": classes}, shown(path)).classes
         manifest = parse_manifest(fields["manifest"], shown(path)) if "manifest" in fields else None
-        body = FIELD.sub("", text).replace(NOTICE, "", 1)
+        body = FIELD.sub("", text).replace(NOTICE, "", 1).rstrip("\n") + "\n"
         edited = fields["sha256"] != _digest(body)
         return Record(path.stem.removeprefix(STEM), path, str(fields["prefix"]), rows, manifest, body, edited)
     except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ MAX_DEPTH = 20
 
 SECTIONS = ("backbone", "backbone2", "head")  # in the order in which their rows are numbered
 ROW_FORM = "[from, repeats, module, [arguments]]"
+NOT_CODE = re.compile(r""""[^"\n]*"|'[^'\n]*'|(^|[ \t])#.*""", re.MULTILINE)  # strings and comments
 FULL_WIDTH = re.compile("[，：；［］【】（）｛｝“”‘’＃－、\u3000\xa0]")
 UNPRINTABLE = re.compile("[^\t\n\r\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")
 
@@ -77,6 +79,10 @@ class Document:
 
     def _parse(self) -> tuple[MappingNode, dict[str, Any]]:
         self._check_punctuation()
+        # Counted first, since ruamel takes seconds to scan a long run of brackets.
+        brackets = re.findall(r"[][{}]", NOT_CODE.sub("", self.text))
+        if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > MAX_DEPTH:
+            raise self._too_large(f"{MAX_DEPTH} levels of nesting")
         yaml = YAML(typ="safe", pure=True)
         try:
             root = yaml.compose(UNPRINTABLE.sub("?", self.text))  # of the same length, so that positions hold
@@ -95,7 +101,7 @@ class Document:
 
     def _check_punctuation(self) -> None:
         for number, line in enumerate(self.text.split("\n"), 1):
-            code = re.sub(r""""[^"]*"|'[^']*'|(^|[ \t])#.*""", "", line)
+            code = NOT_CODE.sub("", line)
             prose = re.match(r"\s*(?!(nc|scales|backbone|head)\b)\w+: +[^\[\s【［]", code)
             if not prose and (found := FULL_WIDTH.search(code)):
                 mark = found[0]

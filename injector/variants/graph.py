@@ -95,7 +95,7 @@ class Graph:
         if slot := self.slot(row):
             if slot == "up":
                 parameters = (signature(self.checkout, row.module) or [])[1:]
-                values = [*row.arguments, *(each.value for each in parameters[len(row.arguments) :])]
+                values: list[Any] = [*row.arguments, *(each.value for each in parameters[len(row.arguments) :])]
                 names = [SYNONYMS.get(each.name, each.name) for each in parameters]
                 return 1 / (values[names.index("scale")] if "scale" in names else 2)
             return self.arguments_by_name(row).get("s", 1) if slot == "conv" else 2 if slot == "down" else 1
