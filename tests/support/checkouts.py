@@ -2,15 +2,14 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
+from tests.support.packaging import pip
+
 CACHE = Path(os.environ.get("YOLOINJECT_TEST_CACHE") or Path.home() / ".cache" / "yoloinject-tests")
-ONLINE_ENVIRONMENT = dict(os.environ)  # as it was before conftest.py cut the tests off from the network
 
 
 def release(version):
@@ -22,10 +21,7 @@ def release(version):
             partial = CACHE / f"{version}.partial"
             shutil.rmtree(partial, ignore_errors=True)
             requirement = "ultralytics" if version == "newest" else f"ultralytics=={version}"
-            # pip is started from Python code: the tests' network guard refuses a plain `pip install`.
-            arguments = ["install", "--quiet", "--no-deps", "--target", str(partial), requirement]
-            command = [sys.executable, "-c", "import runpy; runpy.run_module('pip', run_name='__main__')", *arguments]
-            subprocess.run(command, env=ONLINE_ENVIRONMENT, check=True)
+            pip("install", "--no-deps", "--target", partial, requirement)
             partial.rename(folder)
     return folder / "ultralytics"
 

@@ -1,0 +1,173 @@
+"""Files as people really have them."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.checkouts import snapshot
+from tests.support.cli import refusal, yoloinject
+from tests.support.lookalikes import lookalike
+from tests.support.variants import build_beside_bases, changed, differences, variant
+from yoloinject.target.checkout import Checkout
+
+PASTED = '''\
+# -*- coding: gbk -*-
+"""来自一篇博客"""
+import torch
+import torch.nn as nn
+from thop_for_the_trial_only import profile
+from ultralytics import YOLO
+from .conv import autopad
+
+
+class Conv(nn.Module):  # 一个私有的副本
+    def __init__(self, c1, c2, k=1):
+        super().__init__()
+        self.conv = nn.Conv2d(c1, c2, k, 1, autopad(k), bias=False)
+
+    def forward(self, x):
+        return self.conv(x)
+
+
+class Gate(nn.Module):
+    def __init__(self, channels, k=1, mode="soft"):
+        super().__init__()
+        assert mode in ("soft", "n")
+        self.conv = Conv(channels, channels, k)
+
+    def forward(self, x):
+        return x * torch.sigmoid(self.conv(x))
+
+
+if __name__ == "__main__":
+    print(profile(Gate(8), YOLO))
+'''
+# Written to be pasted into block.py: no imports at all.
+FOR_BLOCK_PY = """\
+class C2f_Scaled(C2f):
+    def __init__(self, c1, c2, n=1, shortcut=False, g=1, e=0.5):
+        super().__init__(c1, c2, n, shortcut, g, e)
+        self.gain = nn.Parameter(torch.ones(1))
+
+    def forward(self, x):
+        return super().forward(x) * self.gain
+"""
+NO_WIDTH = """\
+from torch import nn
+class Energy(nn.Module):
+    def __init__(self, floor=1e-4):
+        super().__init__()
+        assert floor < 1
+    def forward(self, x):
+        return x * x.sigmoid()
+"""
+HALVING = """\
+from ultralytics.nn.modules.conv import *
+class Halve(nn.Module):
+    def __init__(self, inc, ouc, kernel_size=3, stride=1):
+        super().__init__()
+        self.conv = Conv(inc, ouc, kernel_size, stride)
+    def forward(self, x):
+        return self.conv(x)
+"""
+
+
+def test_own_files_get_hosts_policies_verification_and_removal(checkout):
+    original = snapshot(checkout)
+    Path("注意力.py").write_bytes(PASTED.replace("\n", "\r\n").encode("gbk"))
+    for name, code in (("scaled", FOR_BLOCK_PY), ("energy", NO_WIDTH), ("halve", HALVING)):
+        Path(f"{name}.py").write_text(code.rstrip(), encoding="utf-8-sig")
+    yoloinject("new", "my_gate")
+    printed = yoloinject("add", "注意力.py", "scaled.py", "./energy.py", "halve.py", "my_gate").stderr
+    assert "injecting Gate as gate, in the slot `layer`" in printed and "a twin of C2f" in printed
+    assert "verified  " in printed
+    assert "forward_split = forward" in (checkout / "nn/modules/injected_scaled.py").read_text(encoding="utf-8")
+
+    for path in Path().glob("*.py"):
+        path.unlink()  # the checkout is its own record
+    assert yoloinject("status").stdout.count(" wired ") == 5
+    target = Checkout(checkout)
+    assert target.names.definition(target.tasks, "Conv").source.path.name == "conv.py"
+    cases = [
+        (variant(target, "yolo11n", "gate", replace="P5", k=3), 256 * 256 * 9),
+        (variant(target, "yolo11n", "gate", mode="n"), 256 * 256),  # `n` is also a variable in parse_model
+        (variant(target, "yolov8n", "scaled"), 8),
+        (variant(target, "yolo11n", "energy", floor=0.5), 0),
+        (variant(target, "yolo11n", "halve", replace="down"), 0),
+        (variant(target, "yolo11n", "my_gate"), 256 * 9 + 2 * 256),
+    ]
+    assert changed(cases[4][0])[1] == [-1, 1, "Halve", [128, 3, 2]]
+    built = build_beside_bases(checkout, [made for made, _ in cases])
+    for (made, added), (layers, stock) in zip(cases, built, strict=True):
+        assert not differences(made, layers, stock)
+        assert sum(each["parameters"] for each in layers) - sum(each["parameters"] for each in stock) == added
+
+    yoloinject("remove", "--all")
+    assert snapshot(checkout) == original
+
+
+def module(name="Block", parameters="c1", base="nn.Module", body="pass"):
+    return f"class {name}({base}):\n    def __init__(self, {parameters}):\n        {body}\n"
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lookalike(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "inferred"),
+    [
+        (module(parameters="dim, heads=8"), [], "`layer`"),
+        (module(parameters="channels, c2=None, factor=32"), [], "`layer`"),
+        (module(parameters="c1, c2, k=1, s=1"), [], "`conv`"),
+        (module(parameters="in_channels, out_channels, stride=2"), [], "`down`"),
+        (module(parameters="c1, c2, shortcut=True"), [], "`unit`"),
+        (module("C3k2_Mine", "c1, c2, n=1, c3k=False"), [], "a twin of C3k2"),
+        (module("MyUpsample", "c, scale=2"), [], "`up`"),
+        (module("C2f") + module("Mine", "c1, c2, n=1", "C2f"), [], "a twin of C2f"),
+        (module("A") + module("B"), ["--class", "A"], "injecting A"),
+        (module(parameters="a, b"), ["--slot", "conv"], "`conv`"),
+        ("try:\n    import not_installed\nexcept ImportError:\n    pass\n" + module(), [], "`layer`"),
+        (module("CBAM"), ["--prefix", "My"], "injecting CBAM"),
+    ],
+)
+def test_what_is_inferred(package, code, options, inferred):
+    Path("mine.py").write_text(code)
+    assert inferred in yoloinject("add", "mine.py", "--no-verify", *options).stderr
+    assert yoloinject("sync", "--dry-run").stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        (module("A") + module("B"), "A or B. Choose one with --class"),
+        (module(parameters="a, b"), "Say --slot layer"),
+        (module(parameters="dim, heads"), "needs `heads`"),
+        ("\nfrom einops_missing import rearrange\n" + module(body="rearrange(1)"), "mine.py:2 imports einops_missing"),
+        (module(body="Helper()"), "mine.py:3: Helper is defined neither"),
+        ("from .helpers import thing\n" + module(), "no module .helpers"),
+        (module() + "print(Block(3))\n", "mine.py:4: this would run"),
+        (module(parameters="c1, c2", base="Conv") + "    def forward(self, x): ...\n", "fuse() would silently skip"),
+        (module("CBAM"), "--prefix My"),
+        ("x = 1\n", "no torch module"),
+        ("class A（nn.Module):\n", "mine.py:1: this is not valid Python"),
+    ],
+)
+def test_what_is_refused(package, code, cause):
+    Path("mine.py").write_text(code, encoding="utf-8")
+    original = snapshot(package)
+    assert cause in refusal("add", "mine.py", "--no-verify")
+    assert snapshot(package) == original
+
+
+def test_adding_a_file_again_updates_it_but_never_drops_a_class(package):
+    Path("se.py").write_text(module())
+    yoloinject("add", "se.py", "--no-verify")
+    Path("se.py").write_text(module(body="self.newer = True"))
+    yoloinject("add", "se.py", "--no-verify")
+    assert "self.newer" in (package / "nn/modules/injected_se.py").read_text()
+    assert "taken by a module from your own file" in refusal("add", "se")
+    Path("se.py").write_text(module("Renamed"))
+    assert "would now lose" in refusal("add", "se.py")

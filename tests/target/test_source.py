@@ -1,0 +1,27 @@
+import time
+
+import pytest
+
+from tests.support.cli import refusal
+from tests.support.lookalikes import WIDTH, lookalike, parser
+
+
+@pytest.mark.parametrize(
+    ("tasks", "cause"),
+    [
+        (parser() + "x = 1\n" * 700_000, "over the limit"),
+        (parser() + "x = " + "1 + " * 400 + "1\n", "nested past the limit"),
+        (parser() + "x = " + "-" * 100_000 + "1\n", "nested past the limit"),
+        (parser() + "x = " + "(" * 1000 + ")" * 1000, "too many nested"),
+        (parser(WIDTH[:-1] + ", " + "*[" * 60 + "]" * 60 + "}"), "nested past the limit"),
+        (("\n" * 3 + "# 注意力\n" + parser()).encode("gbk"), "tasks.py:4: not valid UTF-8"),
+        (parser().encode("utf-16"), "Save it as UTF-8"),
+        ("x = 1\n", "no parse_model"),
+    ],
+    ids=range(8),
+)
+def test_a_file_that_cannot_be_edited_gets_a_quick_refusal(tasks, cause, tmp_path):
+    package = lookalike(tmp_path, tasks)
+    start = time.process_time()
+    assert cause in refusal("add", "cot", "--target", package)
+    assert time.process_time() - start < 3

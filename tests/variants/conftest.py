@@ -1,0 +1,9 @@
+import pytest
+
+from yoloinject.target.checkout import Checkout
+
+
+@pytest.fixture(scope="session")
+def everything(stocked):
+    """The checkout with the whole catalogue, read once."""
+    return Checkout(stocked)

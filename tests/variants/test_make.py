@@ -1,0 +1,86 @@
+"""Whole models, built by ultralytics itself."""
+
+from dataclasses import replace
+
+from tests.support.variants import build_beside_bases, differences, variant
+from yoloinject.catalogue.entries import all_entries
+from yoloinject.variants.writing import write_variant
+
+# Parameters before fusing on ultralytics 8.4.190, measured on the same models patched in by hand.
+COUNTS = [
+    ("yolov8n", "cot", {"replace": "P5"}, 3_202_768),
+    ("yolov8n", "cot", {"replace": "P4,P5"}, 3_225_808),
+    ("yolov8n", "cot", {"replace": "P3,P4,P5"}, 3_231_696),
+    ("yolov8n", "cot", {"insert": "before:SPPF"}, 3_662_288),
+    ("yolo11n", "cot", {"replace": "P4,P5"}, 2_653_008),
+    ("yolo11n", "cra", {"replace": "C2PSA"}, 2_609_488),
+    ("yolo11n", "cra", {"replace": "C3k2"}, 2_519_248),
+    ("yolo11n", "sa", {"insert": "before:SPPF"}, 2_624_176),
+    ("yolo11m", "cra", {"replace": "C3k2"}, 19_049_856),
+    ("yolov10m", "sa", {"insert": "before:SPPF", "nc": 1}, 16_485_502),
+    ("yolov10m", "sa", {"replace": "P2,P3,P4", "nc": 1}, 16_485_538),
+]
+STOCK_COUNTS = {"yolov8n": 3_157_200, "yolo11n": 2_624_080, "yolo11m": 20_114_688}
+
+
+def total(layers):
+    return sum(layer["parameters"] for layer in layers)
+
+
+def test_parameter_counts(everything):
+    variants = [variant(everything, base, module, **policy) for base, module, policy, _ in COUNTS]
+    built = build_beside_bases(everything.package, variants)
+    assert [total(layers) for layers, _ in built] == [count for *_, count in COUNTS]
+    assert {
+        made.base.name: total(stock) for made, (_, stock) in zip(variants, built, strict=True)
+    }.items() >= STOCK_COUNTS.items()
+
+
+def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything):
+    variants = [variant(everything, "yolo11n", entry.key) for entry in all_entries()]
+    # At scale x several entries share a model, each in a row of its own: building one takes seconds.
+    hosted = [entry.key for entry in all_entries() if entry.manifest.hosting]
+    others = [entry.key for entry in all_entries() if not entry.manifest.hosting]
+    variants += [variant(everything, "yolo11x", key) for key in others]
+    variants += [stack(everything, hosted[start : start + 8]) for start in range(0, len(hosted), 8)]
+    for made, (layers, stock) in zip(variants, build_beside_bases(everything.package, variants), strict=True):
+        assert not differences(made, layers, stock), made.name
+
+
+def stack(checkout, keys):
+    singles = [
+        variant(checkout, "yolo11x", key, replace=str(row))
+        for key, row in zip(keys, (2, 4, 6, 8, 13, 16, 19, 22), strict=False)
+    ]
+    rows = [
+        next((row for row in same if row.changed), same[0])
+        for same in zip(*(each.rows for each in singles), strict=True)
+    ]
+    return replace(
+        singles[0], name="+".join(keys) + ".yaml", rows=rows, data=write_variant(singles[0].base, rows, "", None)
+    )
+
+
+def test_options_reach_the_blocks_whatever_the_parser_does_to_a_row(everything):
+    def gate(width, reduction):  # SE: two 1x1 convolutions with biases
+        return 2 * width * (width // reduction) + width // reduction + width
+
+    cases = [
+        # The parser overwrites C3k2's position 3 at scale x, and appends two arguments to A2C2f's.
+        (variant(everything, "yolo11x", "se", replace="P3", reduction=4), gate(768, 4)),
+        (variant(everything, "yolo12x", "se", replace="P4", reduction=4), gate(768, 4)),
+        (variant(everything, "yolo12n", "se", replace="neck:P3", reduction=2, where="unit"), 2 * gate(16, 2)),
+        (variant(everything, "yolo11n", "se", replace="C2PSA", where="unit"), gate(128, 16)),
+        (
+            variant(everything, "yolo11n", "se", insert="before:Detect", reduction=8),
+            gate(64, 8) + gate(128, 8) + gate(256, 8),
+        ),
+        (
+            variant(everything, "yolo11n", "cot", replace="P4,P5", then="se"),
+            2_653_008 - 2_624_080 + 2 * gate(32, 16) + 2 * gate(64, 16),
+        ),
+    ]
+    variants = [made for made, _ in cases]
+    for (made, added), (layers, stock) in zip(cases, build_beside_bases(everything.package, variants), strict=True):
+        assert total(layers) - total(stock) == added, made.name
+        assert not differences(made, layers, stock), made.name
