@@ -29,6 +29,7 @@ class CAA(nn.Module):
             layer.bn.eps, layer.bn.momentum = 1e-3, 0.03
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        blurred = F.avg_pool2d(x, 7, 1, 3)
+        c = self.h_conv.in_channels
+        blurred = F.conv2d(x, x.new_full((c, 1, 7, 7), 1 / 49), padding=3, groups=c)  # far faster than avg_pool2d
         gate: torch.Tensor = self.conv2(self.v_conv(self.h_conv(self.conv1(blurred)))).sigmoid()
         return x * gate

@@ -29,10 +29,13 @@ class CARAFE(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
         k, s = self.k_up, self.scale
-        kernels = self.encode(self.compress(x)).reshape(b, k * k, s * s, h, w).softmax(1)
-        # The s×s outputs of a pixel share its neighbours, so these are gathered once, at the input's size.
-        padded = F.pad(x, [k // 2] * 4).permute(0, 2, 3, 1).contiguous()
-        columns = torch.stack([padded[:, i : i + h] for i in range(k)], 3)
-        neighbours = torch.stack([columns[:, :, j : j + w] for j in range(k)], 4).reshape(b, h, w, k * k, c)
-        y: torch.Tensor = kernels.permute(0, 3, 4, 2, 1) @ neighbours
-        return y.reshape(b, h, w, s, s, c).permute(0, 5, 1, 3, 2, 4).reshape(b, c, s * h, s * w)
+        taps = self.encode(self.compress(x)).reshape(b, k * k, s * s, h, w).softmax(1)
+        taps = taps.reshape(b, k, k, s * s, h, w).permute(1, 4, 0, 5, 3, 2).contiguous()  # (k, h, b, w, s², k)
+        # The s×s outputs of a pixel share its neighbours, and the k rows of its window are slices of one tensor.
+        # So only k copies of the input are gathered, where unfolding the upsampled map takes s²k².
+        padded = F.pad(x, [k // 2] * 4).permute(2, 0, 3, 1).contiguous()
+        strips = torch.stack([padded[:, :, j : j + w] for j in range(k)], 3)  # (h + k - 1, b, w, k, c)
+        y: torch.Tensor = taps[0] @ strips[:h]
+        for i in range(1, k):
+            y = y + taps[i] @ strips[i : i + h]
+        return y.reshape(h, b, w, s, s, c).permute(1, 5, 0, 3, 2, 4).reshape(b, c, s * h, s * w)

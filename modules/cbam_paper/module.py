@@ -11,6 +11,11 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
+def _max(x: torch.Tensor, axis: int) -> torch.Tensor:
+    # amax is ten times faster, but its backward pass is slower and older torch cannot export it.
+    return x.max(axis)[0] if x.requires_grad or torch.onnx.is_in_onnx_export() else x.amax(axis)
+
+
 class CBAMPaper(nn.Module):
     """Gate the channels, then the positions, each by their mean and their maximum."""
 
@@ -26,8 +31,8 @@ class CBAMPaper(nn.Module):
             self.spatial.bn.momentum = 0.01
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        pooled = torch.stack((x.mean((2, 3)), x.flatten(2).max(2)[0]))
+        pooled = torch.stack((x.mean((2, 3)), _max(x.flatten(2), 2)))
         y: torch.Tensor = x * self.mlp(pooled).sum(0).sigmoid()[:, :, None, None]
         if self.spatial is not None:
-            y = y * self.spatial(torch.stack((y.max(1)[0], y.mean(1)), 1))
+            y = y * self.spatial(torch.stack((_max(y, 1), y.mean(1)), 1))
         return y

@@ -40,26 +40,39 @@ class ChannelReductionAttention(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
+        x = x.contiguous(memory_format=torch.channels_last)  # the one copy that both branches keep for training
         context = F.gelu(self.norm(self.sr(self._pool(x)).flatten(2).transpose(1, 2)))
-        q = self.q(x.flatten(2).transpose(1, 2)).transpose(1, 2).unsqueeze(3)
-        k = self.k(context).transpose(1, 2).unsqueeze(3)
+        q = self.q(x.flatten(2).transpose(1, 2))
+        k = self.k(context).transpose(1, 2).unsqueeze(3) / math.sqrt(self.head_dim)
         v = self.v(context).reshape(b, -1, self.num_heads, self.head_dim).transpose(1, 2)
-        y: torch.Tensor = self.proj(self._attend(q, k, v).transpose(1, 2).reshape(b, -1, c))
+        # ONNX spells the attention matrix out in either form, and the plain one needs no recent opset.
+        if torch.onnx.is_in_onnx_export() or not hasattr(F, "scaled_dot_product_attention"):
+            heads = (q.transpose(1, 2).unsqueeze(3) * k.transpose(2, 3)).softmax(3) @ v
+        else:
+            heads = self._fused_attention(q, k, v)
+        y: torch.Tensor = self.proj(heads.transpose(1, 2).reshape(b, -1, c))
         return y.transpose(1, 2).reshape(b, c, h, w)
 
     def _pool(self, x: torch.Tensor) -> torch.Tensor:
         """Average whole windows, or all of a side that is shorter than one."""
         r = self.pool_ratio
-        h, w = x[:, :, :r, :r].shape[2:]  # min(), in a form that an export does not freeze
+        h, w = x[:, :, :r, :r].shape[2:]
+        if isinstance(h, int):
+            return F.avg_pool2d(x, (h, w))
+        # In a trace the sizes are tensors, and a window cannot depend on them.
         return F.avg_pool2d(F.pad(x, [0, r - w, 0, r - h]), r) * (r * r / (h * w))
 
-    def _attend(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-        # ONNX spells the attention matrix out in either form, and this one needs no recent opset.
-        if torch.onnx.is_in_onnx_export() or not hasattr(F, "scaled_dot_product_attention"):
-            return (q / math.sqrt(self.head_dim) * k.transpose(2, 3)).softmax(3) @ v
-        # The fused kernels never store that matrix, but want q and k as wide as v. Zeros leave q·k as it is.
-        padding = [0, self.head_dim - 1]
-        return F.scaled_dot_product_attention(F.pad(q, padding), F.pad(k, padding), v)
+    def _fused_attention(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        """Attend without storing the attention matrix. The fused kernels want q, k and v equally wide."""
+        on_cpu = q.device.type == "cpu"
+        step = 16 if on_cpu else 8  # the CPU kernel is faster at 16 than at 8, and CUDA's want a multiple of 8
+        width = math.ceil(max(self.num_heads, self.head_dim) / step) * step
+        # Every head sees all the queries, and its keys are zero outside the column of its own.
+        q = F.pad(q, [0, width - self.num_heads]).unsqueeze(1).expand(-1, self.num_heads, -1, -1)
+        columns = torch.eye(self.num_heads, width, dtype=k.dtype, device=k.device).unsqueeze(1)
+        k = k * math.sqrt(width) * columns  # the kernel divides by that root
+        v = F.pad(v, [0, width - self.head_dim])
+        return F.scaled_dot_product_attention(q if on_cpu else q.contiguous(), k, v)[..., : self.head_dim]
 
 
 class Bottleneck_CRA(nn.Module):

@@ -27,8 +27,7 @@ class GSConv(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         dense = self.cv1(x)
         y = torch.cat((dense, self.cv2(dense)), 1)
-        b, c, h, w = y.shape
-        return y.reshape(b, -1, 2, h, w).transpose(1, 2).reshape(b, c, h, w)  # even channels first, then odd
+        return torch.cat((y[:, 0::2], y[:, 1::2]), 1)
 
 
 class GSBottleneck(nn.Module):

@@ -22,9 +22,10 @@ class HWD(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
-        x = F.pad(x, [0, w % 2, 0, h % 2])
-        h, w = (h + 1) // 2, (w + 1) // 2
-        corners = x.reshape(b, c, h, 2, w, 2).permute(0, 3, 5, 1, 2, 4).reshape(b, 4, -1)
-        haar = x.new_tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 2
-        y: torch.Tensor = self.conv((haar @ corners).reshape(b, 4 * c, h, w))
+        if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
+            x = F.pad(x, [0, w % 2, 0, h % 2])
+        top, bottom = x.reshape(b, c, (h + 1) // 2, 2, (w + 1) // 2, 2).unbind(3)
+        (sum_left, sum_right), (step_left, step_right) = (top + bottom).unbind(4), (top - bottom).unbind(4)
+        bands = sum_left + sum_right, step_left + step_right, sum_left - sum_right, step_left - step_right
+        y: torch.Tensor = self.conv(torch.cat(bands, 1).div_(2))
         return y

@@ -11,15 +11,25 @@ from __future__ import annotations
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 
-def _resizers(cells: int, pixels: int, like: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return adaptive average pooling along one axis as matrices: from pixels to cells, and back."""
-    i = torch.arange(cells, device=like.device).unsqueeze(1)
-    j = torch.arange(pixels, device=like.device)
-    overlap = (((j + 1) * cells > i * pixels) & (j * cells < (i + 1) * pixels)).to(like.dtype)
-    return overlap / overlap.sum(1, keepdim=True), (overlap / overlap.sum(0)).t()
+def _averager(old: int, new: int, like: torch.Tensor) -> torch.Tensor:
+    """Return adaptive average pooling along one axis as a matrix."""
+    i = torch.arange(new, device=like.device).unsqueeze(1)
+    j = torch.arange(old, device=like.device)
+    overlap = (((j + 1) * new > i * old) & (j * new < (i + 1) * old)).to(like.dtype)
+    return overlap / overlap.sum(1, keepdim=True)
+
+
+def _resize(x: torch.Tensor, height: int, width: int) -> torch.Tensor:
+    if not (x.requires_grad or torch.onnx.is_in_onnx_export()):
+        return F.adaptive_avg_pool2d(x, (height, width))
+    # Unlike that pooling, matrix products export to ONNX and have a deterministic backward pass on CUDA.
+    b, c, h, w = x.shape
+    rows = _averager(h, height, x) @ x.permute(0, 2, 3, 1).flatten(2)
+    return (_averager(w, width, x) @ rows.reshape(b, height, w, c)).permute(0, 3, 1, 2)
 
 
 class MLCA(nn.Module):
@@ -40,10 +50,8 @@ class MLCA(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
         s = self.local_size
-        # Unlike adaptive pooling, matrix products export to ONNX.
-        (shrink_h, grow_h), (shrink_w, grow_w) = _resizers(s, h, x), _resizers(s, w, x)
-        grid = (shrink_h @ (x @ shrink_w.t())).permute(0, 2, 3, 1).reshape(b, s * s, c)
+        grid = _resize(x, s, s).permute(0, 2, 3, 1).reshape(b, s * s, c)
         whole = self.conv_global(grid.mean(1, keepdim=True)).sigmoid()
         local = self.conv_local(grid.reshape(b, 1, -1)).sigmoid().reshape(b, s * s, c)
-        gate: torch.Tensor = self.local_weight * local + (1 - self.local_weight) * whole
-        return x * (grow_h @ gate.transpose(1, 2).reshape(b, c, s, s) @ grow_w.t())
+        gate = self.local_weight * local + (1 - self.local_weight) * whole
+        return x * _resize(gate.reshape(b, s, s, c).permute(0, 3, 1, 2), h, w)

@@ -93,7 +93,7 @@ class ODConv2d(nn.Module):
         b, _, h, w = x.shape
         k, stride, padding, dilation = self.k, self.stride, self.padding, self.dilation
         if torch.onnx.is_in_onnx_export() or not isinstance(b, int):
-            # A trace would freeze the batch size in the group count below.
+            # A trace, whose sizes are tensors, would freeze the batch size in the group count below.
             windows = F.unfold(x, k, dilation, padding, stride).reshape(b, self.groups, kernels.shape[3], -1)
             y = kernels @ windows
         else:

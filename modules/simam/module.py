@@ -25,5 +25,5 @@ class SimAM(nn.Module):
         values = x.float()  # the sum of squares overflows fp16 on ordinary maps
         squares = (values - values.mean((2, 3), keepdim=True)).square()
         variance = squares.sum((2, 3), keepdim=True) / divisor
-        gate = (squares * (0.25 / (variance + self.e_lambda)) + 0.5).sigmoid()
+        gate = (squares * (0.25 / (variance + self.e_lambda))).add_(0.5).sigmoid_()
         return x * gate.to(x.dtype)

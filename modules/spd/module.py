@@ -24,10 +24,9 @@ class SPDConv(nn.Module):
         self.conv = Conv(4 * c1, c2, k)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        b, c, h, w = x.shape
-        x = F.pad(x, [0, w % 2, 0, h % 2])
-        h, w = (h + 1) // 2, (w + 1) // 2
+        h, w = x.shape[2:]
+        if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
+            x = F.pad(x, [0, w % 2, 0, h % 2])
         # Whole blocks of channels, rows first: this is not the order of pixel_unshuffle.
-        blocks = x.reshape(b, c, h, 2, w, 2).permute(0, 5, 3, 1, 2, 4).reshape(b, 4 * c, h, w)
-        y: torch.Tensor = self.conv(blocks)
+        y: torch.Tensor = self.conv(torch.cat([x[:, :, i::2, j::2] for j in (0, 1) for i in (0, 1)], 1))
         return y

@@ -17,8 +17,13 @@ def _gate() -> Conv:
     return layer
 
 
+def _max(x: torch.Tensor, axis: int) -> torch.Tensor:
+    # amax is ten times faster, but its backward pass is slower and older torch cannot export it.
+    return x.max(axis)[0] if x.requires_grad or torch.onnx.is_in_onnx_export() else x.amax(axis)
+
+
 def _collapse(x: torch.Tensor, axis: int) -> torch.Tensor:
-    return torch.stack((x.max(axis)[0], x.mean(axis)), 1)
+    return torch.stack((_max(x, axis), x.mean(axis)), 1)
 
 
 class TripletAttention(nn.Module):

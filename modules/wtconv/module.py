@@ -11,26 +11,44 @@ import torch.nn.functional as F
 from torch import nn
 
 
-def _haar(x: torch.Tensor) -> torch.Tensor:
-    """Turn each run of four channels from a 2×2 cell into its Haar bands, or back: it is its own inverse."""
+def _haar(cells: torch.Tensor) -> torch.Tensor:
+    """Turn the four pixels of each cell, on the last axis but one, into its bands, or back: it is its own inverse."""
+    return (cells.new_tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 2) @ cells
+
+
+def _to_bands(x: torch.Tensor) -> torch.Tensor:
+    """Return the four Haar bands at half the size, as whole blocks of channels."""
     b, c, h, w = x.shape
-    basis = x.new_tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 2
-    return (basis @ x.reshape(-1, 4, h * w)).reshape(b, c, h, w)
+    if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
+        x = F.pad(x, [0, w % 2, 0, h % 2])
+    h, w = (h + 1) // 2, (w + 1) // 2
+    cells = x.reshape(b, c, h, 2, w, 2).permute(0, 2, 4, 3, 5, 1).reshape(-1, 4, c)
+    return _haar(cells).reshape(b, h, w, 4 * c).permute(0, 3, 1, 2)
+
+
+def _from_bands(bands: torch.Tensor) -> torch.Tensor:
+    b, _, h, w = bands.shape
+    cells = _haar(bands.permute(0, 2, 3, 1).reshape(b * h * w, 4, -1))
+    return cells.reshape(b, h, w, 2, 2, -1).transpose(2, 3).reshape(b, 2 * h, 2 * w, -1).permute(0, 3, 1, 2)
 
 
 class ScaledConv(nn.Module):
-    """A depthwise convolution with a learned scale for each channel."""
+    """A depthwise convolution of one or more bands, with a learned scale for each channel."""
 
-    def __init__(self, c: int, k: int, bias: bool, scale: float) -> None:
+    def __init__(self, c: int, bands: int, k: int, bias: bool, scale: float) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(c, c, k, padding=k // 2, groups=c, bias=bias)
-        self.scale = nn.Parameter(torch.full((c,), scale))
+        self.bands = bands
+        self.conv = nn.Conv2d(bands * c, bands * c, k, padding=k // 2, groups=bands * c, bias=bias)
+        self.scale = nn.Parameter(torch.full((bands * c,), scale))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        # Scaling the kernel saves a pass over the map, and keeping that map for the backward pass.
         conv = self.conv
+        # Scaling the kernel, not the output, saves a pass over the map and keeps one map fewer for training.
+        weight = conv.weight * self.scale[:, None, None, None]
         bias = None if conv.bias is None else conv.bias * self.scale
-        return F.conv2d(x, conv.weight * self.scale[:, None, None, None], bias, 1, conv.padding, 1, conv.groups)
+        # The weights keep the authors' order, channel by channel, while x comes band by band.
+        weight = weight.reshape(-1, self.bands, *conv.kernel_size).transpose(0, 1).reshape(-1, 1, *conv.kernel_size)
+        return F.conv2d(x, weight, bias, 1, conv.padding, 1, conv.groups)
 
 
 class WTConv2d(nn.Module):
@@ -45,19 +63,20 @@ class WTConv2d(nn.Module):
         if min(stride, levels) < 1:
             raise ValueError(f"WTConv2d needs stride and levels of 1 or more, not {stride} and {levels}.")
         self.stride = stride
-        self.base = ScaledConv(c1, k, bias, 1.0)
-        self.wavelets = nn.ModuleList(ScaledConv(4 * c1, k, False, 0.1) for _ in range(levels))
+        self.base = ScaledConv(c1, 1, k, bias, 1.0)
+        self.wavelets = nn.ModuleList(ScaledConv(c1, 4, k, False, 0.1) for _ in range(levels))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = x.contiguous(memory_format=torch.channels_last)  # the transform then moves whole runs of channels
         y: torch.Tensor = self.base(x) + self._filter(x, 0)
         return y if self.stride == 1 else y[:, :, :: self.stride, :: self.stride]
 
     def _filter(self, x: torch.Tensor, level: int) -> torch.Tensor:
         """Filter the bands of x at this level and all deeper ones, and return to the size of x."""
-        h, w = x.shape[2:]
-        bands = _haar(F.pixel_unshuffle(F.pad(x, [0, w % 2, 0, h % 2]), 2))
-        y = F.pixel_shuffle(_haar(self.wavelets[level](bands)), 2)
+        _, c, h, w = x.shape
+        bands = _to_bands(x)
+        y = _from_bands(self.wavelets[level](bands))
         if level + 1 < len(self.wavelets):
             # The deeper result joins band 0, of which each pixel in a cell gets half.
-            y = y + F.interpolate(self._filter(bands[:, ::4], level + 1) / 2, scale_factor=2.0)
+            y = y + F.interpolate(self._filter(bands[:, :c], level + 1) / 2, scale_factor=2.0)
         return y[:, :, :h, :w]

@@ -11,7 +11,12 @@ from benchmarks.modules.subjects import build, fuse, noise, tensors
 from tests.modules.support import error, every_class, scramble
 from yoloinject.catalogue.entries import find_entry
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning",
+    "ignore::torch.jit.TracerWarning",
+    "ignore:`torch.jit.trace:FutureWarning",
+    "ignore:Constant folding",
+)
 
 TRACED = (1, 24, 8, 12)
 OTHERS = ((1, 24, 8, 12), (3, 24, 13, 21), (2, 24, 10, 3), (1, 24, 1, 1))
