@@ -1,5 +1,6 @@
 """The entry point. A command's file is imported only when it is used, so that `--help` is instant."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -68,6 +69,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # a run builds syntax trees and keeps them; collecting as it goes only costs time
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a GBK console cannot show every character

@@ -37,6 +37,14 @@ def test_a_release_without_models_asks_for_a_path(tmp_path):
     assert "--base PATH" in refusal("yaml", "--base", "yolov8n", "--target", package)
 
 
+def test_a_trainer_that_finds_the_head_by_its_number_is_pointed_out(tmp_path):
+    package = copy_checkout(tmp_path, "8.4.0")
+    yoloinject("add", "se", "--target", package, "--no-verify")
+    words = ("yaml", "--base", "yolo26n", "-o", "-", "--target", package)
+    assert "MuSGD" in yoloinject(*words, "--insert", "before:SPPF").stderr
+    assert "MuSGD" not in yoloinject(*words, "--replace", "P5").stderr
+
+
 def test_sync_after_an_upgrade_wires_again_and_adds_the_new_hosts(tmp_path):
     old, new = copy_checkout(tmp_path / "old", "8.2.38"), copy_checkout(tmp_path / "new", "8.3.0")
     yoloinject("add", "cot", "--target", old, "--no-verify")

@@ -147,7 +147,7 @@ def _say_what_next(checkout: Checkout, variant: Variant, named: Path, python: Pa
     package = checkout.package
     explain_copy(package, python)
     loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.edits.inserts else ""
-    arguments = (named, "--from", f"{variant.base.name}.pt", "-o", named.with_suffix(".pt"))
+    arguments = (named, "--from", f"{_pretrained_name(checkout, variant)}.pt", "-o", named.with_suffix(".pt"))
     say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *arguments)}")
     head = variant.rows[-1].module.lower()
     data = next((name for word, name in SAMPLE_DATA.items() if word in head), "coco8.yaml")
@@ -155,3 +155,10 @@ def _say_what_next(checkout: Checkout, variant: Variant, named: Path, python: Pa
     mode = "train" if any((package / folder).is_dir() for folder in ("cfg", "yolo/cfg")) else "mode=train"
     train = yolo_command(package, python, mode, f"model={named}", f"data={data}")
     say(f"To train it from scratch, with your own data in place of the sample:\n  {train}")
+
+
+def _pretrained_name(checkout: Checkout, variant: Variant) -> str:
+    """Return the name under which ultralytics publishes the base's weights, if the base is a stock model."""
+    base = variant.base
+    name = base.name if base.document.path.is_relative_to(checkout.package) else Path(base.base or "PRETRAINED").stem
+    return name + "u" * name.startswith(("yolov3", "yolov5"))

@@ -43,7 +43,7 @@ def entry_from_folder(entry: Entry) -> Entry:
 
 def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
     """Refuse a third-party import that the target's Python lacks. One inside `try` is the file's own business."""
-    source = Source(entry.path, entry.code.encode(), lenient=True)
+    source = Source.of_text(entry.path, entry.code)
     guarded = {node for each in ast.walk(source.tree) if isinstance(each, ast.Try) for node in ast.walk(each)}
     lines: dict[str, int] = {}
     for node in ast.walk(source.tree):

@@ -17,9 +17,11 @@ def read_tidy(path: Path) -> Source:
     """Return the file without its `__main__` block and the imports that only that needs."""
     if not path.is_file():
         raise Refusal(f"there is no file {shown(path)}. Check the path, or give a key from `yoloinject list`.")
-    text = io.StringIO(Source.read(path).text, newline=None).read()
+    original = Source.read(path)
+    original.ensure_decoded()
+    text = io.StringIO(original.text, newline=None).read()
     text = FIELD.sub("", text.partition(MARKER)[0]).replace(NOTICE, "")  # it may be a copy of an injected file
-    source = Source(path, text.encode() + b"\n", lenient=True)
+    source = Source.of_text(path, text + "\n")
     trials = [node for node in source.tree.body if isinstance(node, ast.If) and "__name__" in mentions(node.test)]
     kept = [node for node in source.tree.body if node not in trials]
     _check_quiet(source, kept)
@@ -33,7 +35,7 @@ def read_tidy(path: Path) -> Source:
 
 
 def edited(source: Source, splices: list[Splice]) -> Source:
-    return Source(source.path, spliced(source.text, splices).encode(), lenient=True)
+    return Source.of_text(source.path, spliced(source.text, splices))
 
 
 def _has_own_lines(node: ast.stmt, body: list[ast.stmt]) -> bool:

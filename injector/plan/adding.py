@@ -64,7 +64,7 @@ def _check_same_entry(entry: Entry, old: Record, prefix: str | None) -> None:
 
 def _still_defined(checkout: Checkout, record: Record) -> Record:
     """Leave out the classes that the user's edits have removed: importing one would break the checkout."""
-    source = Source.read(record.path, lenient=True)
+    source = Source.read(record.path)
     defined = checkout.names.bindings(source)
     return replace(record, classes=tuple(row for row in record.classes if row.name in defined))
 

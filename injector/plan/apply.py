@@ -19,7 +19,7 @@ from yoloinject.plan.changes import Change
 def lock(package: Path) -> FileLock:
     """Return the lock to hold from reading a checkout to verifying it. Its file lies outside the checkout."""
     digest = hashlib.sha256(os.fsencode(os.path.normcase(package))).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir(), f"yoloinject-{digest}.lock"))
+    return FileLock(Path(tempfile.gettempdir(), f"yoloinject-{digest}.lock"), mode=0o666)
 
 
 def ensure_writable(changes: Sequence[Change]) -> None:

@@ -31,7 +31,7 @@ class HostVariant:
 
 def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     manifest, path = entry.manifest, checkout.injected_path(entry.key)
-    source = Source(entry.path, entry.code.encode(), lenient=True)
+    source = Source.of_text(entry.path, entry.code)
     defined = {name for node in statements(source.tree) for name in defined_by(node)}
     body = source.text if entry.path == path else _fitted(entry, source, defined, checkout, prefix)
     variants = _variants(entry, checkout, prefix, taken=defined)

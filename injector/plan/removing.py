@@ -53,7 +53,7 @@ def _check_unused(checkout: Checkout, changes: Sequence[Change], keys: Collectio
         data = planned[path] if path in planned else path.read_bytes() if path.is_file() else None
         if not data or not suspect.search(data):
             continue
-        source = Source(path, data, lenient=True) if path in planned else checkout.names.scan(path)
+        source = Source(path, data) if path in planned else checkout.names.scan(path)
         if source and (path in wired or not _is_stray(path)):
             for node in ast.walk(source.tree):
                 if isinstance(node, ast.Name) and path in wired:

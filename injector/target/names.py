@@ -32,7 +32,7 @@ class Names:
         self._bindings: dict[Path, dict[str, list[Binding]]] = {}
 
     def open(self, path: Path) -> Source:
-        """Read a file that may be edited, and so must be flawless."""
+        """Read a file that the work cannot do without."""
         source = self._sources[path] = Source.read(path)
         return source
 
@@ -40,7 +40,7 @@ class Names:
         """Read a file only for its names. A broken one has none."""
         if path not in self._sources:
             try:
-                self._sources[path] = Source.read(path, lenient=True)
+                self._sources[path] = Source.read(path)
             except (Refusal, OSError):
                 self._sources[path] = None
         return self._sources[path]

@@ -1,6 +1,7 @@
 """A Python file as it lies on disk: its bytes, its syntax tree, and the positions that connect them."""
 
 import ast
+import contextlib
 import io
 import tokenize
 import warnings
@@ -38,22 +39,30 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 class Source:
-    def __init__(self, path: Path, data: bytes, *, lenient: bool = False) -> None:
-        """`lenient` accepts undecodable comments, in a file that is only scanned for names."""
-        self.path, self.data = path, data
-        try:
-            self.encoding = "utf-8-sig" if lenient else tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-            self.text = data.decode(self.encoding, "replace" if lenient else "strict")
-        except (SyntaxError, UnicodeDecodeError) as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise Refusal(f"{self.at(line)}: not valid UTF-8, nor of a declared encoding. Save it as UTF-8.") from error
+    def __init__(self, path: Path, data: bytes, encoding: str = "") -> None:
+        self.path, self.data, self.encoding = path, data, "utf-8"
+        with contextlib.suppress(SyntaxError):
+            self.encoding = encoding or tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        # Python accepts undeclared GBK in comments, so such a file can be read. It only cannot be edited.
+        self.text = data.decode(self.encoding, "replace")
         self.tree = self._parse()
 
     @classmethod
-    def read(cls, path: Path, *, lenient: bool = False) -> "Source":
+    def read(cls, path: Path) -> "Source":
         if path.stat().st_size > MAX_BYTES:
             raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes for a Python file. Split it.")
-        return cls(path, path.read_bytes(), lenient=lenient)
+        return cls(path, path.read_bytes())
+
+    @classmethod
+    def of_text(cls, path: Path, text: str) -> "Source":
+        """Wrap text that is decoded already, whatever coding line it may still hold."""
+        return cls(path, text.encode(), encoding="utf-8")
+
+    def ensure_decoded(self) -> None:
+        """Refuse a file whose text has lost something in decoding."""
+        if self.text.encode(self.encoding, "replace") != self.data:
+            line = self.text.count("\n", 0, max(self.text.find("\ufffd"), 0)) + 1
+            raise Refusal(f"{self.at(line)}: not valid UTF-8, nor of a declared encoding. Save it as UTF-8.")
 
     def _parse(self) -> ast.Module:
         too_deep = Refusal(f"{shown(self.path)} is nested past the limit of {MAX_DEPTH} levels. Flatten it.")
@@ -62,6 +71,7 @@ class Source:
                 warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
                 tree = ast.parse(self.text)
         except (SyntaxError, ValueError) as error:
+            self.ensure_decoded()
             place, cause = self.at(getattr(error, "lineno", None) or 1), getattr(error, "msg", error)
             raise Refusal(f"{place}: this is not valid Python: {cause}. Correct it and try again.") from error
         except (RecursionError, MemoryError):
@@ -105,12 +115,13 @@ class Source:
 
     def encode(self, text: str) -> bytes:
         """Encode an edited text as this file is encoded."""
+        self.ensure_decoded()
         try:
-            if self.text.encode(self.encoding) == self.data:
-                return text.encode(self.encoding)
-        except UnicodeEncodeError:
-            pass
-        raise Refusal(f"{shown(self.path)} cannot be edited without loss as {self.encoding}. Save it as UTF-8.")
+            return text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            raise Refusal(
+                f"{shown(self.path)} cannot hold the new names as {self.encoding}. Save it as UTF-8."
+            ) from error
 
 
 def last_line(node: Located) -> int:

@@ -63,6 +63,7 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
         )
     rows = lay_out(graph.rows, edits)
     _check_wired(checkout, rows)
+    edits.warnings += _trainer_warnings(checkout, rows[-1])
 
     modules = [only or key for key, only in chosen.items()]
     settings = [f"{name}={text}" for name, text in request.settings.items()]
@@ -103,6 +104,17 @@ def _check_wired(checkout: Checkout, rows: list[NewRow]) -> None:
             raise Refusal(
                 f"{record.key} is no longer wired into {shown(checkout.package)}. Run `yoloinject sync` first."
             )
+
+
+def _trainer_warnings(checkout: Checkout, head: NewRow) -> list[str]:
+    """Some releases' MuSGD optimiser finds the head by its row number, which no yaml can keep for it."""
+    trainer = checkout.package / "engine" / "trainer.py"
+    if head.beside.index == 23 != head.index and trainer.is_file() and b"(?=.*23)" in trainer.read_bytes():
+        return [
+            "this release's MuSGD optimiser raises the learning rate of the head only if that is row 23, and it is "
+            f"now row {head.index}. For a fair comparison, train with optimizer=SGD or AdamW."
+        ]
+    return []
 
 
 def _slug(places: list[Place]) -> list[str]:

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.support.cli import refusal
+from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import WIDTH, lookalike, parser
 
 
@@ -25,3 +25,8 @@ def test_a_file_that_cannot_be_edited_gets_a_quick_refusal(tasks, cause, tmp_pat
     start = time.process_time()
     assert cause in refusal("add", "cot", "--target", package)
     assert time.process_time() - start < 3
+
+
+def test_undeclared_gbk_is_no_obstacle_to_reading(tmp_path):
+    package = lookalike(tmp_path, f"# 注意力\n{parser()}".encode("gbk"))
+    assert "hosts C2f, C3k2" in yoloinject("status", "--target", package).stdout
