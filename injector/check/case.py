@@ -9,7 +9,7 @@ from yoloinject.check import files, names, wiring
 from yoloinject.check.arguments import argument_findings
 from yoloinject.check.failures import explain_failure
 from yoloinject.check.findings import Finding, Report
-from yoloinject.check.registration import parent_of, registration_findings
+from yoloinject.check.registration import registration_findings, stock_parents
 from yoloinject.check.verdicts import fault_finding, memory_findings
 from yoloinject.errors import Refusal
 from yoloinject.target.checkout import Checkout
@@ -63,7 +63,7 @@ class Case:
         return {
             "config": self.subject.model.config,
             "path": named and str(named),
-            "parents": {row.module: parent_of(graph.checkout, row.module) for row in graph.rows} if graph else {},
+            "parents": stock_parents(graph) if graph else {},
             "checkpoint": str(self.saved),
             "onnx": self.settings.onnx,
             "size": self.settings.size,

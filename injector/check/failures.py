@@ -16,6 +16,7 @@ OWN_BRANCH = "Give it a branch in parse_model"
 INCOMPLETE = "Paste or install what it names too: the class needs more than was copied"
 # A pattern in the error, the kind of finding, and the cure.
 CURES = (
+    ("blocks the network", "download", "Build it once behind `yoloinject run`, so that its download is on disk"),
     ("^(NameError|ModuleNotFoundError|ImportError)", "incomplete", INCOMPLETE),
     (r"CUDA|\bcuda\b|\bGPU\b|\bCPU\b", "device", "Give it a CPU path: ultralytics measures strides on the CPU"),
     (

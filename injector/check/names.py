@@ -48,11 +48,19 @@ def unknown_name(checkout: Checkout, row: Row) -> Finding:
         cause = f"{file} defines this class, but nn/tasks.py does not import it"
         cure = "Import it there, and give it a rule in parse_model"
     else:
-        layers = [each for each in checkout.names.bindings(checkout.tasks) if checkout.parser.main.naming(each)]
-        known = [*layers, "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
+        known = [*_layers(checkout), "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
         own = " Inject your class with `yoloinject add FILE.py`: a name that a script sets does not reach the parser"
         cure = (explain_name(name) or did_you_mean(name, known) or own).strip().rstrip(".")
     return at(row, "name", cause, cure)
+
+
+def _layers(checkout: Checkout) -> Iterator[str]:
+    """Yield the classes that nn/tasks.py imports from the rest of nn."""
+    for name in checkout.names.bindings(checkout.tasks):
+        found = checkout.names.definition(checkout.tasks, name)
+        imported = found and found.source is not checkout.tasks and isinstance(found.node, ast.ClassDef)
+        if found and imported and found.source.path.is_relative_to(checkout.package / "nn"):
+            yield name
 
 
 def _defining_file(checkout: Checkout, name: str) -> str | None:

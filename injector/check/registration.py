@@ -10,12 +10,13 @@ from yoloinject.target.names import defined_by
 from yoloinject.target.parser import ClassTest, expressions
 from yoloinject.target.signatures import signature
 from yoloinject.variants.document import Row
-from yoloinject.variants.graph import Graph
+from yoloinject.variants.graph import FIXED_FACTORS, HEADS, WITH_STRIDE_ARGUMENT, Graph
 
 # Stock classes that derive from another. Where ultralytics treats one unlike its parent, it means to.
-STOCK_CHILDREN = {"C3k2", "C2fCIB", "C2fPSA", "C3x", "C3TR", "C3Ghost", "DWConv", "ELAN1", "C2fAttn", "RepC3"}
+STOCK_CHILDREN = {"C3k2", "C2fCIB", "C2fPSA", "C3x", "C3TR", "C3Ghost", "DWConv", "ELAN1"}
 STOCK_CHILDREN |= {"Segment", "Pose", "OBB", "Segment26", "Pose26", "OBB26", "v10Detect", "WorldDetect"}
 STOCK_CHILDREN |= {"YOLOEDetect", "YOLOESegment", "YOLOESegment26"}
+STOCK = {*FIXED_FACTORS, *HEADS, *WITH_STRIDE_ARGUMENT, *STOCK_CHILDREN}
 BY_KINSHIP = re.compile(r"issubclass\(|__name__|__mro__")
 
 
@@ -24,7 +25,7 @@ def parent_of(checkout: Checkout, name: str) -> str | None:
     main = checkout.parser.main
     if name in checkout.injected_classes:
         return checkout.injected_classes[name][1].twin
-    if name in STOCK_CHILDREN and main.naming(name):
+    if name in STOCK and main.naming(name):
         return None
     ancestors = [each for each in checkout.lineage(name)[1:] if main.naming(each)]
     # A pasted copy keeps its parent's parameters, and as a rule its name.
@@ -36,6 +37,12 @@ def parent_of(checkout: Checkout, name: str) -> str | None:
         return copied[0]
     alike = (each for each in ("C3k2", "C2f") if ours and _parameter_names(checkout, each) == ours)
     return next((each for each in (*ancestors, *alike) if main.naming(each)), None)
+
+
+def stock_parents(graph: Graph) -> dict[str, str]:
+    """Return the stock block behind each derived block of a model."""
+    parents = {row.module: parent_of(graph.checkout, row.module) for row in graph.rows}
+    return {name: parent for name, parent in parents.items() if parent in STOCK and parent != name}
 
 
 def registration_findings(graph: Graph) -> Iterator[Finding]:

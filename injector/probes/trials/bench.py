@@ -56,6 +56,8 @@ class Bench:
         for parameter in self.model.parameters():
             if parameter.requires_grad and parameter.numel() and parameter.min() == parameter.max():
                 parameter.data += 0.1 * torch.randn_like(parameter)  # a gate that starts at zero hides its branch
+        if hasattr(self.model, "get_cls_pe"):  # YOLOE's stand-in for the prompts is all zeros, which has no direction
+            self.model.pe = torch.randn(1, self.model.yaml["nc"], 512)
         norms = (each for each in self.model.modules() if isinstance(each, nn.BatchNorm2d))
         with contextlib.ExitStack() as hooks:
             for norm in norms:

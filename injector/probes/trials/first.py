@@ -52,7 +52,10 @@ class Trials:
         self.run("export mode", lambda: inference.export_mode(bench))
         self.run("channels-last", lambda: inference.channels_last(bench))
         self.run("half precision", lambda: precision.half_precision(bench))
-        self.run("autocast", lambda: precision.autocast(bench))
+        if any(fault["trial"] == "training step" and fault["kind"] in ("backward", "raises") for fault in self.faults):
+            self.untested["autocast"] = "the training step fails without it too"
+        else:
+            self.run("autocast", lambda: precision.autocast(bench))
         if job["onnx"]:
             from .exporting import onnx  # it needs onnxruntime
 

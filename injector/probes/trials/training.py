@@ -17,7 +17,7 @@ from .bench import Bench
 from .faults import Fault, Untestable, first_failing_row, running_row
 
 # Parts of stock heads that only the loss, a prompt or a labelled batch reaches.
-REACHED_OTHERWISE = ("flow_model.", "savpe.", "reprta.", "denoising_class_embed.")
+REACHED_OTHERWISE = ("flow_model.", "savpe.", "reprta.", "proto.semseg.", "denoising_class_embed.")
 UNREPEATABLE = re.compile(r"(Adaptive(Avg|Max)Pool\dD|GridSampler\dD)Backward")
 
 
@@ -89,8 +89,7 @@ def _unrepeatable(model: Any, ends: list[list[Any]]) -> Iterator[Fault]:
                 operators.add(type(node).__name__)
                 pending += [earlier for earlier, _ in node.next_functions]
         found = sorted(match[1] for match in map(UNREPEATABLE.match, operators) if match)
-        # The stock ImagePoolingAttn hands its pooled maps to a later row.
-        if found and not any(type(layer).__name__ == "ImagePoolingAttn" for layer in model.model[:row]):
+        if found and type(model.model[row]).__name__ != "ImagePoolingAttn":  # that one is YOLO-World's own
             yield Fault("not repeatable", row, found[0])
 
 

@@ -1,0 +1,58 @@
+"""Check every stock yaml of the installed ultralytics, where any finding is a false alarm, and time the command.
+
+python benchmarks/check_stock.py [faults] [times]
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from yoloinject.check.examine import Subject, check_models
+from yoloinject.child import imported_copy
+from yoloinject.console import table
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.loader import Loader
+from yoloinject.variants.models import load_model
+
+PYTHON = Path(sys.executable)
+TIMED = ("yolo11n", "yolo26n", "rtdetr-x", "yolov9e-seg", "yolov3-spp")  # two common models, and the heaviest three
+AT_ONCE = 11  # models that share a pair of child processes
+
+
+def count_false_alarms(checkout: Checkout) -> int:
+    paths = [path for path in Loader(checkout).yamls if "models" in path.relative_to(checkout.package).parts]
+    clean = alarms = 0
+    for start in range(0, len(paths), AT_ONCE):
+        subjects = [Subject(load_model(checkout, str(path)), path) for path in paths[start : start + AT_ONCE]]
+        for subject, report in zip(subjects, check_models(checkout, subjects, PYTHON), strict=True):
+            notes = [*map(str, report.findings), *(f"not checked: {what}" for what in report.unchecked)]
+            print(f"{subject.model.name:<24}{' | '.join(notes) or 'clean'}", flush=True)
+            clean += not notes
+            alarms += any(finding.kind != "download" for finding in report.findings)
+    print(f"ultralytics {checkout.version}: {len(paths)} yamls, {clean} clean, {alarms} with a false alarm")
+    return alarms
+
+
+def time_command(checkout: Checkout, name: str) -> tuple[str, str, str]:
+    command = [sys.executable, "-m", "yoloinject", "check", name, "--target", str(checkout.package)]
+    start, before = time.perf_counter(), os.times()
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    return name, f"{time.perf_counter() - start:.0f}", f"{processor:.0f}"
+
+
+def main() -> None:
+    parts = sys.argv[1:] or ["faults", "times"]
+    package = imported_copy(PYTHON) or sys.exit("ultralytics is not installed")
+    checkout = Checkout(package)
+    alarms = count_false_alarms(checkout) if "faults" in parts else 0
+    if "times" in parts:
+        print(table([time_command(checkout, name) for name in TIMED], ("model", "seconds", "processor seconds")))
+    sys.exit(bool(alarms))
+
+
+if __name__ == "__main__":
+    main()
