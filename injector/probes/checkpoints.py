@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -13,7 +15,10 @@ from .target import load
 def read_checkpoint(path: str) -> dict[str, Any]:
     """Load through the target's own reader, which knows the older names of its classes."""
     tasks = load("nn.tasks")
-    found = tasks.torch_safe_load(path) if hasattr(tasks, "torch_safe_load") else torch.load(path, map_location="cpu")
+    read = getattr(tasks, "torch_safe_load", lambda file: torch.load(file, map_location="cpu"))
+    # Releases from before torch 2.6 count on its old default. One that asks for restricted loading still gets it.
+    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+        found = read(path)
     return dict(found[0] if isinstance(found, tuple) else found)
 
 
