@@ -100,7 +100,7 @@ def main(chosen: tuple[str, ...], seconds: float, channels_last: bool) -> None:
             rows.append([key])
             for figures in zip(*stages, strict=True):
                 rows[-1] += [f"{figures[0][0]:.1f}", " / ".join(f"{theirs / ours:.2f}" for ours, theirs in figures)]
-    headers = ["Entry", "Inference, ms", "Gain", "Training step, ms", "Gain", "Kept, MiB", "Gain"]
+    headers = ["Entry", "Inference ms", "Gain", "Training ms", "Gain", "Kept MiB", "Gain"]
     click.echo(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
 
 

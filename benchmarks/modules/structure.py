@@ -114,7 +114,7 @@ def scconv(m: Any, x: Tensor) -> Any:
     above = r > torch.tensor(m.logit).sigmoid()
     strong, weak = torch.where(above, 1, r) * x, torch.where(above, 0, r) * x
     first, second = weak.chunk(2, 1)
-    upper, lower = (strong + torch.cat((second, first), 1)).split(m.sizes, 1)
+    upper, lower = torch.split(strong + torch.cat((second, first), 1), m.sizes, 1)
     upper, lower = m.squeeze_upper(upper), m.squeeze_lower(lower)
     y = torch.cat((m.grouped(upper) + m.point_upper(upper), m.point_lower(lower), lower), 1)
     first, second = (y * F.adaptive_avg_pool2d(y, 1).softmax(1)).chunk(2, 1)

@@ -48,8 +48,5 @@ class ASFF(nn.Module):
         for coarser in range(self.level):
             maps[coarser] = F.interpolate(maps[coarser], maps[self.level].shape[2:])
         shares = self.select(torch.cat([gate(each) for gate, each in zip(self.gates, maps)], 1)).softmax(1)
-        blend = maps[0] * shares[:, :1]
-        for i in (1, 2):
-            blend = torch.addcmul(blend, maps[i], shares[:, i : i + 1])
-        y: torch.Tensor = self.out(blend)
+        y: torch.Tensor = self.out(maps[0] * shares[:, :1] + maps[1] * shares[:, 1:2] + maps[2] * shares[:, 2:])
         return y

@@ -45,5 +45,5 @@ class CoTBN(nn.Module):
         reduced = self.cv1(x)
         context = self.conv_k(reduced)
         gate = self.attn_conv1(torch.cat((reduced, context), 1)).sigmoid()
-        y: torch.Tensor = self.cv2(torch.addcmul(context, gate, self.conv_v(reduced)))
+        y: torch.Tensor = self.cv2(gate * self.conv_v(reduced) + context)
         return x + y if self.add else y

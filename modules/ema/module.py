@@ -7,6 +7,7 @@ Departure: it uses gcd(width, factor) groups, so any width works.
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -45,5 +46,5 @@ class EMA(nn.Module):
         q_shares = gn.bias.softmax(0)
         kernel = (q_shares @ conv.weight.flatten(1)).reshape(g, 1, 3, 3).repeat(self.groups, 1, 1, 1)
         q_terms = F.conv2d(x, kernel, padding=1, groups=self.groups * g).reshape(-1, g, h, w)
-        score = torch.addcmul(q_terms, p, p_shares).sum(1, keepdim=True) + (q_shares * conv.bias).sum()
+        score = (p * p_shares).add_(q_terms).sum(1, keepdim=True) + (q_shares * cast(torch.Tensor, conv.bias)).sum()
         return (u * score.sigmoid()).reshape(b, c, h, w)

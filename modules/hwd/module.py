@@ -21,11 +21,12 @@ class HWD(nn.Module):
         self.conv.conv = nn.Conv2d(4 * c1, c2, 1)  # with a bias, which Conv lacks
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        b, c, h, w = x.shape
+        h, w = x.shape[2:]
         if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
             x = F.pad(x, [0, w % 2, 0, h % 2])
-        top, bottom = x.reshape(b, c, (h + 1) // 2, 2, (w + 1) // 2, 2).unbind(3)
-        (sum_left, sum_right), (step_left, step_right) = (top + bottom).unbind(4), (top - bottom).unbind(4)
-        bands = sum_left + sum_right, step_left + step_right, sum_left - sum_right, step_left - step_right
-        y: torch.Tensor = self.conv(torch.cat(bands, 1).div_(2))
+        top, bottom = x[:, :, 0::2], x[:, :, 1::2]
+        rows = top + bottom, top - bottom
+        sums = [each[:, :, :, 0::2] + each[:, :, :, 1::2] for each in rows]
+        differences = [each[:, :, :, 0::2] - each[:, :, :, 1::2] for each in rows]
+        y: torch.Tensor = self.conv(torch.cat(sums + differences, 1).div_(2))
         return y

@@ -29,5 +29,5 @@ class LSKblock(nn.Module):
         near, far = self.reduce_near(local), self.reduce_far(self.far(local))
         both = torch.cat((near, far), 1)
         shares = self.select(torch.stack((both.mean(1), both.max(1)[0]), 1)).sigmoid()
-        gate: torch.Tensor = self.expand(torch.addcmul(near * shares[:, :1], far, shares[:, 1:]))
+        gate: torch.Tensor = self.expand(near * shares[:, :1] + far * shares[:, 1:])
         return x * gate

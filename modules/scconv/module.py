@@ -65,4 +65,5 @@ class ScConv(nn.Module):
         cheap = torch.cat((self.point_lower(lower), lower), 1)
         means = torch.cat((rich.mean((2, 3), keepdim=True), cheap.mean((2, 3), keepdim=True)), 1)
         rich_share, cheap_share = means.softmax(1).chunk(2, 1)
-        return torch.addcmul(rich * rich_share, cheap, cheap_share)
+        y: torch.Tensor = rich * rich_share + cheap * cheap_share
+        return y

@@ -43,4 +43,5 @@ class SK(nn.Module):
             z = self.bn(z)
         near_score, far_score = self.select(z.relu()).chunk(2, 1)
         share = (near_score - far_score).sigmoid()  # a softmax over two
-        return torch.addcmul(near * share, far, 1 - share)
+        y: torch.Tensor = near * share + far * (1 - share)
+        return y

@@ -38,7 +38,7 @@ def test_widths_and_map_sizes(key, row, c):
 
 @every_class
 def test_one_pixel_trains_unless_a_batch_norm_reads_the_map(key, row):
-    """Such a norm refuses a single value, in ultralytics' own Conv too."""
+    """Such a norm refuses a single value, in ultralytics' own Conv too, so it gets one row of pixels."""
     module = build(key, row, 16)
     if any(isinstance(layer, nn.BatchNorm2d) for layer in module.modules()):
         check_trains(module, noise(row, 1, 16, 1, 5))
