@@ -72,7 +72,7 @@ def run_probe(name: str, request: Mapping[str, object], package: Path, python: P
         try:
             result = subprocess.run(
                 [python, PROBES / "launch.py", name, question, answer],
-                env=environment(package) | {"YOLO_CONFIG_DIR": scratch, "PYTHONIOENCODING": "utf-8"},
+                env=environment(package) | {"PYTHONIOENCODING": "utf-8"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",

@@ -1,6 +1,7 @@
 """Start a probe: `python launch.py NAME REQUEST.json ANSWER.json`.
 
-The request names the target's `package` folder. The network is blocked unless it sets `online`.
+The request names the target's `package` folder. Unless it sets `online`, as training does, the target reaches
+neither the network nor the user's ultralytics settings.
 """
 
 from __future__ import annotations
@@ -27,6 +28,8 @@ def launch(name: str, question: str, answer: str) -> None:
     target.choose(Path(request["package"]))
     if not request.get("online"):
         importlib.import_module(f"{PACKAGE}.offline").block_network()
+        settings = importlib.import_module(f"{PACKAGE}.settings")
+        settings.use_scratch_settings(Path(request["package"]), Path(answer).parent)
     try:
         reply = {"result": importlib.import_module(f"{PACKAGE}.{name}").main(request)}
     except (Exception, SystemExit) as error:
