@@ -1,15 +1,14 @@
 """One model under examination: what its source shows, and what the child processes made of it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from yoloinject.check import files, names, wiring
-from yoloinject.check.arguments import argument_findings
+from yoloinject.check import files, wiring
 from yoloinject.check.failures import explain_failure
 from yoloinject.check.findings import Finding, Report
-from yoloinject.check.registration import registration_findings, stock_parents
+from yoloinject.check.registration import stock_parents
+from yoloinject.check.source import has_own_numbering, source_findings
 from yoloinject.check.verdicts import fault_finding, memory_findings
 from yoloinject.errors import Refusal
 from yoloinject.target.checkout import Checkout
@@ -78,7 +77,9 @@ class Case:
         observed = {int(index): seen for index, seen in answer.get("rows", {}).items()}
         strides = [observed.get(at, {}).get("stride") or known for at, known in enumerate(self.graph.known_strides)]
         calls = {index: seen["call"] for index, seen in observed.items() if "call" in seen}
-        found = list(self._read(self.graph, strides, calls))
+        found = list(source_findings(self.graph, self.subject.named, self.subject.base, strides, calls))
+        if has_own_numbering(self.graph):
+            report.unchecked["row numbers and strides"] = "this fork numbers the rows behind a backbone its own way"
         # Building has the last word on a name: a checkout may bind it in a way that cannot be read.
         report.findings += [each for each in found if each.kind != "name" or not (self.built or each.row in calls)]
         if self.subject.named and answer.get("loaded") and not any(each.kind == "file" for each in found):
@@ -106,23 +107,6 @@ class Case:
             )
             row = next(holders, fault["row"])
             self.report.findings.append(fault_finding(self.graph, {**fault, "kind": "reload", "row": row}))
-
-    def _read(self, graph: Graph, strides: wiring.Strides, calls: dict[int, list[Any]]) -> Iterator[Finding]:
-        if self.subject.named:
-            yield from files.name_findings(graph, self.subject.named)
-        yield from names.name_findings(graph)
-        unregistered = list(registration_findings(graph))
-        yield from unregistered
-        # Where the parser treats a class wrongly, the row's arguments are not to blame.
-        blamed = {each.row for each in unregistered}
-        yield from (each for each in argument_findings(graph, calls) if each.row not in blamed)
-        yield from wiring.input_findings(graph)
-        if graph.checkout.parser.offsets_numbers and not graph.checkout.parser.scales_width(graph.rows[0].module):
-            self.report.unchecked["row numbers and strides"] = "this fork numbers the rows after a backbone its own way"
-            return
-        yield from wiring.reference_findings(graph.model.document)
-        base = self.subject.base and Graph(graph.checkout, self.subject.base, graph.python).known_strides
-        yield from wiring.stride_findings(graph, strides, base)
 
     def _judge_trials(self, graph: Graph, strides: wiring.Strides) -> None:
         answer, report, settings = self.answer, self.report, self.settings

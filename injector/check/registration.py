@@ -17,7 +17,7 @@ STOCK_CHILDREN = {"C3k2", "C2fCIB", "C2fPSA", "C3x", "C3TR", "C3Ghost", "DWConv"
 STOCK_CHILDREN |= {"Segment", "Pose", "OBB", "Segment26", "Pose26", "OBB26", "v10Detect", "WorldDetect"}
 STOCK_CHILDREN |= {"YOLOEDetect", "YOLOESegment", "YOLOESegment26"}
 STOCK = {*FIXED_FACTORS, *HEADS, *WITH_STRIDE_ARGUMENT, *STOCK_CHILDREN}
-BY_KINSHIP = re.compile(r"issubclass\(|__name__|__mro__")
+BY_KINSHIP = re.compile(r"issubclass\((?!\w+, [\w.]*Module\))|__name__|__mro__")
 
 
 def parent_of(checkout: Checkout, name: str) -> str | None:

@@ -11,6 +11,7 @@ Strides = Sequence[float | None]
 
 RENUMBER = "If you inserted or removed a row, renumber every later `from`"
 RESTORE = "If a block replaced a stride-2 Conv, put the Conv back and add the block as a row of its own"
+KEEP_STRIDE = "if you replaced one, keep its stride"
 HEAD_WORDS = re.compile("detect|segment|pose|obb|classify|decoder|head|depth", re.IGNORECASE)
 STAGE_COMMENT = re.compile(r"#.*\bP\d/(\d+)")
 ONE_INPUT_PER_LEVEL = {"Detect", "Segment", "Pose", "OBB", "v10Detect", "Segment26", "Pose26", "OBB26"}
@@ -57,7 +58,7 @@ def stride_findings(graph: Graph, strides: Strides, base: Strides | None) -> Ite
             if slipped and slipped[0].index < row.index and graph.kind(slipped[0]) != "concat":
                 yield at(slipped[0], "stride", f"{slipped[1]}, so row {row.index} joins maps of two sizes", RESTORE)
             else:
-                yield at(row, "stride", f"its inputs differ in stride: {listed}", RENUMBER)
+                yield at(row, "stride", f"its inputs differ in stride: {listed}", f"{RENUMBER}; {KEEP_STRIDE}")
             return  # every later stride is in doubt
         if row.module in ONE_INPUT_PER_LEVEL and len(set(found)) < len(found):
             yield at(row, "stride", f"two of its inputs have the same stride: {listed}", RENUMBER)

@@ -1,0 +1,37 @@
+"""All that can be told from the yaml and the checkout's source, even where nothing can be built."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from yoloinject.check import files, names, wiring
+from yoloinject.check.arguments import argument_findings
+from yoloinject.check.findings import Finding
+from yoloinject.check.registration import registration_findings
+from yoloinject.variants.graph import Graph
+from yoloinject.variants.models import Model
+
+
+def source_findings(
+    graph: Graph, named: Path | None, base: Model | None, strides: wiring.Strides, calls: Mapping[int, list[Any]]
+) -> Iterator[Finding]:
+    """`strides` and `calls` bring in what building has shown, if anything."""
+    if named:
+        yield from files.name_findings(graph, named)
+    yield from names.name_findings(graph)
+    unregistered = list(registration_findings(graph))
+    yield from unregistered
+    # Where the parser treats a class wrongly, the row's arguments are not to blame.
+    blamed = {each.row for each in unregistered}
+    yield from (each for each in argument_findings(graph, calls) if each.row not in blamed)
+    yield from wiring.input_findings(graph)
+    if not has_own_numbering(graph):
+        yield from wiring.reference_findings(graph.model.document)
+        yield from wiring.stride_findings(
+            graph, strides, base and Graph(graph.checkout, base, graph.python).known_strides
+        )
+
+
+def has_own_numbering(graph: Graph) -> bool:
+    """Tell whether the first row may be a whole backbone, behind which some forks skip row numbers."""
+    return graph.checkout.parser.offsets_numbers and not graph.checkout.parser.scales_width(graph.rows[0].module)

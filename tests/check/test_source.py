@@ -1,0 +1,174 @@
+"""What is found without building."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.check.by_hand import edited_checkout, small
+from tests.support.checkouts import copy_checkout, release
+from tests.support.cli import yoloinject
+from yoloinject.check.case import Subject
+from yoloinject.check.source import source_findings
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.graph import Graph
+from yoloinject.variants.loader import Loader
+from yoloinject.variants.models import load_model
+
+
+@pytest.fixture(scope="module")
+def edited(tmp_path_factory):
+    return Checkout(edited_checkout(tmp_path_factory.mktemp("edited")))
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def findings(checkout, text, name="yolo11n-mine.yaml", base=None):
+    if text:
+        Path(name).write_text(text, encoding="utf-8")
+    subject = Subject(load_model(checkout, name), Path(name), base and load_model(checkout, base))
+    graph = Graph(checkout, subject.model, Path(sys.executable))
+    return list(source_findings(graph, subject.named, subject.base, graph.known_strides, {}))
+
+
+def stock(checkout, name):
+    return load_model(checkout, name).document.text
+
+
+@pytest.mark.parametrize("version", ["8.0.136", "8.3.0", None])
+def test_no_stock_yaml_has_a_finding(version, edited):
+    checkout = Checkout(release(version)) if version else edited
+    paths = [path for path in Loader(checkout).yamls if "models" in path.relative_to(checkout.package).parts]
+    assert len(paths) > 10
+    assert [each for path in paths for each in findings(checkout, None, str(path))] == []
+
+
+def test_a_block_left_out_of_the_repeat_set(edited):
+    text = stock(edited, "yolov10m").replace("C2f, [128", "C2f_SA, [128")
+    [finding] = findings(edited, text, "yolov10m-sa.yaml")
+    line = int(finding.cause.partition("nn/tasks.py:")[2].partition(")")[0])
+    assert edited.tasks.lines[line - 1].strip() == "if m in repeat_modules:"
+    assert (finding.row, finding.cure) == (2, "Name C2f_SA there, beside C2f")
+
+
+@pytest.mark.parametrize("name", ["C3k2_CRA", "C3k2_Pasted"])
+def test_a_block_left_out_of_the_c3k2_rule(edited, name):
+    found = findings(edited, stock(edited, "yolo11n").replace("C3k2", name))
+    assert [each.row for each in found] == [2, 4, 6, 8, 13, 16, 19, 22]
+    assert "test for C3k2" in found[0].cause
+    assert "the head may be built as another kind" in found[0].cause
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("[-1, 2, C2f_Pasted, [64]]", "stacked whole"),
+        ("[-1, 2, Renamed, [64]]", "stacked whole"),
+        ("[-1, 1, C2f_Unlisted, [64]]", "not given its widths"),
+        ("[-1, 1, C2f, [64, False, 0.25]]", "0.25 lands in `g`"),
+        ("[-1, 1, C2f_CoT, [64, 3, True]]", "[-1, 3, C2f_CoT, [64, True]]"),
+        ("[[-1, 4], 1, Conv, [64]]", "takes one input"),
+        ("[-1, 1, Concat, [1]]", "takes a list"),
+        ("[7, 1, Conv, [64]]", "reads row 7, which does not come before it"),
+        ("[-1, 1, C2F, [64]]", "Did you mean C2f"),
+        ("[-1, 1, ShuffleAttention, []]", "`yoloinject add sa`"),
+        ("[-1, 1, LightConv, [64]]", "nn/modules/conv.py defines this class"),
+    ],
+)
+def test_a_fault_in_one_row(edited, row, words):
+    [finding] = findings(edited, small(row))
+    assert finding.row == 5
+    assert words in str(finding)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "[-1, 2, C2f_Branch, [64]]",
+        "[-1, 1, C2f_SA, [64, 2, True]]",
+        "[-1, 1, C2f_Unlisted, [32, 32]]",
+        "[-1, 1, C3k, [32, 32]]",
+        "[-1, 1, DWConv, [64, 3, 1, 1, False]]",
+        "[-1, 1, Conv, [64, 1, 1, None, 1, 1, nn.ReLU()]]",
+    ],
+)
+def test_no_false_alarm(edited, row):
+    assert findings(edited, small(row)) == []
+
+
+def test_ultralytics_cbam_is_told_from_the_papers(edited):
+    [warning] = [each for each in findings(edited, small("[-1, 1, CBAM, [7]]")) if each.warning]
+    assert "max-pool" in warning.cause
+
+
+def test_stale_indices_that_would_build(edited):
+    last = "  - [[16, 19, 22]"
+    [finding] = findings(edited, stock(edited, "yolo11n").replace(last, f"  - [-1, 1, Gate, [256]]\n{last}"))
+    assert (finding.kind, finding.row) == ("unread", 23)
+
+
+def test_stale_indices_at_a_concat(edited):
+    first = "  - [-1, 1, Conv, [128, 3, 2]]"
+    text = stock(edited, "yolo11n").replace(first, 2 * "  - [-1, 1, nn.Identity, []]\n" + first)
+    assert any(each.kind == "stride" and "renumber" in each.cure for each in findings(edited, text))
+
+
+def test_a_lost_stride_is_blamed_on_its_row(edited):
+    [finding] = findings(edited, stock(edited, "yolo11n").replace("Conv, [128, 3, 2]", "C2f, [128]"))
+    assert (finding.row, finding.warning) == (1, False)
+    assert "stride 16 where stock models reach 32" in finding.cause
+
+
+@pytest.mark.parametrize(("base", "warning"), [(None, True), ("yolo11n", False)])
+def test_without_comments_only_a_base_proves_a_stride_lost(edited, base, warning):
+    text = stock(edited, "yolo11n").replace("Conv, [128, 3, 2]", "C2f, [128]").replace("/", " ")
+    assert [(each.kind, each.warning) for each in findings(edited, text, base=base)] == [("stride", warning)]
+
+
+def test_a_name_without_a_scale(edited):
+    [finding] = findings(edited, small(), "custom.yaml")
+    assert finding.warning
+    assert "builds the first one, n" in finding.cause
+
+
+def test_an_ignored_scale_key(edited):
+    [finding] = findings(edited, "scale: m\n" + small(), "custom.yaml")
+    assert (finding.line, finding.warning) == (1, False)
+    assert "builds scale n" in finding.cause
+
+
+def test_a_name_under_which_another_file_is_loaded():
+    Path("yolov8-mine.yaml").write_text(small(), encoding="utf-8")
+    [finding] = findings(Checkout(release("8.3.0")), small(), "yolov8n-mine.yaml")
+    assert "loads yolov8-mine.yaml, not this file" in finding.cause
+
+
+def test_a_name_under_which_nothing_is_loaded():
+    [finding] = findings(Checkout(release("8.1.34")), small(), "yolov8n-mine.yaml")
+    assert "loads nothing" in finding.cause
+    assert "yolov8-mine.yaml" in finding.cure
+
+
+def test_a_head_and_a_name_that_disagree(edited):
+    assert "'rtdetr'" in findings(edited, stock(edited, "yolov8n-rtdetr"))[0].cause
+    assert "another kind of model" in findings(edited, small(), "yolo11n-rtdetr-neck.yaml")[0].cause
+    assert "no head" in findings(edited, small().replace("[[6], 1, Detect, [nc]]", "[6, 1, Conv, [8]]"))[0].cause
+
+
+def test_options_where_the_parser_overwrites_them(stocked):
+    checkout, text = Checkout(stocked), small("[-1, 1, C3k2_CoT, [64, {reduction: 8}]]")
+    assert findings(checkout, text, "yolo11n-mine.yaml") == []
+    [finding] = findings(checkout, text, "yolo11m-mine.yaml")
+    assert finding.cure == "Write [-1, 1, C3k2_CoT, [64, True, {reduction: 8}]]"
+
+
+def test_an_injected_block_that_an_upgrade_has_unwired(tmp_path):
+    package = copy_checkout(tmp_path)
+    pristine = (package / "nn/tasks.py").read_bytes()
+    yoloinject("add", "cot", "--no-verify")
+    (package / "nn/tasks.py").write_bytes(pristine)
+    [finding] = findings(Checkout(package), small("[-1, 1, C2f_CoT, [64]]"))
+    assert "`yoloinject sync`" in finding.cure
