@@ -118,7 +118,7 @@ class Case:
         report.findings += memory_findings(graph, answer["quadratic_bytes"], strides, settings.size, settings.batch)
         if "deep copy" not in answer["passed"]:
             report.unchecked["the other trials"] = "each needs a copy of the model"
-        elif "save" not in answer["passed"]:
+        elif any(fault["trial"] == "save" for fault in answer["faults"]):
             report.unchecked["reload"] = "the model could not be saved"
         if settings.cost and not self.measurable:
             report.unchecked["cost"] = f"it would take too much memory at imgsz={settings.size}"

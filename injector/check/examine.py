@@ -71,4 +71,5 @@ def _reload_and_measure(checkout: Checkout, cases: Sequence[Case], python: Path,
         case.judge_reload(fault)
     for case in measured:
         case.report.cost = reply["costs"][configs.index(case.subject.model.config)]
-        case.report.base_cost = case.subject.base and reply["costs"][configs.index(case.subject.base.config)]
+        if case.subject.base:
+            case.report.base_cost = reply["costs"][configs.index(case.subject.base.config)]

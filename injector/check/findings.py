@@ -21,7 +21,7 @@ class Finding:
     def __str__(self) -> str:
         also = f", also {', '.join(map(str, self.also))}" if self.also else ""
         place = "" if self.row is None else f"row {self.row} ({self.module}){also}: "
-        return f"{place}{self.cause}. {self.cure}."
+        return f"{place}{self.cause}. {self.cure}{'' if self.cure.endswith('?') else '.'}"
 
 
 def at(row: Row | None, kind: str, cause: str, cure: str, *, warning: bool = False) -> Finding:

@@ -27,9 +27,8 @@ def source_findings(
     yield from wiring.input_findings(graph)
     if not has_own_numbering(graph):
         yield from wiring.reference_findings(graph.model.document)
-        yield from wiring.stride_findings(
-            graph, strides, base and Graph(graph.checkout, base, graph.python).known_strides
-        )
+        base_strides = Graph(graph.checkout, base, graph.python).known_strides if base else None
+        yield from wiring.stride_findings(graph, strides, base_strides)
 
 
 def has_own_numbering(graph: Graph) -> bool:

@@ -28,7 +28,7 @@ VERDICTS = {
     "frozen": ("the trainer will unfreeze {}", "Keep fixed values in buffers, with register_buffer"),
     "not repeatable": (
         "{} has no deterministic backward pass on CUDA, so runs with one seed may differ",
-        "Pool with mean() or amax() where you can, and compare models over several seeds",
+        "Compare models over several seeds; for pooling, mean() and amax() are repeatable",
     ),
     "deep copy": (
         "the trainer cannot copy it: {}",

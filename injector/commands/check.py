@@ -117,7 +117,7 @@ def _lines(word: str, subject: Subject | None, report: Report, settings: Setting
         lines.append(click.style(f"{subject.model.name}: {file}{scale}", bold=True))
     for finding in report.findings:
         level = click.style("warning", fg="yellow") if finding.warning else click.style("error", fg="red")
-        lines.append(f"{file}{f':{finding.line}' if finding.line else ''}: {level}: {finding}".replace("?.", "?"))
+        lines.append(f"{file}{f':{finding.line}' if finding.line else ''}: {level}: {finding}")
     if report.passed:
         lines.append(f"Passed, on the CPU: {', '.join(report.passed)}.")
     lines += [f"Not checked: {what} ({why})." for what, why in report.unchecked.items()]

@@ -30,6 +30,6 @@ def model_in(checkpoint: dict[str, Any]) -> Any:
 
 def write_checkpoint(model: Any, path: str, **fields: Any) -> None:
     """Save a model as a finished training does: with nothing to resume from."""
-    finished = {"epoch": -1, **dict.fromkeys(("best_fitness", "ema", "updates", "optimizer")), "train_args": {}}
+    finished = {"epoch": -1, "best_fitness": None, "ema": None, "updates": None, "optimizer": None}
     with Path(path).open("wb") as file:  # given a name, torch on Windows fails in a Chinese folder
-        torch.save({**finished, "model": model, "version": load().__version__, **fields}, file)
+        torch.save({**finished, "train_args": {}, "model": model, "version": load().__version__, **fields}, file)

@@ -75,11 +75,10 @@ def kept_bytes_by_row(model: Any, size: int) -> list[int] | None:
     """Add up the tensors that autograd saves for one image. None of them is really kept, so any size is cheap."""
     if not hasattr(torch.Tensor, "untyped_storage"):  # before torch 2.0
         return None
-    # A weak reference keeps a storage's identity from being reused, but not its memory.
-    kept = {StorageWeakRef(each.untyped_storage()): 0 for each in model.state_dict().values()}
+    kept = {_storage(each): 0 for each in model.state_dict().values()}
 
     def count(tensor: torch.Tensor) -> None:
-        kept.setdefault(StorageWeakRef(tensor.untyped_storage()), tensor.untyped_storage().nbytes())
+        kept.setdefault(_storage(tensor), tensor.untyped_storage().nbytes())
 
     model.train().requires_grad_(True)
     for module in model.modules():
@@ -94,6 +93,11 @@ def kept_bytes_by_row(model: Any, size: int) -> list[int] | None:
 def sample_images(model: Any, size: int) -> torch.Tensor:
     images = torch.rand(1, input_channels(model.yaml), size, size, generator=torch.Generator().manual_seed(0))
     return images.to(next(model.parameters()))
+
+
+def _storage(tensor: torch.Tensor) -> object:
+    """Return a weak reference, which keeps a storage's identity from being reused but lets its memory go."""
+    return StorageWeakRef(tensor.untyped_storage())  # type: ignore[no-untyped-call]
 
 
 def _attention_flops(query: Any, key: Any, value: Any, *_: Any, **__: Any) -> int:

@@ -79,10 +79,24 @@ def test_refusals(stocked, tmp_path, monkeypatch, words, message):
     assert message in refusal("check", *words, "--target", stocked)
 
 
-def test_stock_models_raise_no_alarm(stocked):
+@pytest.fixture(scope="module")
+def reports(stocked, tmp_path_factory):
+    empty = write(tmp_path_factory.mktemp("cra") / "yolo11n-cra.yaml", small("[-1, 1, C3k2_CRA, [64, False]]"))
+    result = yoloinject(
+        "check", "yolov8n-world", "yolo26n-pose", empty, "--no-cost", "--json", "--target", stocked, code=1
+    )
+    return json.loads(result.stdout)
+
+
+def test_stock_models_raise_no_alarm(reports):
     """These have an unread row, and tensors that only the loss reaches. benchmarks/check_stock.py tries them all."""
-    result = yoloinject("check", "yolov8n-world", "yolo26n-pose", "--no-cost", "--json", "--target", stocked)
-    assert [(report["findings"], report["unchecked"]) for report in json.loads(result.stdout)] == [([], {})] * 2
+    assert [(report["ok"], report["findings"], report["unchecked"]) for report in reports[:2]] == [(True, [], {})] * 2
+
+
+def test_an_injected_variant_without_its_module(reports):
+    [finding] = reports[2]["findings"]
+    assert (finding["kind"], finding["row"]) == ("unchanged", 5)
+    assert "C3k" in finding["cure"]
 
 
 def test_an_old_release(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from .pairing import Classes, Pairing
-from .reorder import Order, adjust_reader, interleaved, reorder_output
+from .reorder import Adjustment, Order, adjust_reader, interleaved, reorder_output
 from .rows import Row
 
 Labels = List[Tuple[Any, int]]  # for each channel: the row that makes it, and its number there
@@ -66,7 +66,10 @@ class Channels:
         if all(order is None for order in orders):
             return None
         with self._without_attention(row) as attention:
-            found = adjust_reader(row.layer, row.arguments, orders, is_head=row is self.ours[-1])
+            try:
+                found = adjust_reader(row.layer, row.arguments, orders, is_head=row is self.ours[-1])
+            except Exception:  # its parts take something other than maps, or their sequence depends on the values
+                found = Adjustment(stuck=["the layer"])
         carried = {id(ours) for ours, _ in pairing.tensors}
         if found.order is not None and any(id(each) in carried for each in attention.parameters()):
             found.stuck.append("att")

@@ -20,7 +20,7 @@ PARTS = (nn.Conv2d, nn.ConvTranspose2d, nn.BatchNorm2d)
 
 @dataclass
 class Adjustment:
-    inputs: dict[nn.Module, Order] = field(default_factory=dict)
+    inputs: dict[Any, Order] = field(default_factory=dict)
     outputs: dict[nn.Module, Order] = field(default_factory=dict)
     stuck: list[str] = field(default_factory=list)  # the parts that no reordering of weights can help
     order: Order | None = None  # of the layer's output
@@ -48,7 +48,7 @@ def adjust_reader(layer: Any, arguments: tuple[Any, ...], orders: Sequence[Order
         else:
             found = second
     for part, order in found.inputs.items():
-        _reorder([part.weight], order, 0 if isinstance(part, nn.ConvTranspose2d) else 1)  # type: ignore[list-item]
+        _reorder([part.weight], order, 0 if isinstance(part, nn.ConvTranspose2d) else 1)
     _reorder_outputs(found.outputs)
     return found
 
@@ -84,7 +84,7 @@ class Trace:
         dense = [part for part, _, _ in self.calls if isinstance(part, nn.Conv2d) and part.groups == 1]
         return next((part for part in reversed(dense) if part.out_channels == width), None)
 
-    def follow(self, arguments: Any, writer: nn.Module | None = None, written: Order | None = None) -> Adjustment:
+    def follow(self, arguments: Any, writer: Any = None, written: Order | None = None) -> Adjustment:
         found, calls = Adjustment(), iter(self.calls)
 
         def replay(part: Any, inputs: tuple[Any, ...], _: Any) -> Any:
@@ -98,7 +98,7 @@ class Trace:
                     found.inputs[part] = order
                 else:
                     found.stuck.append(self.names[part])
-            if part is writer and written is not None:
+            if written is not None and part is writer:
                 found.outputs[part] = written
             return output[:, found.outputs[part]] if part in found.outputs else map_tensors(torch.clone, output)
 

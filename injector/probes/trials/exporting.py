@@ -40,7 +40,12 @@ class RowByRow(nn.Module):
 def onnx(bench: Bench) -> Iterator[Fault]:
     model = for_export(fused_copy(bench.model)).requires_grad_(False)
     maps: list[torch.Tensor] = []
-    bench.run(model, 0, lambda fed: maps.append(fed) or fed)  # type: ignore[func-returns-value]
+
+    def note(fed: torch.Tensor) -> torch.Tensor:
+        maps.append(fed)
+        return fed
+
+    bench.run(model, 0, note)
     whole = RowByRow(model).eval()
     try:
         session = _session(whole, [bench.images, *maps])

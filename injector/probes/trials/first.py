@@ -44,7 +44,11 @@ class Trials:
         oblong = self.run("non-square input", lambda: inference.non_square(build))
         if not self.run("deep copy", lambda: training.deep_copy(model)):
             return  # each of the other trials works on a copy
-        bench = Bench(model, inference.oblong_size(model) if oblong else (SIZE, SIZE))
+        try:
+            bench = Bench(model, inference.oblong_size(model) if oblong else (SIZE, SIZE))
+        except Exception as error:
+            self.untested["the other trials"] = f"fed random features, the model raises {describe(error)}"
+            return
         self.run("derived blocks", lambda: unchanged_blocks(build, job["parents"]))
         self.run("training step", lambda: training.training_step(bench))
         self.run("save", lambda: training.saving(bench, job["checkpoint"]))

@@ -50,8 +50,7 @@ def autocast(bench: Bench) -> Iterator[Fault]:
         with feeding(model, lambda like: GAIN * features(like, generator)) as outputs, casting:
             model(images)
         broken = {row for (row, _), output in outputs.items() if not output.isfinite().all()}
-        losses = [each.float().mean() for each in tensors_in(outputs) if each.requires_grad]
-        torch.stack(losses).sum().backward()  # type: ignore[no-untyped-call]
+        torch.autograd.backward([each.float().mean() for each in tensors_in(outputs) if each.requires_grad])
     for row, layer in enumerate(model.model):
         if row in broken or not all(each.grad.isfinite().all() for each in layer.parameters() if each.grad is not None):
             yield Fault("autocast", row, "output" if row in broken else "gradient")

@@ -36,7 +36,7 @@ def training_step(bench: Bench) -> Iterator[Fault]:
     running = _watch_backward(ends)
     try:
         # The head's raw outputs stand in for the loss, which would need labels for each task.
-        torch.stack([each.clamp(-10, 10).square().mean() for each in outputs]).sum().backward()  # type: ignore[no-untyped-call]
+        torch.autograd.backward([each.clamp(-10, 10).square().mean() for each in outputs])
     except RuntimeError as error:
         raise Fault("backward", min(running, default=len(ends)), describe(error)) from error
     for row, layer in enumerate(model.model):
