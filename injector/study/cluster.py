@@ -28,11 +28,11 @@ SHIPPED = {".py", ".yaml", ".yml", ".so", ".pyd", ".cpp", ".cu", ".cuh", ".h"}
 class Cluster:
     slots = 256  # runs on offer at one time; Ray starts each when there is room
 
-    def __init__(self, package: Path, weights: Path | None, cpu_only: bool) -> None:
+    def __init__(self, package: Path, cpu_only: bool) -> None:
         for module in (process, remote):
             ray.cloudpickle.register_pickle_by_value(module)
         self.package = package
-        self.bundle = ray.put(bundle(package, weights))
+        self.bundle = ray.put(bundle(package))
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         on_gpu = not cpu_only and any(node.get("GPU") for node in nodes)
         cores = min((int(node["CPU"]) for node in nodes if node.get("CPU")), default=1)
@@ -42,7 +42,9 @@ class Cluster:
 
     def start(self, job: Job, folder: Path, slot: int) -> "RemoteRun":
         request = {**job.request, "device": self.device}
-        return RemoteRun(job, folder, partial(self.worker.remote, self.bundle, self.package.name, RUN_PROBE, request))
+        weights = job.weights and ray.put(job.weights.read_bytes())
+        hire = partial(self.worker.remote, self.bundle, weights, self.package.name, RUN_PROBE, request)
+        return RemoteRun(job, folder, hire)
 
 
 class RemoteRun:
@@ -84,12 +86,12 @@ class RemoteRun:
         ray.kill(self.worker)
 
 
-def bundle(package: Path, weights: Path | None) -> bytes:
+def bundle(package: Path) -> bytes:
     files = {f"probes/{name}": path for name, path in remote.files_below(PROBES).items() if path.suffix == ".py"}
     for name, path in remote.files_below(package).items():
         if path.suffix in SHIPPED or name.startswith("assets/"):  # the trainer's AMP check reads an asset
             files[f"checkout/{package.name}/{name}"] = path
-    return remote.pack({**files, "weights.pt": weights} if weights else files)
+    return remote.pack(files)
 
 
 @contextmanager
@@ -102,7 +104,8 @@ def connected(address: str) -> Iterator[None]:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise Refusal(f"cannot join Ray at {address}: {cause}. Give auto, HOST:PORT or ray://HOST:PORT.") from None
+        cure = "See that the cluster is up, and give --ray as auto, HOST:PORT or ray://HOST:PORT"
+        raise Refusal(f"cannot join Ray at {address}: {cause}. {cure}.") from None
     try:
         yield
     finally:

@@ -46,7 +46,7 @@ class Study:
 
     def admit(self, settings: Record, models: Mapping[str, Record], yamls: Mapping[str, bytes]) -> None:
         """Record the settings and models, unless they contradict those under which results were won."""
-        trained = {name for name in self.models if any("scores" in run for run in self.runs(name).values())}
+        trained = {name for name in self.models if self.scored_seeds(name)}
         changed = list(differences(self.settings, settings))
         if changed and trained:
             raise self._contradiction("other settings", changed, "Put them back")
@@ -81,6 +81,9 @@ class Study:
         paths = (path for path in (self.folder / "runs" / model).glob("seed-*/result.json"))
         runs = {path: _read(path, "Delete its folder to train it again") for path in paths}
         return {run["seed"]: run for path, run in runs.items() if path.parent.name == f"seed-{run.get('seed')}"}
+
+    def scored_seeds(self, model: str) -> set[int]:
+        return {seed for seed, run in self.runs(model).items() if "scores" in run}
 
     def new_workspace(self, model: str, seed: int) -> Path:
         (self.folder / "unfinished").mkdir(exist_ok=True)

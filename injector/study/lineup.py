@@ -44,6 +44,11 @@ def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path
 
     models: dict[str, Model] = {}
     for model in found:
+        if model.document.scales and (stated := model.document.config.get("scale")) not in (None, "", model.scale):
+            raise Refusal(
+                f"{model.name} says `scale: {stated}`, but ultralytics goes by the file's name and builds scale "
+                f"{model.scale}. Put the letter in the name, as in yolo11{stated}-mine.yaml, or drop the key."
+            )
         # Names become folders, and on Windows those ignore letter case.
         namesake = models.setdefault(model.name.casefold(), model)
         if namesake.config != model.config:

@@ -1,12 +1,14 @@
 """Runs on this machine, one on each device."""
 
 import os
+import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from yoloinject.child import PROBES
 from yoloinject.errors import Refusal
-from yoloinject.study.process import Process
+from yoloinject.study.process import Process, Reply
 from yoloinject.study.schedule import RUN_PROBE, Job
 
 
@@ -42,9 +44,21 @@ class Local:
         return len(self.devices)
 
     def start(self, job: Job, folder: Path, slot: int) -> Process:
-        device = self.devices[slot]
-        request = {**job.request, "device": "" if device.isdigit() else device}
+        request = {**job.request, "weights": job.weights and str(job.weights)}
+        return self._launch(RUN_PROBE, request, folder, self.devices[slot])
+
+    def ask(self, probe: str, request: Mapping[str, object]) -> Reply:
+        """Run another probe to its end, on the first device."""
+        with tempfile.TemporaryDirectory() as scratch:
+            process = self._launch(probe, request, Path(scratch), self.devices[0])
+            try:
+                return process.wait()
+            finally:
+                process.stop()
+
+    def _launch(self, probe: str, request: Mapping[str, object], folder: Path, device: str) -> Process:
+        request = {**request, "device": "" if device.isdigit() else device}
         variables = only_gpu(device) if device.isdigit() else {}
         return Process(
-            RUN_PROBE, request, folder, python=self.python, probes=PROBES, package=self.package, variables=variables
+            probe, request, folder, python=self.python, probes=PROBES, package=self.package, variables=variables
         )

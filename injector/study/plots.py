@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import cycle, product
 from statistics import fmean
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ COLOURS = (
     "#e69f00",
     "#56b4e9",
 )  # Okabe and Ito's, safe for colour blindness
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the viewer draws the text, so that names in any script show
     "text.parse_math": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],  # of about one width: the layout is made for the first

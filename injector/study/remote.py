@@ -30,14 +30,16 @@ def files_below(folder: Path) -> dict[str, Path]:
 class Worker:
     """One run, in a scratch folder on the worker's own disk."""
 
-    def __init__(self, bundle: bytes, package: str, probe: str, request: dict[str, Any]) -> None:
+    def __init__(self, bundle: bytes, weights: bytes | None, package: str, probe: str, request: dict[str, Any]) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="yoloinject-", ignore_cleanup_errors=True)
         root = Path(self.scratch.name).resolve()
         unpack(bundle, root)
+        if weights:
+            (root / "weights.pt").write_bytes(weights)
         (root / "run").mkdir()
         self.process = Process(
             probe,
-            {**request, "weights": request["weights"] and str(root / "weights.pt")},
+            {**request, "weights": str(root / "weights.pt") if weights else None},
             root / "run",
             python=Path(sys.executable),
             probes=root / "probes",

@@ -11,7 +11,7 @@ from yoloinject.study.summary import Summary
 from yoloinject.templates import render
 
 
-def write_reports(study: Study, summary: Summary, command: str) -> Path:
+def write_reports(study: Study, summary: Summary) -> Path:
     """Return the path of the page."""
     figures = plots(summary)
     for name in ("differences", "latency", "curves"):
@@ -22,14 +22,14 @@ def write_reports(study: Study, summary: Summary, command: str) -> Path:
     study.write("report.csv", formats.as_csv(summary).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     study.write("report.md", formats.as_markdown(summary).encode())
     study.write("report.tex", formats.as_latex(summary).encode())
-    return study.write("report.html", as_page(summary, figures, command).encode(errors="replace"))
+    return study.write("report.html", as_page(summary, figures).encode(errors="replace"))
 
 
 def as_json(summary: Summary) -> str:
     return json.dumps(summary.as_json(), indent=2) + "\n"
 
 
-def as_page(summary: Summary, figures: Mapping[str, str], command: str) -> str:
+def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
     return render(
         "report/page.html",
         summary=summary,
@@ -41,5 +41,4 @@ def as_page(summary: Summary, figures: Mapping[str, str], command: str) -> str:
         notes=list(tables.notes(summary)),
         failures=tables.failure_notes(summary),
         figures=figures,
-        command=command,
     )

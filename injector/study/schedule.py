@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 from yoloinject.console import report
 from yoloinject.study.failures import is_final
@@ -22,6 +22,7 @@ class Job:
     model: str
     seed: int
     request: dict[str, Any]
+    weights: Path | None = None
 
 
 class Running(Protocol):
@@ -33,7 +34,8 @@ class Running(Protocol):
 
 
 class Backend(Protocol):
-    slots: int
+    @property
+    def slots(self) -> int: ...
 
     def start(self, job: Job, folder: Path, slot: int) -> Running: ...
 

@@ -1,7 +1,7 @@
 """Boil a study down to what every report shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean, stdev
 
 from yoloinject.study.failures import cure
@@ -13,9 +13,9 @@ from yoloinject.study.welch import Difference, difference
 @dataclass(frozen=True)
 class Cost:
     parameters: int
-    gflops: float
+    gflops: float | None  # None where torch is too old to count
     latency_ms: float
-    training_memory_mb: float
+    training_memory_mb: float | None
 
     @property
     def fps(self) -> float:
@@ -55,7 +55,8 @@ class Summary:
     results: list[Result]  # the baseline's comes first
     measures: list[Measure]
     failures: list[Failure]
-    timed_on: str
+    conditions: str  # under which the costs were measured
+    memory_is_measured: bool
 
     @property
     def headline(self) -> Measure:
@@ -69,13 +70,14 @@ class Summary:
             "split": self.split,
             "models": [_result_as_json(result) for result in self.results],
             "failures": [asdict(failure) for failure in self.failures],
-            "timed_on": self.timed_on,
+            "conditions": self.conditions,
+            "memory_is_measured": self.memory_is_measured,
             "settings": self.settings,
         }
 
 
 def summarise(
-    study: Study, models: Sequence[str], seeds: int, split: str, costs: Mapping[str, Cost], timed_on: str
+    study: Study, models: Sequence[str], seeds: int, split: str, costs: Mapping[str, Cost], conditions: str
 ) -> Summary:
     runs = {model: {seed: run for seed, run in sorted(study.runs(model).items()) if seed < seeds} for model in models}
     good = {model: {seed: run for seed, run in runs[model].items() if "scores" in run} for model in models}
@@ -89,6 +91,10 @@ def summarise(
         change = difference(values, baseline) if baseline and model != models[0] else None
         return Score(values, fmean(values), stdev(values) if len(values) > 1 else None, change)
 
+    # A GPU's own count beats the reckoning from the model, but the two must not share a column.
+    peaks = {model: [run.get("gpu_memory_mb") or 0 for run in good[model].values()] or [0] for model in models}
+    if measured := all(map(all, peaks.values())):
+        costs = {model: replace(cost, training_memory_mb=max(peaks[model])) for model, cost in costs.items()}
     results = [
         Result(model, good[model], {each: score(model, each) for each in measures if good[model]}, costs.get(model))
         for model in models
@@ -99,7 +105,7 @@ def summarise(
         for seed, run in runs[model].items()
         if "error" in run
     ]
-    return Summary(study.settings, split, seeds, results, measures, failures, timed_on)
+    return Summary(study.settings, split, seeds, results, measures, failures, conditions, measured)
 
 
 def _result_as_json(result: Result) -> Record:

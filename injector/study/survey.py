@@ -1,39 +1,44 @@
 """Find out, before anything is trained or written, whether a study can run, and under which settings."""
 
 import hashlib
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from yoloinject.child import PROBES
-from yoloinject.console import command_line, warn
+from yoloinject.console import command_line, shown, warn
 from yoloinject.errors import Refusal
 from yoloinject.study.arguments import deciding
 from yoloinject.study.folder import Record
-from yoloinject.study.process import Process
+from yoloinject.study.local import Local
 
 
 @dataclass(frozen=True)
 class Survey:
     settings: Record
     models: dict[str, Record]  # each with the `config` that the trainer builds, and the hashes of its `sources`
+    weights: Path | None
     gpus: int
     mps: bool
 
 
-def survey(
-    configs: Mapping[str, Record], data: str, split: str, arguments: Record, package: Path, python: Path
-) -> Survey:
-    found = _ask({"configs": list(configs.values()), "data": data, "arguments": arguments}, package, python)
+def survey(configs: Mapping[str, Record], request: Record, split: str, machine: Local) -> Survey:
+    """`request` has the `data`, the trainer's `arguments`, and the `weights` as the user named them."""
+    if request["weights"] and not request["weights"].lower().endswith(".pt"):
+        raise Refusal(f"--from {request['weights']} is not a checkpoint. Give a .pt file, such as yolo11n.pt.")
+    reply = machine.ask("training.survey", {**request, "configs": list(configs.values())})
+    if "error" in reply:
+        raise Refusal(f"ultralytics cannot start this training: {reply['error']}. Check --data and each key=value.")
+    found = reply["result"]
     if len(set(found["tasks"])) > 1:
         tasks = ", ".join(f"{name} is for {task}" for name, task in zip(configs, found["tasks"], strict=True))
         raise Refusal(f"the models' tasks differ: {tasks}. Compare models of one task.")
     if found["lacks_evaluator"]:
-        install = command_line(python, "-m", "pip", "install", "faster-coco-eval")
+        install = command_line(machine.python, "-m", "pip", "install", "faster-coco-eval")
         raise Refusal(f"AP by object size needs faster-coco-eval, which is in the `run` extra. Run: {install}")
-    _require_splits(found["splits"], split, data)
+    require_splits(found["splits"], split, shown(Path(request["data"])))
+    weights = Path(found["weights"]) if found["weights"] else None
+    if request["weights"] and not weights:
+        raise Refusal(f"there is no file {request['weights']}, and ultralytics could not download it. Check --from.")
     if skipped := list(dict.fromkeys(found["skipped"])):
         warn(f"ultralytics leaves out {len(skipped)} of the images. The first: {skipped[0]}")
     splits = {name: facts for name, facts in found["splits"].items() if "hash" in facts}
@@ -41,6 +46,7 @@ def survey(
         "task": found["tasks"][0],
         "versions": found["versions"],
         "training code": found["code"],
+        "weights": weights and sha256(weights.read_bytes()),
         "arguments": deciding(found["arguments"]),
         "data": {
             "names": found["names"],
@@ -48,26 +54,14 @@ def survey(
             "splits": {name: facts["hash"] for name, facts in splits.items()},
         },
     }
-    return Survey(settings, dict(zip(configs, found["models"], strict=True)), found["gpus"], found["mps"])
+    return Survey(settings, dict(zip(configs, found["models"], strict=True)), weights, found["gpus"], found["mps"])
 
 
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _ask(request: Record, package: Path, python: Path) -> Any:
-    with tempfile.TemporaryDirectory() as scratch:
-        probe = Process("training.survey", request, Path(scratch), python=python, probes=PROBES, package=package)
-        try:
-            reply = probe.wait()
-        finally:
-            probe.stop()
-    if "error" in reply:
-        raise Refusal(f"ultralytics cannot start this training: {reply['error']}. Check --data and each key=value.")
-    return reply["result"]
-
-
-def _require_splits(splits: Record, scored: str, data: str) -> None:
+def require_splits(splits: Record, scored: str, data: str) -> None:
     for name in dict.fromkeys(("train", "val", scored)):
         if name not in splits:
             raise Refusal(f"{data} has no {name} split. Add one" + (", or drop --split." if name == "test" else "."))

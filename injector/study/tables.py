@@ -31,7 +31,7 @@ def verdicts(summary: Summary) -> Table:
     rows = []
     for result in summary.results:
         score = result.scores.get(measure)
-        change = ["", "", "baseline"] if result is summary.results[0] else _change(score and score.difference)
+        change = ["", "", "baseline"] if result is summary.results[0] else _change(score.difference if score else None)
         rows.append([printable(result.name), str(len(result.runs)), _spread(score), *change])
     headers = ["Model", "Runs", measure.label, "Difference", "95% interval", "Verdict"]
     return Table(f"Difference from the baseline on the {summary.split} split", headers, rows)
@@ -54,10 +54,10 @@ def costs(summary: Summary) -> Table:
         [
             printable(result.name),
             f"{cost.parameters:,}",
-            f"{cost.gflops:.3f}" if cost.gflops < 1 else f"{cost.gflops:.2f}",
+            ABSENT if cost.gflops is None else f"{cost.gflops:.{3 if cost.gflops < 1 else 2}f}",
             f"{cost.latency_ms:.2f}",
             f"{cost.fps:.1f}",
-            f"{cost.training_memory_mb:,.0f}",
+            ABSENT if cost.training_memory_mb is None else f"{cost.training_memory_mb:,.0f}",
         ]
         for result in summary.results
         if (cost := result.cost)
@@ -94,11 +94,9 @@ def notes(summary: Summary) -> Iterator[str]:
     if len(machines) > 1:
         yield f"The runs were trained on different set-ups: {'; '.join(sorted(machines))}."
     if any(result.cost for result in summary.results):
-        size, batch = (summary.settings["arguments"][key] for key in ("imgsz", "batch"))
-        yield (
-            f"Costs are at imgsz={size} on {summary.timed_on}. Latency is for one image through the fused model, "
-            f"without NMS; memory is the peak of a training step at batch={batch}."
-        )
+        yield f"Costs are at {summary.conditions}. Latency is for one image, fused, without NMS."
+        method = "as the GPU counted it" if summary.memory_is_measured else "of weights, gradients and activations"
+        yield f"Training memory is the peak {method}, at batch={summary.settings['arguments']['batch']}."
 
 
 def failure_notes(summary: Summary) -> list[str]:

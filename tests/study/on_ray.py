@@ -1,4 +1,4 @@
-"""Run a command beside a real Ray cluster, and kill its first busy worker: `python on_ray.py HIDDEN COMMAND...`.
+"""Run yoloinject beside a real Ray cluster, and kill the first busy worker: `python on_ray.py HIDDEN WORD...`.
 
 Ray probes outside addresses, so this must be started in a network namespace that has only loopback.
 """
@@ -10,11 +10,14 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 import time
+from unittest.mock import patch
 
 import psutil
 
 from yoloinject.child import PROBES
+from yoloinject.cli import cli
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
@@ -33,17 +36,18 @@ def start_node(hidden):
 
 
 def kill_a_busy_worker(node):
-    for process in node.children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if "training.run" in process.cmdline():
-                process.parent().kill()
-                return True
-    return False
+    while True:
+        time.sleep(0.5)
+        for process in node.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if "training.run" in process.cmdline():
+                    process.parent().kill()
+                    return
 
 
 if __name__ == "__main__":
-    node, _output = start_node([sys.argv[1], PROBES.parent])
-    command = subprocess.Popen(sys.argv[2:])
-    while command.poll() is None and not kill_a_busy_worker(node):
-        time.sleep(0.5)
-    sys.exit(command.wait())
+    node, _output = start_node([sys.argv[1], PROBES / "training", PROBES.parent / "study"])
+    threading.Thread(target=kill_a_busy_worker, args=(node,), daemon=True).start()
+    # To save time: these two steps have nothing to do with Ray.
+    with patch("yoloinject.study.conduct.vet"), patch("yoloinject.study.conduct.measure_costs", return_value=({}, "")):
+        cli(sys.argv[2:])

@@ -33,14 +33,14 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     scores = dict(zip(MODELS, ([0.49, 0.50, 0.51], [0.44, 0.45, 0.46], [0.5, "<b>Boom</b>", 0.6]), strict=True))
     summary = made_up_summary(folder, scores, CLASS)
-    write_reports(Study(folder), summary, "yoloinject compare <i>")
+    write_reports(Study(folder), summary)
     return lambda name: (folder / name).read_text(encoding="utf-8-sig")
 
 
 def test_the_page_stands_alone_and_names_stay_text(read):
     page = Page(read("report.html"))
     assert page.tags.count("svg") == 3
-    assert not {"script", "b", "i", "img", "link"} & set(page.tags)
+    assert not {"script", "b", "img", "link"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     assert {*MODELS, CLASS} <= set(page.texts)
 

@@ -46,7 +46,7 @@ def test_a_failed_run_is_left_out_and_reported_with_its_cure(tmp_path, error, cu
 
 @pytest.mark.parametrize("scores", [{"a": ["Boom"], "b": [0.5]}, {"a": [0.5], "b": ["Boom"]}, {"a": ["Boom"] * 2}])
 def test_reports_are_written_whatever_failed(tmp_path, scores):
-    page = write_reports(made_up_study(tmp_path, {}), made_up_summary(tmp_path, scores), "")
+    page = write_reports(made_up_study(tmp_path, {}), made_up_summary(tmp_path, scores))
     assert "Boom" in page.read_text(encoding="utf-8")
 
 

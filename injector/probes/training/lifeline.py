@@ -7,7 +7,7 @@ import os
 import threading
 import time
 
-import psutil
+import psutil  # type: ignore[import-untyped, unused-ignore]
 
 
 def die_with(pid: int) -> None:

@@ -11,11 +11,12 @@ from typing import Any
 
 import torch
 
+from ..checkpoints import model_in, read_checkpoint
 from . import fingerprints
 from .lifeline import die_with
 from .scoring import metrics_among, score
 from .seeding import seed_loaders
-from .trainers import make_trainer, plain_loader
+from .trainers import make_trainer, new_model, plain_loader
 
 
 class Diverged(Exception):
@@ -30,11 +31,15 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     die_with(request["owner"])
     started = time.monotonic()
     folder, package = Path(request["folder"]), Path(request["package"])
+    # Older releases cannot read back their own checkpoints under torch 2.6's default, and find out only at the end.
+    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     seed_loaders()
     arguments = {**request["arguments"], "data": request["data"], "seed": request["seed"], "device": request["device"]}
     trainer = make_trainer(request["name"], request["config"], arguments, folder)
     _expect("the checkout", fingerprints.training_code(package), request["code"])
     _expect("the model's source", fingerprints.model_sources(trainer.model, package), request["sources"])
+    if request["weights"]:
+        trainer.model = new_model(trainer, request["config"], model_in(read_checkpoint(request["weights"])))
 
     def expect_split(split: str, loader: Any) -> None:
         _expect(f"the {split} split", fingerprints.images_and_labels(loader.dataset), request["splits"][split])
@@ -42,8 +47,6 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     monitor = Monitor(trainer, folder / "progress")
     trainer.add_callback("on_train_start", lambda _: expect_split("train", trainer.train_loader))
     trainer.add_callback("on_train_start", lambda _: expect_split("val", trainer.test_loader))
-    # Older releases cannot read back their own checkpoints under torch 2.6's default, and find out only at the end.
-    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     trainer.train()
 
     scores = {"val": score(trainer, "val", plain_loader(trainer, "val"))}
@@ -57,6 +60,7 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
         "curve": list(monitor.epochs.values()),
         "seconds": round(time.monotonic() - started, 1),
         "device": torch.cuda.get_device_name(trainer.device) if on_gpu else trainer.device.type,
+        "gpu_memory_mb": monitor.gpu_memory / 1e6 if on_gpu else None,
         "versions": {"python": platform.python_version(), "torch": str(torch.__version__)},
     }
 
@@ -72,13 +76,15 @@ class Monitor:
     def __init__(self, trainer: Any, progress: Path) -> None:
         self.progress = progress
         self.batch_size = trainer.batch_size
-        self.batches = 0
+        self.batches = self.gpu_memory = 0
         self.epochs: dict[int, dict[str, float]] = {}
         for event in ("on_train_epoch_start", "on_train_batch_end", "on_train_epoch_end", "on_fit_epoch_end"):
             trainer.add_callback(event, getattr(self, event))
 
     def on_train_epoch_start(self, trainer: Any) -> None:
         self.batches = 0
+        if trainer.device.type == "cuda":  # so that neither the AMP check nor validation counts
+            torch.cuda.reset_peak_memory_stats(trainer.device)
         if trainer.batch_size != self.batch_size:  # newer releases halve it and carry on
             raise MemoryError(f"out of memory at batch={self.batch_size}")
 
@@ -89,6 +95,8 @@ class Monitor:
             self.progress.write_text(f"{done:.6f}", encoding="ascii")
 
     def on_train_epoch_end(self, trainer: Any) -> None:
+        if trainer.device.type == "cuda":
+            self.gpu_memory = max(self.gpu_memory, torch.cuda.max_memory_allocated(trainer.device))
         loss = sum(trainer.label_loss_items(trainer.tloss).values())
         if not math.isfinite(loss):
             raise Diverged(f"the loss became {loss} in epoch {trainer.epoch + 1}")

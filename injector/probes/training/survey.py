@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import json
 import logging
@@ -25,7 +26,8 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     tasks = [task_of(config) for config in configs]
     if len(set(tasks)) > 1:
         return {"tasks": tasks}
-    _silence_trackers(trainer_class(configs[0]))
+    # Merely making a trainer would open a run in W&B, ClearML and their like.
+    _engine(trainer_class(configs[0])).callbacks.add_integration_callbacks = lambda _: None
     arguments = {**request["arguments"], "data": request["data"], "device": "cpu"}
     trainer = make_trainer("survey", configs[0], arguments, Path(request["folder"]))
     effective = dict(vars(trainer.args))
@@ -40,6 +42,7 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
         "lacks_evaluator": tasks[0] in BOX_TASKS and not importlib.util.find_spec("faster_coco_eval"),
         "versions": {"ultralytics": load().__version__, "torch": str(torch.__version__)},
         "code": fingerprints.training_code(package),
+        "weights": request["weights"] and _fetch(request["weights"], trainer),
         "arguments": json.loads(json.dumps(effective, default=str)),
         "names": [str(name) for name in trainer.data["names"].values()],
         "splits": {split: _split(trainer, split) for split in ("train", "val", "test") if trainer.data.get(split)},
@@ -48,10 +51,18 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _silence_trackers(trainer: Any) -> None:
-    """Merely making a trainer would open a run in W&B, ClearML and their like."""
-    base = next(kind for kind in trainer.__mro__ if kind.__name__ == "BaseTrainer")
-    sys.modules[base.__module__].callbacks.add_integration_callbacks = lambda _: None
+def _engine(trainer: type) -> Any:
+    """Return the module of the base trainer, which has moved between releases."""
+    return sys.modules[next(kind for kind in trainer.__mro__ if kind.__name__ == "BaseTrainer").__module__]
+
+
+def _fetch(weights: str, trainer: Any) -> str | None:
+    """Return the path of a checkpoint. ultralytics downloads its own, as it would for `yolo train`."""
+    if not Path(weights).is_file():
+        utilities = _engine(type(trainer)).callbacks.__name__.rpartition(".")[0]
+        with contextlib.suppress(Exception):
+            weights = importlib.import_module(f"{utilities}.downloads").attempt_download_asset(weights)
+    return str(Path(weights).absolute()) if Path(weights).is_file() else None
 
 
 def _split(trainer: Any, split: str) -> dict[str, Any]:

@@ -36,9 +36,9 @@ def make_trainer(name: str, config: dict[str, Any], arguments: dict[str, Any], f
     return trainer
 
 
-def new_model(trainer: Any, config: dict[str, Any]) -> Any:
+def new_model(trainer: Any, config: dict[str, Any], weights: Any = None) -> Any:
     """Build a model with the data set's classes, channels and keypoints."""
-    return trainer.get_model(cfg=copy.deepcopy(config), weights=None, verbose=False)
+    return trainer.get_model(cfg=copy.deepcopy(config), weights=weights, verbose=False)
 
 
 def plain_loader(trainer: Any, split: str) -> Any:

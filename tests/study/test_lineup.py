@@ -1,0 +1,48 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.study.tiny import TINY
+from yoloinject.errors import Refusal
+from yoloinject.study.lineup import Sweep, line_up
+from yoloinject.target.checkout import Checkout
+
+PYTHON = Path(sys.executable)
+
+
+def changed_rows(stocked, **options):
+    sweep = Sweep(**{"base": "yolo11n", "replace": (), "insert": (), "settings": {}, **options})
+    base, *variants = line_up(Checkout(stocked), [], sweep, PYTHON).values()
+    assert base.name == "yolo11n"
+    stock = {row[2] for row in base.config["backbone"]}
+    return [{at: row[2] for at, row in enumerate(each.config["backbone"]) if row[2] not in stock} for each in variants]
+
+
+def test_a_sweep_pairs_each_module_with_each_placement(stocked):
+    found = changed_rows(stocked, modules=["cot,sa"], replace=["P5", "P4,P5", "P3-P5"], insert=["before:SPPF"])
+    assert found == [
+        rows
+        for block, layer in (("C3k2_CoT", "CoTBN"), ("C3k2_SA", "ShuffleAttention"))
+        for rows in ({8: block}, {6: block, 8: block}, {4: block, 6: block, 8: block}, {9: layer})
+    ]
+
+
+def test_a_and_b_and_both(stocked):
+    found = changed_rows(stocked, modules=["cot,sa,cot+sa"], insert=["before:SPPF"])
+    assert found == [{9: "CoTBN"}, {9: "ShuffleAttention"}, {9: "CoTBN", 10: "ShuffleAttention"}]
+
+
+def test_two_models_may_not_share_a_folder(stocked, tmp_path):
+    paths = [tmp_path / "a" / "mine.yaml", tmp_path / "b" / "Mine.yaml"]
+    for path, text in zip(paths, (TINY, TINY.replace("C2f", "C3")), strict=True):
+        path.parent.mkdir()
+        path.write_text(text, encoding="utf-8")
+    with pytest.raises(Refusal, match="two different models are called Mine"):
+        line_up(Checkout(stocked), list(map(str, paths)), Sweep(None, (), (), (), {}), PYTHON)
+
+
+def test_a_scale_key_that_would_be_ignored_is_refused(stocked, tmp_path):
+    (tmp_path / "mine.yaml").write_text(f"scale: s\n{TINY}", encoding="utf-8")
+    with pytest.raises(Refusal, match="builds scale n"):
+        line_up(Checkout(stocked), ["yolo11n", str(tmp_path / "mine.yaml")], Sweep(None, (), (), (), {}), PYTHON)
