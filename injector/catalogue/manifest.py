@@ -130,6 +130,11 @@ class Manifest:
         return [f"{host}_{self.suffix}" for hosting in self.hosting for host in hosting.host_names]
 
     @property
+    def is_attention(self) -> bool:
+        """Tell whether it is a layer of one width that hosts attach, and so may also follow another module."""
+        return self.classes[0].slot == "layer" and any(hosting.form == "attach" for hosting in self.hosting)
+
+    @property
     def all_options(self) -> dict[str, Option]:
         """Return the entry's own options, and those that its host variants add."""
         attaches = any(hosting.form == "attach" for hosting in self.hosting)

@@ -53,6 +53,7 @@ def command(
     if (class_name or slot) and sum(word.lower().endswith(".py") for word in words) != 1:
         raise Refusal("--class and --slot describe one .py file of your own. Add that file by itself.")
     package = package_to_edit(target)
+    words = tuple(part for word in words for part in ([word] if Path(word).exists() else word.split(",")) if part)
 
     def make_plan(checkout: Checkout) -> Plan:
         entries: dict[str, Entry] = {}
@@ -60,6 +61,8 @@ def command(
             entry = _entry(word, checkout, python, class_name, slot)
             if entries.setdefault(entry.key, entry) != entry:
                 raise Refusal(f"two of these modules have the key {entry.key}. Rename one of the files.")
+        if not entries:
+            raise Refusal("name the modules to add. `yoloinject list` shows them.")
         return plan_add(checkout, list(entries.values()), prefix)
 
     plan = carry_out(package, make_plan, dry_run=dry_run, python=None if no_verify else python)
@@ -91,6 +94,6 @@ def _say_what_next(plan: Plan, checkout: Checkout, python: Path) -> None:
     if not plan.changes:
         say(f"Nothing to do: {', '.join(record.key for record in plan.records)} already in {shown(checkout.package)}.")
     explain_copy(checkout.package, python)
-    stock = stock_model(checkout)
+    stock = stock_model(checkout, holding=plan.records[0].classes[0].parent)
     module = ["--module", plan.records[0].key] if len(checkout.records) > 1 else []
     say(f"\nNext: {our_command('yaml', checkout.package, python, '--base', stock.name if stock else 'PATH', *module)}")

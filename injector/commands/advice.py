@@ -7,7 +7,7 @@ from pathlib import Path
 from yoloinject.child import find_python, imported_copy
 from yoloinject.console import command_line, say, shown
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import nearby_package
+from yoloinject.target.locate import import_name, nearby_package
 
 
 def our_command(name: str, package: Path, python: Path, *words: object) -> str:
@@ -31,7 +31,7 @@ def yolo_command(package: Path, python: Path, *words: object) -> str:
 
 def explain_copy(package: Path, python: Path) -> None:
     """Say so if the user's Python would import another copy than this one."""
-    imported = imported_copy(python, package.name if package.name.isidentifier() else "ultralytics")
+    imported = imported_copy(python, import_name(package))
     if imported == package:
         return
     say(f"Your Python imports {imported or 'no ultralytics from other folders'}, not this checkout, {package}.")

@@ -32,12 +32,11 @@ def command(base: str, target: Path | None, python: Path) -> None:
     except ProbeFailure as failure:
         warn(f"widths are not measured, since the model could not be built: {failure.cause}.")
         measured = []
-        graph.strides = graph.known_strides
     words = _words(graph)
     lines = []
     for row in graph.rows:
         built = measured[row.index] if row.index < len(measured) else {}
-        stride = graph.strides[row.index] if row.index < len(graph.strides) else None
+        stride = built.get("stride") or graph.known_strides[row.index]
         lines.append(
             (
                 row.index,

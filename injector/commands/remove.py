@@ -15,7 +15,7 @@ from yoloinject.target.checkout import Checkout
 @click.command("remove")
 @click.argument("words", metavar="KEY...", nargs=-1, shell_complete=completion.injected_keys)
 @click.option("--all", "everything", is_flag=True, help="Remove every injected module.")
-@click.option("--force", is_flag=True, help="Delete an injected file even if you have edited it.")
+@click.option("--force", is_flag=True, help="Delete an injected file or branch even if you have edited it.")
 @target_option
 @dry_run_option
 def command(words: tuple[str, ...], everything: bool, force: bool, target: Path | None, dry_run: bool) -> None:
@@ -25,6 +25,8 @@ def command(words: tuple[str, ...], everything: bool, force: bool, target: Path 
     """
     if bool(words) == everything:
         raise Refusal("name the modules to remove, or give --all. `yoloinject status` lists them.")
+
+    words = tuple(Path(part).stem for word in words for part in word.split(",") if part)  # as they were added
 
     def make_plan(checkout: Checkout) -> Plan:
         # Some keys may be gone already: the same command must finish a run that was interrupted.

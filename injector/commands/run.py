@@ -8,8 +8,9 @@ import click
 
 from yoloinject.child import environment
 from yoloinject.commands.options import package_to_read, python_option, target_option
+from yoloinject.console import say
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import is_package
+from yoloinject.target.locate import is_package, nearby_package
 
 # Where releases have kept the function behind the `yolo` script, newest first.
 ENTRY_POINTS = {
@@ -42,6 +43,8 @@ def command(target: Path | None, python: Path, words: tuple[str, ...]) -> None:
     package = package_to_read(target, python)
     if not package.name.isidentifier():
         raise Refusal(f"Python cannot import a folder called {package.name!r}. Rename it to ultralytics.")
+    if not target and not nearby_package():
+        say(f"There is no checkout in or above this folder, so this runs on {package}. --target names another.")
     variables = environment(package)
     variables["PATH"] = os.pathsep.join([str(python.parent), str(python.parent / "Scripts"), variables.get("PATH", "")])
     program = _program(words, package, python, variables["PATH"])

@@ -11,6 +11,7 @@ from yoloinject.commands.options import json_option, open_checkout, python_optio
 from yoloinject.console import say
 from yoloinject.plan.states import module_state
 from yoloinject.target.checkout import Checkout
+from yoloinject.target.locate import import_name
 
 COLOURS = {"wired": "green", "edited": "yellow"}
 
@@ -26,7 +27,7 @@ def command(target: Path | None, python: Path, as_json: bool) -> None:
     """
     checkout = open_checkout(target, python)
     package = checkout.package
-    imported = imported_copy(python, package.name if package.name.isidentifier() else "ultralytics")
+    imported = imported_copy(python, import_name(package))
     states = [module_state(checkout, key) for key in checkout.injected_keys]
     facts = {
         "target": str(package),

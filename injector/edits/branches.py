@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Sequence
 
-from yoloinject.catalogue.manifest import RowClass
+from yoloinject.catalogue.manifest import SLOT_MEANINGS, RowClass
 from yoloinject.errors import Refusal
 from yoloinject.target.names import mentions
 from yoloinject.target.parser import Loop
@@ -30,7 +30,7 @@ def add_branches(source: Source, loop: Loop, rows: Sequence[RowClass]) -> list[S
     return [Splice(position, position, text.replace("\n", source.newline(line)))]
 
 
-def drop_branches(source: Source, loop: Loop, names: Collection[str]) -> list[Splice]:
+def drop_branches(source: Source, loop: Loop, names: Collection[str], *, force: bool) -> list[Splice]:
     """Delete each `elif` whose test names these classes and nothing else."""
     splices = []
     for test in loop.tests:
@@ -38,5 +38,18 @@ def drop_branches(source: Source, loop: Loop, names: Collection[str]) -> list[Sp
         ours = test.members.complete and test.members.ever and test.members.ever <= set(names)
         alone = isinstance(branch, ast.If) and branch.test is test.node
         if ours and alone and source.lines[branch.lineno - 1].lstrip().startswith("elif"):
-            splices.append(Splice(source.line_start(branch.lineno), source.line_start(last_line(test.body[-1]) + 1)))
+            splice = Splice(source.line_start(branch.lineno), source.line_start(last_line(test.body[-1]) + 1))
+            if not force and not _as_written(source.text[splice.start : splice.end], loop, min(test.members.ever)):
+                raise Refusal(
+                    f"{source.at(branch.lineno)}: this branch has your edits. Save a copy if you want them, "
+                    "then use --force."
+                )
+            splices.append(splice)
     return splices
+
+
+def _as_written(code: str, loop: Loop, name: str) -> bool:
+    rows = (RowClass(name, slot) for slot in SLOT_MEANINGS)
+    return code.split() in (
+        render("branches.py", rows=[row], m=loop.variable, outer="", inner="").split() for row in rows
+    )

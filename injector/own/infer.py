@@ -3,7 +3,7 @@
 import ast
 import re
 
-from yoloinject.catalogue.manifest import HOSTS, Hosting, Manifest, Option, RowClass, Slot
+from yoloinject.catalogue.manifest import Hosting, Manifest, Option, RowClass, Slot
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.target.checkout import Checkout
@@ -14,6 +14,7 @@ from yoloinject.target.source import Source
 CHANNELS = r"(c|ch|chs|chans?|channels?|dims?|planes?|features?|feats?|filters?)"
 WIDTH = re.compile(rf"c_?1|inp|d_model|((in|input|num|n|embed|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE)
 OUTPUT_WIDTH = re.compile(rf"c_?2|oup|ouc|planes|(out|output)_?{CHANNELS}|{CHANNELS}_?out", re.IGNORECASE)
+HALVING = re.compile("down|spd|hwd|space_?to_?depth", re.IGNORECASE)
 NO_WIDTH = re.compile(r"k|k_?size|kernel(_?size)?|ratio|reduction|groups?|eps", re.IGNORECASE)
 
 # How many parameters parse_model fills in, and where a module of each slot goes by default.
@@ -51,42 +52,60 @@ class OwnFile:
         stock = [node for base in foreign for _, node in self.checkout.names.lineage(self.checkout.block, base)]
         return constructor([*local, *stock]) or []
 
-    def public_class(self, wanted: str | None) -> str:
+    def public_classes(self, wanted: str | None, slot: Slot | None) -> tuple[list[RowClass], str]:
+        """Return the classes that yamls are to name, and the evidence for the first one's slot."""
         file = shown(self.source.path)
-        if wanted:
-            if wanted not in self.classes:
-                raise Refusal(f"{file} has no class {wanted}.{did_you_mean(wanted, self.classes)} Correct --class.")
-            return wanted
+        if wanted and wanted not in self.classes:
+            raise Refusal(f"{file} has no class {wanted}.{did_you_mean(wanted, self.classes)} Correct --class.")
         modules = [name for name in self.classes if set(self.ancestry(name)[1]) - {"Function", "object", "Enum"}]
         used = {name for node in self.classes.values() for name in mentions(node) - {node.name}}
         roots = [name for name in modules if name not in used]
         # A pasted copy of a stock class stays private to the file.
         candidates = [name for name in roots if not self._is_stock(name) and not name.startswith("_")] or roots
-        if not candidates:
+        if not wanted and not candidates:
             raise Refusal(f"{file} defines no torch module. Give a file with a class that derives from nn.Module.")
-        if len(candidates) > 1:
+        # Posts often give one block for several hosts. Each is then wired as its own host's twin.
+        parents = {self._parent(name) for name in candidates}
+        if not wanted and len(candidates) > 1 and ("" in parents or len(parents) < len(candidates)):
             raise Refusal(f"{file} could mean {' or '.join(candidates)}. Choose one with --class {candidates[-1]}.")
-        return candidates[0]
+        first = wanted or candidates[0]
+        others = [name for name in self.classes if name.endswith(f"_{first}")] if wanted else candidates[1:]
+        row, evidence = self._row_class(first, slot)
+        return [row, *(RowClass(name, "block", self._parent(name)) for name in others if self._parent(name))], evidence
 
-    def row_class(self, name: str, slot: Slot | None) -> tuple[RowClass, str]:
-        """Return how the class is to be parsed, and the evidence."""
+    def _parent(self, name: str) -> str:
+        """Return the stock block whose twin a class must be, if any."""
         local, foreign = self.ancestry(name)
-        bases = [*(node.name for node in local[1:]), *foreign]
-        parent = next((base for base in bases if self._is_stock(base) and self.checkout.parser.scales_width(base)), "")
-        namesake = next((host for host in HOSTS if name.startswith(f"{host}_") and self._is_stock(host)), "")
+        takes = [each.name for each in self.parameters(name)]
+        parser = self.checkout.parser
+
+        def is_block(stock: str) -> bool:
+            return stock not in ("Conv", "Bottleneck") and self._is_stock(stock) and parser.scales_width(stock)
+
+        base = next(filter(is_block, (*(node.name for node in local[1:]), *foreign)), "")
+        # A copy of C3k2's source derives from C2f, and a copy of SPPF's from nothing. Their names and parameters tell.
+        namesake = "C3k2" if takes[2:4] == ["n", "c3k"] else name.partition("_")[0]
+        two_widths = len(takes) > 1 and OUTPUT_WIDTH.fullmatch(takes[1])
+        alike = two_widths and is_block(namesake) and parser.takes_repeats(namesake) == (takes[2:3] == ["n"])
+        return namesake if alike and namesake != name and base in ("", *self.checkout.lineage(namesake)) else base
+
+    def _row_class(self, name: str, slot: Slot | None) -> tuple[RowClass, str]:
+        parent = self._parent(name)
         if slot:
-            return RowClass(name, slot, parent or namesake if slot == "block" else ""), "you said so"
-        if parent and parent not in ("Conv", "Bottleneck"):
-            return RowClass(name, "block", parent), f"it derives from {parent}"
+            return RowClass(name, slot, parent if slot == "block" else ""), "you said so"
+        if parent:
+            return RowClass(name, "block", parent), f"it is modelled on {parent}"
 
         parameters = self.parameters(name)
         names = [SYNONYMS.get(each.name, each.name) for each in parameters]
         defaults = dict(zip(names, (each.value for each in parameters), strict=True))
         two_widths = len(names) > 1 and OUTPUT_WIDTH.fullmatch(names[1]) and defaults[names[1]] is not None
         if two_widths and (WIDTH.fullmatch(names[0]) or names[0].startswith("in")):
-            slot = "unit" if "shortcut" in names else "down" if defaults.get("s") == 2 else "conv"
-            slot = "block" if names[2:3] == ["n"] else slot
-            return RowClass(name, slot, namesake if slot == "block" else ""), f"it takes `{names[0]}, {names[1]}` first"
+            halves = defaults.get("s", 2 if HALVING.search(name) else 1) == 2
+            slot = "block" if names[2:3] == ["n"] else "unit" if "shortcut" in names else "down" if halves else "conv"
+            return RowClass(name, slot), f"it takes `{names[0]}, {names[1]}` first"
+        if names[:1] == ["nc"]:
+            raise Refusal(f"{self.source.at(self.classes[name].lineno)}: {name} is a head, which has no slot here.")
         if names and WIDTH.fullmatch(names[0]):
             enlarges = "scale" in names and re.search("up|sample|carafe", name, re.IGNORECASE)
             return RowClass(name, "up" if enlarges else "layer"), f"it takes the width `{names[0]}` first"
@@ -101,7 +120,8 @@ class OwnFile:
         first = next(iter(self.parameters(name)), None)
         return not first or isinstance(first.value, bool | float | str) or bool(NO_WIDTH.fullmatch(first.name))
 
-    def manifest(self, row: RowClass) -> Manifest:
+    def manifest(self, rows: list[RowClass]) -> Manifest:
+        row = rows[0]
         repeats = row.slot != "block" or self.checkout.parser.takes_repeats(row.parent or "C2f")
         parameters = self.parameters(row.name)[SUPPLIED[row.slot] - (not repeats) :]
         for parameter in parameters if not row.parent else ():
@@ -112,11 +132,12 @@ class OwnFile:
                 )
         names = {SYNONYMS.get(each.name, each.name): each.name for each in parameters}
         settable = [each.name for each in parameters if each.value is not ... and each.name != names.get("s")]
+        kind = "layer" if row.slot == "conv" and "s" not in names else row.slot
         return Manifest(
             title=row.name,
             summary=f"From {self.source.path.name}.",
-            classes=(row,),
-            recommend=(f"--replace {row.parent}",) if row.parent else RECOMMENDED.get(row.slot, ()),
+            classes=tuple(rows),
+            recommend=(*RECOMMENDED.get(kind, ()), *(f"--replace {each.parent}" for each in rows if each.parent)),
             suffix=row.name,
             hosting=tuple(_hosting(row, names)),
             options={name: Option(f"a parameter of {row.name}") for name in settable if name not in ("then", "where")},
@@ -136,6 +157,8 @@ def _hosting(row: RowClass, names: dict[str, str]) -> list[Hosting]:
             return [Hosting("attach", f"{row.name}(c)")]
         case "unit":
             return [Hosting("unit", f"{row.name}(c, c{keywords(shortcut='shortcut', e='1.0')})")]
+        case "conv" if "s" not in names:  # with no stride it is as likely attention, so it must displace nothing
+            return [Hosting("attach", f"{row.name}(c, c)")]
         case "conv":  # many such classes quietly assume that c1 == c2
             return [Hosting("tail", f"{row.name}(c1, c2{keywords(k='3')})", full_width=True)]
     return []

@@ -17,7 +17,7 @@ def read_tidy(path: Path) -> Source:
     """Return the file without its `__main__` block and the imports that only that needs."""
     if not path.is_file():
         raise Refusal(f"there is no file {shown(path)}. Check the path, or give a key from `yoloinject list`.")
-    original = Source.read(path)
+    original = _read_pasted(path)
     original.ensure_decoded()
     text = io.StringIO(original.text, newline=None).read()
     text = FIELD.sub("", text.partition(MARKER)[0]).replace(NOTICE, "")  # it may be a copy of an injected file
@@ -32,6 +32,15 @@ def read_tidy(path: Path) -> Source:
     splices = [Splice(*source.span(node), "\n" * (last_line(node) - node.lineno)) for node in idle]
     splices += [Splice(*source.span(node)) for node in trials]
     return edited(source, splices)
+
+
+def _read_pasted(path: Path) -> Source:
+    try:
+        return Source.read(path)
+    except Refusal as refusal:
+        if "U+00A0" not in refusal.message:
+            raise
+    return Source(path, path.read_bytes().replace("\xa0".encode(), b" "))  # web pages indent with no-break spaces
 
 
 def edited(source: Source, splices: list[Splice]) -> Source:

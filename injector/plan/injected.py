@@ -103,5 +103,5 @@ def _hosts(entry: Entry, checkout: Checkout, variants: list[HostVariant], *, bin
         mixins={variant.mixin: variant.build for variant in variants},
         then="then" in entry.manifest.options,
         full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
-        attention=next((variant.module for variant in variants if variant.mixin == "_Attach"), None),
+        attention=entry.manifest.is_attention and variants[0].module,
     )

@@ -26,7 +26,7 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     rows += [row for key in set(keys) & set(entries.keys()) - set(checkout.records) for row in _stock_rows(key)]
     new = {row.name for row in rows if not row.stock and not _is_foreign(checkout, row.name, keys)}
     new |= {alias.name for key in keys if key in checkout.reexports for alias in checkout.reexports[key].names}
-    changes = unwire(checkout, keys, new, {row.name for row in rows if row.stock})
+    changes = unwire(checkout, keys, new, {row.name for row in rows if row.stock}, force=force)
     changes += [Change(record.path, record.path.read_bytes(), None) for record in records]
     _check_unused(checkout, changes, keys, new)
     note = f"Checkpoints trained with {' or '.join(keys)} need it to load. Adding it again makes them work again."

@@ -24,7 +24,11 @@ def apply_and_verify(plan: Plan, package: Path, python: Path, stock: dict[str, A
     except ProbeFailure as failure:
         old_fault = failure.cause
     apply(plan.changes)
-    rows = [{"name": row.name, "slot": row.slot, "twin": row.twin} for each in plan.records for row in each.classes]
+    rows = [
+        {"key": record.key, "name": row.name, "slot": row.slot, "twin": row.twin}
+        for record in plan.records
+        for row in record.classes
+    ]
     # Tried even where the checkout did not import: the edit may be what repairs it.
     try:
         after = run_probe("verify", {"stock": stock, "classes": rows}, package, python)

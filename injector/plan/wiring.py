@@ -47,13 +47,15 @@ def wire(checkout: Checkout, records: Sequence[Record]) -> list[Change]:
     return _changes(edits)
 
 
-def unwire(checkout: Checkout, keys: Collection[str], new: Collection[str], stock: Collection[str]) -> list[Change]:
+def unwire(
+    checkout: Checkout, keys: Collection[str], new: Collection[str], stock: Collection[str], *, force: bool
+) -> list[Change]:
     block, exports, tasks = checkout.block, checkout.exports, checkout.tasks
     names = {*new, *stock}
 
     edits = {tasks: drop_names(tasks, _imports(checkout, tasks, exports), names)}
     for loop in checkout.parser.loops:
-        edits[tasks] += drop_branches(tasks, loop, names)
+        edits[tasks] += drop_branches(tasks, loop, names, force=force)
     edits[tasks] += leave_tests(tasks, [test for loop in checkout.parser.loops for test in loop.tests], names)
 
     if exports is not block:

@@ -27,12 +27,16 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     except Exception as error:
         answer["stock_error"] = describe(error)
     trials = Trials(tasks, request["stock"] or {})
+    failed = set()
     for row in request["classes"]:
+        if row["key"] in failed:  # its host variants would only fail for the same cause
+            continue
         try:
             trials.run(row)
         except ControlFailed as error:
             answer["unproven"].append(f"{row['name']}: {error}")
         except Exception as error:
+            failed.add(row["key"])
             cause = str(error) if isinstance(error, Mismatch) else describe(error)
             answer["failures"].append(f"{row['name']}: {cause}")
     return answer
@@ -84,7 +88,9 @@ class Trials:
         }[row["slot"]]
         expected, found = self._control(stock, scale)["output shape"], self._observe(ours, scale)["output shape"]
         if found != expected:
-            raise Mismatch(f"its output is {found}, where the slot `{row['slot']}` calls for {expected}")
+            other = {expected[-1] // 2: "down", expected[-1] * 2: "up"}.get(found[-1])
+            cure = f". Add it with --slot {other}" if other and row["slot"] not in ("down", "up") else ""
+            raise Mismatch(f"its output is {found}, where the slot `{row['slot']}` calls for {expected}{cure}")
 
     def _control(self, row: list[Any], scale: str) -> dict[str, Any]:
         key = f"{row} {scale}"

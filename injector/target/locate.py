@@ -32,7 +32,13 @@ def nearby_package() -> Path | None:
             package = _package_below(folder, "*")  # under another name: only where it cannot be a mere neighbour
         if package and not is_installed(package):
             return package
-    return None
+    package = _package_below(here, "*/ultralytics")  # a clone here under another name, such as ultralytics-main
+    return package if package and not is_installed(package) else None
+
+
+def import_name(package: Path) -> str:
+    """Return the name that the package is imported by. A repository that is itself the package may have any name."""
+    return package.name if package.name.isidentifier() else "ultralytics"
 
 
 def _usual_package(folder: Path) -> Path | None:

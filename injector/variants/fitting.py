@@ -34,7 +34,8 @@ class Fitter:
         classes = [row for row in self.record.classes if only in (None, row.name)]
         self._variants = {row.parent: row for row in classes if row.name not in declared}
         # A whole block stands in for a host only on request: the host's variant changes less.
-        self._classes = [row for row in classes if row.name in declared and (row.slot != "block" or not self._variants)]
+        stand_ins = [row for row in classes if self._variants and row.slot == "block" and not row.parent]
+        self._classes = [row for row in classes if row.name in declared and row not in stand_ins]
 
     @property
     def follows_output(self) -> bool:
@@ -52,15 +53,17 @@ class Fitter:
             raise Misfit(f"already holds {self.checkout.injected_classes[row.module][0].key}")
         if variant := self._variants.get(row.module):
             return self._host(row, variant)
-        for own in self._classes:
-            if own.slot == "block" and own.parent == row.module:
-                return self._subclass(own, row)
-            if not self.checkout.parser.scales_width(row.module):
-                continue
+        if twin := next((own for own in self._classes if own.parent == row.module), None):
+            return self._subclass(twin, row)
+        like_sppf = kind == "other" and graph.factor(row) == 1
+        for own in self._classes if self.checkout.parser.scales_width(row.module) else ():
             if (own.slot, kind) == ("unit", "unit") or ((own.slot, kind) == ("block", "block") and not own.parent):
                 return self._twin(own, self._carried(row, "shortcut"), row)
             if own.slot in ("conv", "down") and kind == "conv":
                 return self._convolution(own, row)
+            # A user's own block may stand in for SPPF or C2PSA. Such rows are only ever chosen by name or number.
+            if self.record.manifest and own.twin and not own.parent and own.slot != "down" and like_sppf:
+                return self._twin(own, {**self._carried(row, "k"), "s": 1}, row)
         if (up := self.own_class("up")) and row.module == "nn.Upsample":
             return self._upsampler(up, row)
         if (concat := self.own_class("concat")) and row.module == "Concat" and row.arguments in ([], [1]):
@@ -84,7 +87,7 @@ class Fitter:
 
     def level_layers(self, own: RowClass, head: Row) -> list[Layer]:
         """Return one fusing row for each of the head's inputs, finest first."""
-        strides = [self.graph.strides[source] or 0 for source in head.inputs]
+        strides = [self.graph.stride(source) or 0 for source in head.inputs]
         if self.graph.kind(head) != "head" or strides != [strides[0] * step for step in (1, 2, 4)]:
             raise Misfit(f"is not a head with three inputs of doubling stride, which {self.key} needs")
         parameters = self._signature(own.name)[2:]
@@ -154,7 +157,7 @@ class Fitter:
         return Layer(own.name, [row.arguments[0], *positions(own.name, parameters, self._values(parameters, carried))])
 
     def _subclass(self, own: RowClass, row: Row) -> Layer:
-        """Fit a user's subclass of the row's block. Pasted from an older release, it may order its parameters anew."""
+        """Fit a user's twin of the row's block. Pasted from an older release, it may order its parameters anew."""
         theirs, ours = ([each.name for each in self.graph.parameters(name)] for name in (row.module, own.name))
         given = theirs[: len(row.arguments)]
         if lost := [name for name in given[1:] if name not in ours]:

@@ -37,7 +37,13 @@ class Graph:
     def __init__(self, checkout: Checkout, model: Model, python: Path) -> None:
         self.checkout, self.model, self.python = checkout, model, python
         self.rows = model.document.rows
-        self._lineages = {name: checkout.lineage(name) for name in {row.module for row in self.rows}}
+        self._lineages = {name: self._lineage(name) for name in {row.module for row in self.rows}}
+
+    def _lineage(self, name: str) -> list[str]:
+        """An injected twin counts as its parent, whether or not it derives from it."""
+        injected = self.checkout.injected_classes.get(name)
+        parent = injected[1].parent if injected else ""
+        return [name, *self.checkout.lineage(parent)] if parent else self.checkout.lineage(name)
 
     def is_a(self, row: Row, names: set[str]) -> bool:
         return not names.isdisjoint(self._lineages[row.module])
@@ -92,7 +98,8 @@ class Graph:
         return factor if known else None
 
     def _factor(self, row: Row) -> Any:
-        if slot := self.slot(row):
+        slot = self.slot(row)
+        if slot and not self.checkout.injected_classes[row.module][1].parent:
             if slot == "up":
                 parameters = (signature(self.checkout, row.module) or [])[1:]
                 values: list[Any] = [*row.arguments, *(each.value for each in parameters[len(row.arguments) :])]
@@ -121,25 +128,33 @@ class Graph:
             strides.append(before * factor if before and factor and self.kind(row) != "head" else None)
         return strides
 
-    @cached_property
+    @property
     def measured(self) -> list[dict[str, Any]]:
         """Return each row's `name`, `parameters`, `shape` and `stride`, from building the model."""
-        request = {"configs": [self.model.config]}
-        rows: list[dict[str, Any]] = run_probe("measure", request, self.checkout.package, self.python)[0]
-        return rows
+        if isinstance(self._built, ProbeFailure):
+            raise self._built
+        return self._built
 
     @cached_property
-    def strides(self) -> list[float | None]:
-        unknown = (row for row in self.rows if not self.known_strides[row.index] and self.kind(row) != "head")
-        if not (row := next(unknown, None)):
-            return self.known_strides
+    def _built(self) -> list[dict[str, Any]] | ProbeFailure:
         try:
-            return [each["stride"] for each in self.measured]
+            return list(run_probe("measure", {"configs": [self.model.config]}, self.checkout.package, self.python)[0])
         except ProbeFailure as failure:
+            return failure  # kept, since a second try would take as long and end alike
+
+    def stride(self, index: int) -> float | None:
+        """Return a row's stride, building the model only if an unknown block lies before that row."""
+        if self.known_strides[index] or self.kind(self.rows[index]) == "head":
+            return self.known_strides[index]
+        try:
+            stride: float | None = self.measured[index]["stride"]
+        except ProbeFailure as failure:
+            row = next(row for row in self.rows if not self.known_strides[row.index])
             raise Refusal(
                 f"stages are unknown past row {row.index} ({row.module}), and {self.model.name} could not be built "
                 f"to measure them: {failure.cause}. Choose rows by number or by name instead."
             ) from failure
+        return stride
 
     def written_width(self, index: int) -> int | None:
         """Return the width, as a yaml writes it, that the parser scales to this row's real width."""

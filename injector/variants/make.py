@@ -58,11 +58,11 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
 
     edits = place_modules(graph, fitters, places)
     for name in request.settings.keys() - {name for fitter in fitters for name in fitter.used}:
-        raise Refusal(
-            f"--set {name} has no effect in this placement. Leave it out, or see `yoloinject show {min(chosen)}`."
-        )
+        raise Refusal(f"--set {name} has no effect in this placement. Leave it out, or choose another.")
     rows = lay_out(graph.rows, edits)
     _check_wired(checkout, rows)
+    if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
+        edits.notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
     edits.warnings += _trainer_warnings(checkout, rows[-1])
 
     modules = [only or key for key, only in chosen.items()]
@@ -88,6 +88,8 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     for name, (record, _) in checkout.injected_classes.items():
         if name.lower() == word.lower():
             return record.key, name
+    if "," in word:
+        raise Refusal(f"--module {word}: for one model with them all, join the keys with +: {word.replace(',', '+')}.")
     if word.lower() in keys() or word.lower() in checkout.injected_keys:
         raise Refusal(
             f"{word} is not injected in {shown(checkout.package)}. Run `yoloinject add {word.lower()}` first."

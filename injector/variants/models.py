@@ -48,7 +48,8 @@ def load_model(checkout: Checkout, word: str) -> Model:
     loader = Loader(checkout)
     letterless = named.with_name(re.sub(WITHOUT_LETTER, r"\1\3", named.name))
     path = next(filter(Path.is_file, (named, letterless)), None)
-    if not path:
+    # A bare name means the checkout's own model, even if an edited copy lies in this folder.
+    if not path or (word == named.stem and loader.packaged(path)):
         path, named = _stock_file(loader, named, word)
     model = Model(named.stem, Document.read(path), loader.scale_letter(named))
     if model.document.scales and model.scale not in model.document.scales:
@@ -57,13 +58,17 @@ def load_model(checkout: Checkout, word: str) -> Model:
     return model
 
 
-def stock_model(checkout: Checkout) -> Model | None:
-    """Return a small detector of the checkout's own, if it has one."""
-    for name in ("yolo11n", "yolov11n", "yolov8n", "yolov5n"):
+def stock_model(checkout: Checkout, holding: str = "") -> Model | None:
+    """Return a small detector of the checkout's own, if it has one; by choice, one with a row of this block."""
+    loader, first = Loader(checkout), None
+    for name in ("yolo11n", "yolov11n", "yolov8n", "yolov5n", "yolov10n", "yolo12n"):
         with contextlib.suppress(Refusal):
-            path, named = _stock_file(Loader(checkout), Path(f"{name}.yaml"), name)
-            return Model(name, Document.read(path), Loader(checkout).scale_letter(named))
-    return None
+            path, named = _stock_file(loader, Path(f"{name}.yaml"), name)
+            model = Model(name, Document.read(path), loader.scale_letter(named))
+            if not holding or any(row.module == holding for row in model.document.rows):
+                return model
+            first = first or model
+    return first
 
 
 def model_names(loader: Loader) -> list[str]:

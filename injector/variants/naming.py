@@ -47,8 +47,10 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
             f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {named.name} would not be "
             f"loaded as {base.name} is. {example}"
         )
+    if stock := loader.packaged(Path(named.name)) or loader.packaged(loader.without_letter(Path(named.name))):
+        raise Refusal(f"{named.name} is a name of the stock {stock[0].name}, and the two would be mixed up. {example}")
     file = loader.without_letter(named) if loader.needs_letterless_file else named
     opened = loader.opens(named, planned=file)
-    if opened != file or file.parent != named.parent or (file != named and loader.packaged(Path(file.name))):
+    if opened != file or file.parent != named.parent:
         raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead. {example}")
     return file

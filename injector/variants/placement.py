@@ -50,8 +50,6 @@ def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Plac
         if place not in edits.places:
             raise refusal
     _check_head_type(graph, edits)
-    if edits.inserts:
-        _check_numbering(graph)
     return edits
 
 
@@ -63,7 +61,7 @@ def _place(graph: Graph, fitter: Fitter, place: Place, rows: list[Row], edits: E
         except Misfit as misfit:
             skipped.append(f"row {row.index} ({row.module}) {misfit}")
             continue
-        stride = graph.known_strides[row.index if graph.kind(row) != "head" else row.inputs[0]]
+        stride = graph.known_strides[row.inputs[0] if place.action == "before" else row.index]
         if fitter.manifest.quadratic and stride and stride <= FINE_STRIDE:
             edits.warnings.append(
                 f"row {row.index} works at stride {stride:.0f}, and the cost of {fitter.key} grows with the square "
@@ -80,6 +78,7 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits)
     if holder and holder[0].key == fitter.key and row.index in edits.replaced:
         return  # two places name this row
     if holder and holder[0].key != fitter.key and holder[1].parent and fitter.follows_output:
+        _check_numbering(graph)
         if _chain(edits.after.setdefault(row.index, []), layer := fitter.layer_on(row.index)):
             edits.notes.append(
                 f"Row {row.index} holds {holder[0].key}, so {layer.module} follows it as a row of its own."
@@ -94,6 +93,7 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits)
 
 
 def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits) -> None:
+    _check_numbering(graph)
     if place.action == "before" and (fusing := fitter.own_class("levels")):
         edits.fusing[row.index] = fitter.level_layers(fusing, row)
         return
@@ -106,10 +106,8 @@ def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits) 
     layers = [fitter.layer_on(source) for source in sources]
     for position, layer in enumerate(layers):
         after = place.action == "after"
-        _chain(
-            edits.after.setdefault(row.index, []) if after else edits.before.setdefault((row.index, position), []),
-            layer,
-        )
+        chain = edits.after.setdefault(row.index, []) if after else edits.before.setdefault((row.index, position), [])
+        _chain(chain, layer)
 
 
 def _chain(layers: list[Layer], layer: Layer) -> bool:
@@ -124,9 +122,10 @@ def _fits(graph: Graph, fitter: Fitter, policy: str) -> list[Place]:
     """Return the places of a policy such as "--replace P5" if the module fits them all."""
     used = set(fitter.used)
     try:
-        places = parse_option(policy)
+        places, trial = parse_option(policy), Edits()
         for place in places:
-            _place(graph, fitter, place, select(graph, place), Edits())
+            _place(graph, fitter, place, select(graph, place), trial)
+        _check_head_type(graph, trial)
     except (Misfit, Refusal):
         return []
     finally:
@@ -170,9 +169,14 @@ def _check_numbering(graph: Graph) -> None:
         )
         if rows and (key not in SECTIONS or f"'{key}'" not in ast.unparse(graph.checkout.parser.main.function)):
             raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown. {cure}")
+    first, parser = graph.rows[0], graph.checkout.parser
+    if not graph.factor(first) and not parser.scales_width(first.module) and parser.offsets_numbers:
+        raise Refusal(
+            f"row 0 ({first.module}) may be a whole backbone, after which this parser numbers the layers otherwise "
+            f"than by their position, so they cannot be renumbered. {cure}"
+        )
     for row in graph.rows:
-        whole_backbone = graph.checkout.parser.offsets_numbers and row.index == 0 and not graph.factor(row)
-        if whole_backbone or not all(-1 <= source < row.index for source in row.inputs):
+        if not all(-1 <= source < row.index for source in row.inputs):
             raise Refusal(
                 f"row {row.index} ({row.module}) of {graph.model.name} shows that its `from` values are not the "
                 f"positions of rows, so they cannot be renumbered. {cure}"

@@ -8,7 +8,7 @@ from typing import Literal
 
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.variants.document import Row
-from yoloinject.variants.graph import PAST_THE_STAGE, Graph, stage_name
+from yoloinject.variants.graph import Graph, stage_name
 
 Action = Literal["replace", "before", "after"]
 
@@ -47,7 +47,8 @@ def parse_option(policy: str) -> list[Place]:
 
 def _parse(text: str, action: Action | None) -> list[Place]:
     inserting, places = action is None, list[Place]()
-    plain = "".join(unicodedata.normalize("NFKC", text).replace("、", ",").split())
+    plain = unicodedata.normalize("NFKC", text).replace("、", ",")
+    plain = "".join(re.sub(r"(?<=\d)\s+(?=[Pp]?\d)", ",", plain).split())  # "1 3" is two rows, never row 13
     for term in filter(None, plain.split(",")):
         words = term.split(":")
         sided = words[0].lower() in ("before", "after")
@@ -90,7 +91,7 @@ def select(graph: Graph, place: Place) -> list[Row]:
         rows = [row for row in rows if row in matching]
     pool = rows if others else _stage_blocks(graph, rows)
     if stages:
-        chosen = [row for row in pool if all(stage_name(graph.strides[row.index]).lower() == each for each in stages)]
+        chosen = [row for row in pool if all(stage_name(graph.stride(row.index)).lower() == each for each in stages)]
         if not chosen and not others:
             chosen = _stage_ends(graph, rows, stages[0])
     else:
@@ -113,9 +114,10 @@ def _stage_blocks(graph: Graph, rows: list[Row]) -> list[Row]:
 
 
 def _stage_ends(graph: Graph, rows: list[Row], stage: str | None = None) -> list[Row]:
-    """Return the last convolution at each stride, for the stages that have no repeated block."""
-    plain = [row for row in rows if graph.kind(row) == "conv" and graph.factor(row) == 1]
-    last = {stage_name(graph.strides[row.index]).lower(): row for row in plain if not graph.is_a(row, PAST_THE_STAGE)}
+    """Return the last convolution or unknown block at each stride, for the stages that have no repeated block."""
+    unknown = [row for row in rows if graph.kind(row) == "other" and not graph.factor(row)]
+    plain = [row for row in rows if row in unknown or (graph.kind(row), graph.factor(row)) == ("conv", 1)]
+    last = {stage_name(graph.stride(row.index)).lower(): row for row in plain}
     return [row for name, row in last.items() if name == stage or (stage is None and name > "p1")]
 
 
@@ -156,5 +158,5 @@ def _names(graph: Graph, row: Row) -> set[str]:
 
 
 def _stages_hint(graph: Graph, pool: list[Row], stages: list[str]) -> str:
-    present = sorted({stage_name(graph.strides[row.index]) for row in pool} - {""}) if stages else []
+    present = sorted({stage_name(graph.stride(row.index)) for row in pool} - {""}) if stages else []
     return (f" There it has {', '.join(present)}." if present else "") + " See `yoloinject layers`."

@@ -28,7 +28,7 @@ def parse_value(name: str, text: str, option: Option, parameter: Parameter | Non
 
 def attention_key(checkout: Checkout, text: str) -> str:
     """Check the value of `then`: the key of an injected attention module."""
-    attention = [key for key, record in checkout.records.items() if "\nATTENTION = " in record.body]
+    attention = [key for key in checkout.records if checkout.manifest(key).is_attention]
     if text.lower() not in attention:
         present = f"Choose from {', '.join(attention)}, or run" if attention else "Run"
         raise Refusal(f"--set then={text}: that is no injected attention module. {present} `yoloinject add KEY` first.")

@@ -52,6 +52,34 @@ class C2f_Scaled(C2f):
     def forward(self, x):
         return super().forward(x) * self.gain
 """
+# As posts give it: for two hosts, from the source of a release whose C3k2 had no `attn`.
+TWO_HOSTS = """\
+class C3k2_Copy(C2f):
+    def __init__(self, c1, c2, n=1, c3k=False, e=0.5, g=1, shortcut=True):
+        super().__init__(c1, c2, n, shortcut, g, e)
+        self.m = nn.ModuleList(
+            C3k(self.c, self.c, 2, shortcut, g) if c3k else Bottleneck(self.c, self.c, shortcut, g) for _ in range(n)
+        )
+class SPPF_Copy(nn.Module):
+\xa0\xa0\xa0\xa0def __init__(self, c1, c2, k=5):
+        super().__init__()
+        self.cv1 = Conv(c1, c2, k, g=c1)
+    def forward(self, x):
+        return self.cv1(x)
+"""
+OLD_ORDER = """\
+class Mine(C3k2):
+    def __init__(self, c1, c2, n=1, c3k=False, e=0.5, g=1, shortcut=True):
+        super().__init__(c1, c2, n, c3k, e, g, shortcut)
+"""
+TWO_WIDTHS = """\
+class Coord(nn.Module):
+    def __init__(self, inp, oup, reduction=32):
+        super().__init__()
+        self.gain = nn.Parameter(torch.ones(oup))
+    def forward(self, x):
+        return x * self.gain[:, None, None]
+"""
 NO_WIDTH = """\
 from torch import nn
 class Energy(nn.Module):
@@ -75,25 +103,32 @@ class Halve(nn.Module):
 def test_own_files_get_hosts_policies_verification_and_removal(checkout):
     original = snapshot(checkout)
     Path("注意力.py").write_bytes(PASTED.replace("\n", "\r\n").encode("gbk"))
-    for name, code in (("scaled", FOR_BLOCK_PY), ("energy", NO_WIDTH), ("halve", HALVING)):
+    files = {"scaled": FOR_BLOCK_PY, "energy": NO_WIDTH, "halve": HALVING}
+    files |= {"copies": TWO_HOSTS, "mine": OLD_ORDER, "coord": TWO_WIDTHS}
+    for name, code in files.items():
         Path(f"{name}.py").write_text(code.rstrip(), encoding="utf-8-sig")
     yoloinject("new", "my_gate")
-    printed = yoloinject("add", "注意力.py", "scaled.py", "./energy.py", "halve.py", "my_gate").stderr
+    printed = yoloinject("add", "注意力.py", *(f"./{name}.py" for name in files), "my_gate").stderr
     assert "injecting Gate as gate, in the slot `layer`" in printed and "a twin of C2f" in printed
     assert "verified  " in printed
     assert "forward_split = forward" in (checkout / "nn/modules/injected_scaled.py").read_text(encoding="utf-8")
 
     for path in Path().glob("*.py"):
         path.unlink()  # the checkout is its own record
-    assert yoloinject("status").stdout.count(" wired ") == 5
+    assert yoloinject("status").stdout.count(" wired ") == 8
     target = Checkout(checkout)
     assert target.names.definition(target.tasks, "Conv").source.path.name == "conv.py"
     cases = [
         (variant(target, "yolo11n", "gate", replace="P5", k=3), 256 * 256 * 9),
         (variant(target, "yolo11n", "gate", mode="n"), 256 * 256),  # `n` is also a variable in parse_model
-        (variant(target, "yolov8n", "scaled"), 8),
+        (variant(target, "yolov8n", "scaled"), 1),
         (variant(target, "yolo11n", "energy", floor=0.5), 0),
         (variant(target, "yolo11n", "halve", replace="down"), 0),
+        (variant(target, "yolo11m", "copies", replace="C3k2"), 0),
+        (variant(target, "yolo11n", "copies", replace="SPPF"), 256 * 25 + 2 * 256 - 164_608),
+        (variant(target, "yolo11n", "mine", replace="all"), 0),
+        (variant(target, "yolo11n", "coord", replace="P5"), 256),
+        (variant(target, "yolo11n", "coord", replace="SPPF"), 256 - 164_608),
         (variant(target, "yolo11n", "my_gate"), 256 * 9 + 2 * 256),
     ]
     assert changed(cases[4][0])[1] == [-1, 1, "Halve", [128, 3, 2]]
@@ -125,6 +160,9 @@ def package(tmp_path, monkeypatch):
         (module(parameters="in_channels, out_channels, stride=2"), [], "`down`"),
         (module(parameters="c1, c2, shortcut=True"), [], "`unit`"),
         (module("C3k2_Mine", "c1, c2, n=1, c3k=False"), [], "a twin of C3k2"),
+        (module("Renamed", "c1, c2, n=1, c3k=False", "C2f"), [], "a twin of C3k2"),
+        (module("A") + module("C2f_A", "c1, c2, n=1", "C2f", "A(c2)"), ["--class", "A"], "C2f_A is a twin of C2f"),
+        (module("SPDConv", "inc, ouc"), [], "`down`"),
         (module("MyUpsample", "c, scale=2"), [], "`up`"),
         (module("C2f") + module("Mine", "c1, c2, n=1", "C2f"), [], "a twin of C2f"),
         (module("A") + module("B"), ["--class", "A"], "injecting A"),
@@ -151,6 +189,7 @@ def test_what_is_inferred(package, code, options, inferred):
         (module() + "print(Block(3))\n", "mine.py:4: this would run"),
         (module(parameters="c1, c2", base="Conv") + "    def forward(self, x): ...\n", "fuse() would silently skip"),
         (module("CBAM"), "--prefix My"),
+        (module(parameters="nc=80, ch=()"), "is a head"),
         ("x = 1\n", "no torch module"),
         ("class A（nn.Module):\n", "mine.py:1: this is not valid Python"),
     ],

@@ -44,6 +44,13 @@ def test_an_edited_file_is_kept_unless_forced(package):
     assert not injected.exists()
 
 
+def test_an_edited_branch_is_kept_unless_forced(package):
+    edit(package / "nn/tasks.py", "            args = [c2, *args[1:]]\n", "            args = [c2, 8]\n")
+    assert "this branch has your edits" in refusal("remove", "se")
+    yoloinject("remove", "./se.py", "--force")
+    assert "SE" not in tasks_of(package)
+
+
 def test_other_line_ends_are_no_edit(package):
     injected = package / "nn/modules/injected_se.py"
     injected.write_bytes(b"\xef\xbb\xbf" + injected.read_bytes().replace(b"\n", b"\r\n").rstrip())

@@ -33,3 +33,9 @@ def test_a_named_root_may_hold_the_package_a_folder_down(tmp_path):
     lookalike(tmp_path / "backup", name="myolo")
     with pytest.raises(Refusal, match="several checkouts"):
         named_package(tmp_path)
+
+
+def test_a_clone_under_another_name_is_found_from_the_folder_that_holds_it(tmp_path, monkeypatch):
+    package = lookalike(tmp_path / "ultralytics-main")
+    monkeypatch.chdir(tmp_path)
+    assert nearby_package() == package

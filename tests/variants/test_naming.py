@@ -29,7 +29,8 @@ def test_default_names(everything, base, policy, name):
     ("version", "base", "name", "cause"),
     [
         ("8.4.0", "yolo11m", "yolo11s-x.yaml", "would build scale s, not m"),
-        ("8.4.0", "yolo11n", "yolo11n-seg.yaml", "would load .*yolo11-seg.yaml"),
+        ("8.4.0", "yolo11n", "yolo11n-seg.yaml", "a name of the stock yolo11-seg.yaml"),
+        ("8.4.0", "yolo11m", "yolo11.yaml", "a name of the stock"),
         ("8.4.0", "yolo11n", "yolo11n-mine.yaml", "would load yolo11-mine.yaml"),
         ("8.4.0", "yolo11n", "hello-world.yaml", "kind of model by '-world'"),
         ("8.4.0", "rtdetr-l", "mine.yaml", "kind of model by 'rtdetr'"),
@@ -53,3 +54,10 @@ def test_a_name_without_a_letter_is_accepted_since_the_scale_moves_first(everyth
 def test_dysample_is_not_taken_for_a_sam_model_by_an_old_release():
     checkout = Checkout(release("8.2.38"))
     assert default_name(Loader(checkout), load_model(checkout, "yolov8n"), ["dysample"]) == "yolov8n-dys-ample.yaml"
+
+
+def test_a_bare_name_means_the_stock_model_whatever_lies_in_the_folder(everything, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("yolo11.yaml").write_bytes(variant(everything, "yolo11n", "cot").data)
+    assert b"CoT" not in variant(everything, "yolo11n", "se").data
+    assert "read from yolo11.yaml" in variant(everything, "yolo11n.yaml", "se").edits.notes[0]

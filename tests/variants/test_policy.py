@@ -20,6 +20,7 @@ from yoloinject.variants.policy import parse_policy, select
         ("yolo11n", "neck", [13, 16, 19, 22]),
         ("yolo11n", "all", [2, 4, 6, 8, 13, 16, 19, 22]),
         ("yolo11n", "6,13", [6, 13]),
+        ("yolo11n", "1 3 P4", [1, 3, 6]),
         ("yolo11n", "c2psa", [10]),
         ("yolo11n", "neck:C3k2", [13, 16, 19, 22]),
         ("yolo11n", "down", [1, 3, 5, 7, 17, 20]),
@@ -79,3 +80,10 @@ def test_strides_past_an_unknown_block_are_measured_or_refused(everything, tmp_p
     with pytest.raises(Refusal, match=r"unknown past row 0 \(Mystery\).*by number"):
         variant(everything, str(tmp_path / "broken.yaml"), "cot", replace="P2")
     assert list(changed(variant(everything, str(tmp_path / "broken.yaml"), "cot", replace="2"))) == [2]
+
+
+def test_an_unknown_block_does_not_hide_the_stages_before_it(everything, tmp_path):
+    text = "backbone:\n- [-1, 1, Conv, [32, 3, 4]]\n- [-1, 1, C2f, [32]]\n"
+    text += "head:\n- [-1, 1, Mystery, []]\n- [[2], 1, Detect, [1]]"
+    (tmp_path / "late.yaml").write_text(text)
+    assert list(changed(variant(everything, str(tmp_path / "late.yaml"), "cot", replace="P2"))) == [1]

@@ -1,0 +1,61 @@
+"""Small changes to the injected copy of a user's file, each against a failure that would be silent or obscure."""
+
+import ast
+
+from yoloinject.errors import Refusal
+from yoloinject.own.infer import OwnFile
+from yoloinject.target.names import defined_by, mentions
+from yoloinject.target.source import Splice, last_line
+
+
+def moved_parameters(file: OwnFile) -> list[Splice]:
+    """Pass arguments to a stock parent by keyword, from the first one whose position this release has changed."""
+    splices = []
+    for node in file.classes.values():
+        bases = [ast.unparse(base).rpartition(".")[2] for base in node.bases[:1]]
+        stock = [each.name for base in bases if base not in file.classes for each in file.parameters(base)]
+        for call in ast.walk(node):
+            match call:
+                case ast.Call(ast.Attribute(ast.Call(ast.Name("super")), "__init__"), arguments):
+                    names = [getattr(argument, "id", "") for argument in arguments]
+                    moved = [index for index, name in enumerate(names) if name in stock and stock.index(name) > index]
+                    if moved and set(names[moved[0] :]) <= set(stock[moved[0] :]):
+                        starts = (file.source.span(argument)[0] for argument in arguments[moved[0] :])
+                        splices += [
+                            Splice(at, at, f"{name}=") for at, name in zip(starts, names[moved[0] :], strict=True)
+                        ]
+    return splices
+
+
+def bypassed_forwards(file: OwnFile) -> list[Splice]:
+    """Export and fuse() call another method in place of `forward` on subclasses of C2f and of Conv."""
+    splices = []
+    for name, node in file.classes.items():
+        methods = {method for statement in node.body for method in defined_by(statement)}
+        stock = {ancestor for base in file.ancestry(name)[1] for ancestor in file.checkout.lineage(base)}
+        if "forward" in methods and "Conv" in stock and "forward_fuse" not in methods:
+            raise Refusal(
+                f"{file.source.at(node.lineno)}: {name} derives from Conv, so fuse() would silently skip its forward. "
+                "Derive it from nn.Module and hold the Conv as a child, or give it a forward_fuse."
+            )
+        if "forward" in methods and "C2f" in stock and "forward_split" not in methods:
+            line = (
+                f"\n\n{file.source.indent(node.body[-1].lineno)}forward_split = forward  # what export calls on a C2f"
+            )
+            end = file.source.line_end(last_line(node))
+            splices.append(Splice(end, end, line))
+    return splices
+
+
+def width_parameter(file: OwnFile, name: str) -> Splice:
+    """Give a class the first parameter that parse_model fills, so that the width cannot land in an option."""
+    node, source = file.classes[name], file.source
+    if any(name in mentions(other) for other in file.classes.values() if other is not node):
+        raise Refusal(f"{source.at(node.lineno)}: {name} takes no width. Give it `c1` as its first parameter.")
+    for method in node.body:
+        if isinstance(method, ast.FunctionDef) and method.name == "__init__" and method.args.args:
+            first = method.args.args[0]
+            end = source.span(ast.copy_location(ast.Name(first.arg), first))[1]
+            return Splice(end, end, ", _width")
+    indent, end = source.indent(node.body[-1].lineno), source.line_end(last_line(node))
+    return Splice(end, end, f"\n\n{indent}def __init__(self, _width):\n{indent * 2}super().__init__()")
