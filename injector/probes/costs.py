@@ -6,8 +6,8 @@ import contextlib
 import copy
 import math
 import statistics
-import time
-from typing import Any, Callable, Iterator
+import timeit
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 from torch import nn
@@ -16,7 +16,8 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from .models import count_parameters, fused_copy, input_channels
 
 LATENCY_SECONDS = 1.0
-MAX_PASSES = 100
+FEW_PASSES, MAX_PASSES = 5, 100
+OVERTIME = 4  # a slow model gets this many times as long, since the median of a few passes is unsteady
 
 
 def measure_cost(model: Any, size: int = 640, batch: int = 16) -> dict[str, Any]:
@@ -53,16 +54,33 @@ def flops_by_row(model: Any, size: int) -> list[int] | None:
 
 def latency_ms(model: Any, size: int, seconds: float = LATENCY_SECONDS) -> float:
     """Return the median time of the fused model on one image, without pre- and post-processing."""
+    run = fused_pass(model, size)
+    run()  # to warm up
+    return median_times_ms([run], seconds)[0]
+
+
+def fused_pass(model: Any, size: int) -> Callable[[], None]:
+    """Return a function that runs the fused model on one image, and waits for it."""
     fused, images = fused_copy(model), sample_images(model, size)
-    times: list[float] = []
-    with torch.no_grad():
-        while len(times) < 2 or (sum(times[1:]) < seconds and len(times) < MAX_PASSES):
-            start = time.perf_counter()
+
+    def run() -> None:
+        with torch.no_grad():
             fused(images)
-            if images.device.type != "cpu":
-                getattr(torch, images.device.type).synchronize(*([images.device] if images.is_cuda else []))
-            times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]) * 1000  # the first pass warms up
+        if images.device.type != "cpu":
+            getattr(torch, images.device.type).synchronize(*([images.device] if images.is_cuda else []))
+
+    return run
+
+
+def median_times_ms(passes: Sequence[Callable[[], None]], seconds: float = LATENCY_SECONDS) -> list[float]:
+    """Time the passes in turns, so that a change in the machine's load reaches them all alike."""
+    rounds: list[list[float]] = []
+    while len(rounds) < MAX_PASSES:
+        rounds.append([timeit.timeit(each, number=1) for each in passes])
+        allowed = seconds * len(passes) * (OVERTIME if len(rounds) < FEW_PASSES else 1)
+        if sum(map(sum, rounds)) >= allowed:
+            break
+    return [statistics.median(times) * 1000 for times in zip(*rounds)]
 
 
 def training_memory_mb(model: Any, size: int, batch: int) -> float | None:

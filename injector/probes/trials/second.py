@@ -20,7 +20,11 @@ from .faults import running_row
 def main(request: dict[str, Any]) -> dict[str, Any]:
     # Every checkpoint comes first: building a model may define the very class that one of them lacks.
     reloads = [reload(path) for path in request["checkpoints"]]
-    return {"reloads": reloads, "costs": [cost(each, request["size"], request["batch"]) for each in request["configs"]]}
+    found = [cost(config, request["size"], request["batch"]) for config in request["configs"]]
+    passes = {at: run for at, each in enumerate(found) if (run := each.pop("pass", None))}
+    times = dict(zip(passes, costs.median_times_ms(list(passes.values()))))
+    found = [{**each, "latency_ms": times.get(at)} for at, each in enumerate(found)]
+    return {"reloads": reloads, "costs": found}
 
 
 def reload(path: str) -> dict[str, Any] | None:
@@ -47,12 +51,11 @@ def cost(config: dict[str, Any], size: int, batch: int) -> dict[str, Any]:
             errors.append(describe(error))
             return None
 
-    shapes = attempt(lambda: output_shapes(model, costs.sample_images(model, size))) or [None] * len(model.model)
-    flops = attempt(lambda: costs.flops_by_row(copy.deepcopy(model), size))
+    shapes, flops = attempt(lambda: shapes_and_flops(model, size)) or ([None] * len(model.model), None)
     return {
         "parameters": count_parameters(model),
         "gflops": flops and sum(flops) / 1e9,
-        "latency_ms": attempt(lambda: costs.latency_ms(model, size)),
+        "pass": None if errors else attempt(lambda: pass_to_time(model, size)),
         "training_memory_mb": attempt(lambda: costs.training_memory_mb(model, size, batch)),
         "rows": [
             {"shape": shape and shape[1:], "parameters": count_parameters(layer), "gflops": flops and flops[at] / 1e9}
@@ -62,6 +65,21 @@ def cost(config: dict[str, Any], size: int, batch: int) -> dict[str, Any]:
         "errors": errors,
         **summary_gflops(model, size),
     }
+
+
+def shapes_and_flops(model: Any, size: int) -> tuple[list[Any], list[int] | None]:
+    """Get both from one pass, which takes seconds for a large model."""
+    counted = copy.deepcopy(model)
+    shapes: list[Any] = []
+    for layer in counted.model:
+        layer.register_forward_hook(lambda _, __, output: shapes.append(list(getattr(output, "shape", ())) or None))
+    flops = costs.flops_by_row(counted, size)
+    return shapes or output_shapes(model, costs.sample_images(model, size)), flops
+
+
+def pass_to_time(model: Any, size: int) -> Callable[[], None]:
+    costs.fused_pass(model, SIZE)()  # a model that fails once fused must not spoil the timing of the others
+    return costs.fused_pass(model, size)
 
 
 def summary_gflops(model: Any, size: int) -> dict[str, Any]:
