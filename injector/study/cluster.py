@@ -17,7 +17,7 @@ from yoloinject.console import warn
 from yoloinject.errors import Refusal
 from yoloinject.study import process, remote
 from yoloinject.study.process import Reply
-from yoloinject.study.schedule import RUN_PROBE, Job
+from yoloinject.study.schedule import RUN_PROBE, Job, above_the_bar
 
 ATTEMPTS = 3
 MOST_THREADS = 8  # ultralytics uses no more on a CPU
@@ -72,7 +72,8 @@ class RemoteRun:
             if self.attempts == ATTEMPTS:
                 (self.folder / "log.txt").write_text(str(error), encoding="utf-8")
                 return {"error": f"the Ray worker died {ATTEMPTS} times ({type(error).__name__})"}
-            warn(f"the Ray worker died during {self.job.model}, seed {self.job.seed}. The run starts again.")
+            with above_the_bar():
+                warn(f"the Ray worker died during {self.job.model}, seed {self.job.seed}. The run starts again.")
             self._start()
             return None
         if reply is None:

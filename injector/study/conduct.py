@@ -41,6 +41,10 @@ def conduct(design: Design, out: Path, checkout: Checkout, python: Path) -> tupl
         # A busy study is refused at once, but a new one is not made until every check has passed.
         earlier = stack.enter_context(locked_study(out)) if out.exists() else None
         unscored = _unscored(earlier or Study(out), design)
+        if design.ray and unscored:
+            from yoloinject.study.cluster import connected
+
+            stack.enter_context(connected(design.ray))
 
         report("check", f"{len(names)} models and {design.data}")
         if unscored:
@@ -79,11 +83,10 @@ def _train(study: Study, jobs: Sequence[Job], design: Design, machine: Local) ->
     if not jobs:
         report("keep", f"all {total} runs")
     elif design.ray:
-        from yoloinject.study.cluster import Cluster, connected
+        from yoloinject.study.cluster import Cluster
 
-        with connected(design.ray):
-            report("train", f"{len(jobs)} of {total} runs on Ray")
-            run_jobs(study, jobs, Cluster(machine.package, cpu_only=bool(design.devices) and "cpu" in machine.devices))
+        report("train", f"{len(jobs)} of {total} runs on Ray")
+        run_jobs(study, jobs, Cluster(machine.package, cpu_only=bool(design.devices) and "cpu" in machine.devices))
     else:
         report("train", f"{len(jobs)} of {total} runs on device {','.join(machine.devices)}")
         run_jobs(study, jobs, machine)

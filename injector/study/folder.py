@@ -5,7 +5,7 @@ models/NAME.yaml
 runs/NAME/seed-N/result.json        beside the log and all that ultralytics wrote
 unfinished/                         runs under way; never read, and cleared at the start
 
-A run moves into `runs` in one rename, so a kill at any moment leaves whole runs only.
+A run counts only once it has its result.json, which comes last and whole, so a kill at any moment is safe.
 """
 
 import json
@@ -93,12 +93,12 @@ class Study:
         return workspace
 
     def keep(self, model: str, seed: int, run: Record, workspace: Path) -> None:
-        (workspace / "result.json").write_bytes(_json({"seed": seed, **run}))
         home = self.run_folder(model, seed)
-        home.parent.mkdir(parents=True, exist_ok=True)
-        if home.exists():
-            home.rename(workspace.with_name("replaced"))
-        workspace.rename(home)
+        shutil.rmtree(home, ignore_errors=True)
+        # Not renamed: Windows refuses that while a virus scanner or a loader's worker still has a file open.
+        shutil.copytree(workspace, home, dirs_exist_ok=True)
+        self.write(f"runs/{model}/{home.name}/result.json", _json({"seed": seed, **run}))
+        shutil.rmtree(workspace, ignore_errors=True)
 
     def write(self, name: str, data: bytes) -> Path:
         path = self.folder / name

@@ -8,7 +8,7 @@ from dataclasses import asdict, astuple
 from tabulate import tabulate
 
 from yoloinject.study.summary import Summary
-from yoloinject.study.tables import Table, failure_notes, notes, printable, tables
+from yoloinject.study.tables import Table, cost_notes, failure_notes, notes, printable, tables
 
 CSV_HEADERS = ("model", "group", "measure", "runs", "value", "sd", "difference", "low", "high", "verdict")
 LATEX = str.maketrans(
@@ -28,7 +28,7 @@ LATEX = str.maketrans(
 
 def as_terminal(summary: Summary) -> str:
     parts = [f"{table.title}\n\n{_lay_out(table, 'simple')}" for table in tables(summary)]
-    return "\n\n".join(filter(None, [*parts, "\n".join(notes(summary)), "\n".join(failure_notes(summary))]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(_remarks(summary))]))
 
 
 def as_markdown(summary: Summary) -> str:
@@ -36,12 +36,12 @@ def as_markdown(summary: Summary) -> str:
     for table in tables(summary):
         headers, *rows = ([markdown_text(cell) for cell in row] for row in (table.headers, *table.rows))
         parts.append(f"**{table.title}**\n\n{_lay_out(Table(table.title, headers, rows), 'pipe')}")
-    remarks = "".join(f"- {markdown_text(note)}\n" for note in (*notes(summary), *failure_notes(summary)))
+    remarks = "".join(f"- {markdown_text(note)}\n" for note in _remarks(summary))
     return "\n\n".join([*parts, remarks])
 
 
 def as_latex(summary: Summary) -> str:
-    remarks = [f"% {note}" for note in (r"Needs \usepackage{booktabs}.", *notes(summary), *failure_notes(summary))]
+    remarks = [f"% {note}" for note in (r"Needs \usepackage{booktabs}.", *_remarks(summary))]
     return "\n\n".join(["\n".join(remarks), *map(_latex_table, tables(summary))]) + "\n"
 
 
@@ -73,6 +73,10 @@ def markdown_text(text: str) -> str:
 
 def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(LATEX))
+
+
+def _remarks(summary: Summary) -> list[str]:
+    return [*notes(summary), *cost_notes(summary), *failure_notes(summary)]
 
 
 def _lay_out(table: Table, style: str) -> str:

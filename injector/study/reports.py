@@ -39,6 +39,7 @@ def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
         costs=tables.costs(summary),
         details=[tables.every_difference(result) for result in summary.results[1:] if result.runs],
         notes=list(tables.notes(summary)),
+        cost_notes=list(tables.cost_notes(summary)),
         failures=tables.failure_notes(summary),
         figures=figures,
     )

@@ -1,8 +1,10 @@
 """Run the missing jobs, wherever they run, and keep each result as it comes."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -78,13 +80,19 @@ def run_jobs(study: Study, jobs: Sequence[Job], backend: Backend) -> None:
                 for job, run, reply in ended:
                     study.keep(job.model, job.seed, reply.get("result", reply), run.folder)
                     left = tqdm.format_interval((time.monotonic() - started) * (len(jobs) - done) / done)
-                    bar.clear()
-                    _announce(job, reply, f"{finished} of {len(jobs)}, {left} left")
+                    with above_the_bar():
+                        _announce(job, reply, f"{finished} of {len(jobs)}, {left} left")
                 bar.set_description_str(f"Run {min(finished + 1, len(jobs))} of {len(jobs)}", refresh=False)
                 bar.update(done - bar.n)
         finally:
             for _, run in running.values():
                 run.stop()
+
+
+def above_the_bar() -> AbstractContextManager[None]:
+    """Make room for a line while runs are under way."""
+    room: AbstractContextManager[None] = tqdm.external_write_mode(sys.stderr)
+    return room
 
 
 def _announce(job: Job, reply: Reply, standing: str) -> None:

@@ -93,6 +93,9 @@ def notes(summary: Summary) -> Iterator[str]:
     machines = {f"{run['device']} with torch {run['versions']['torch']}" for r in scored for run in r.runs.values()}
     if len(machines) > 1:
         yield f"The runs were trained on different set-ups: {'; '.join(sorted(machines))}."
+
+
+def cost_notes(summary: Summary) -> Iterator[str]:
     if any(result.cost for result in summary.results):
         yield f"Costs are at {summary.conditions}. Latency is for one image, fused, without NMS."
         method = "as the GPU counted it" if summary.memory_is_measured else "of weights, gradients and activations"

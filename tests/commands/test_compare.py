@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -199,6 +200,16 @@ def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies(study, 
 def test_bad_input_is_refused_and_writes_nothing(checkout, words, message):
     assert message in refusal("compare", *words, "--data", "data.yaml")
     assert [path.name for path in checkout.parent.iterdir()] == ["ultralytics"]
+
+
+def test_a_cluster_that_is_down_is_refused_before_ray_starts(checkout, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray may start only inside a namespace"))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        message = refusal("compare", "yolo11n", "yolo11s", "--data", "data.yaml", "--ray", address)
+    assert f"cannot join Ray at {address}" in message
+    assert not Path("study").exists()
 
 
 def test_a_missing_extra_is_named(monkeypatch):
