@@ -78,10 +78,13 @@ def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> l
         ],
     }
     answers = run_probe("transfer.carry", request, checkout.package, python, timeout=600 * len(jobs))
-    for job, answer in zip(jobs, answers, strict=True):
-        if "refusal" in answer:
-            message = REFUSALS[answer["refusal"]]
-            raise Refusal(message.format(source=shown(job.source), name=job.model.name, detail=answer["detail"]))
+    refusals = [
+        REFUSALS[answer["refusal"]].format(source=shown(job.source), name=job.model.name, detail=answer["detail"])
+        for job, answer in zip(jobs, answers, strict=True)
+        if "refusal" in answer
+    ]
+    if refusals:
+        raise Refusal("\n".join(dict.fromkeys(refusals)))
     return [
         Transfer([RowTransfer(**row) for row in each["rows"]], each["classes"], each["offered"]) for each in answers
     ]

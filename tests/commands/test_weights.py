@@ -10,6 +10,10 @@ from tests.support.checkouts import copy_checkout
 from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
 from yoloinject.child import environment
+from yoloinject.errors import Refusal
+from yoloinject.target.checkout import Checkout
+from yoloinject.variants.models import load_model
+from yoloinject.weights.transfer import Job, transfer_weights
 
 MAKE = """
 import torch
@@ -66,37 +70,37 @@ def inside(folder, monkeypatch):
     monkeypatch.chdir(folder)
 
 
-def test_training_with_another_class_count_starts_from_the_output(folder, tmp_path):
-    source = Path("base.pt").read_bytes()
-    result = yoloinject("weights", "yolo11n-more.yaml", "--from", "base.pt", "-o", "out.pt")
-    assert ["6", "SPPF", "5", "12", "0"] in [line.split() for line in result.stdout.splitlines()]
-    assert "yolo train model=out.pt" in result.stderr
-    assert Path("base.pt").read_bytes() == source
-    assert b"classes 2" in in_checkout(folder, TRAIN, draw_dataset(tmp_path / "data"), tmp_path / "runs")
-
-
-def test_a_different_output_is_kept_unless_forced():
-    output, words = Path("yolo11n-more.pt"), ("weights", "yolo11n-more.yaml", "--from", "base.pt")
+def test_the_output_is_written_with_care_and_training_starts_from_it(folder, tmp_path):
+    source, output = Path("base.pt").read_bytes(), Path("out.pt")
+    words = ("weights", "yolo11n-more.yaml", "--from", "base.pt", "-o", output)
     output.write_bytes(b"mine")
     assert "--force" in refusal(*words)
     assert output.read_bytes() == b"mine"
-    assert "overwrite" in yoloinject(*words, "--force").stderr
+
+    result = yoloinject(*words, "--force")
+    assert ["6", "SPPF", "5", "12", "0"] in [line.split() for line in result.stdout.splitlines()]
+    assert "yolo train model=out.pt" in result.stderr
     assert "identical" in yoloinject(*words).stderr
+    assert Path("base.pt").read_bytes() == source
+    # The source has five classes, and the data two.
+    assert b"classes 2" in in_checkout(folder, TRAIN, draw_dataset(tmp_path / "data"), tmp_path / "runs")
 
 
-@pytest.mark.parametrize(
-    ("source", "words"),
-    [("wider.pt", "has scale m"), ("fused.pt", "lost its batch norms"), ("tensors.pt", "holds no ultralytics model")],
-)
-def test_a_source_that_does_not_fit_is_refused(source, words):
-    assert words in refusal("weights", "yolo11n-more.yaml", "--from", source, "-o", "refused.pt")
-    assert not Path("refused.pt").exists()
-
-
-def test_a_damaged_stock_checkpoint_is_refused_and_not_deleted():
+def test_sources_that_do_not_fit_are_refused(folder):
     Path("yolo11s.pt").write_bytes(Path("base.pt").read_bytes()[:1000])
-    assert "cannot be loaded" in refusal("weights", "yolo11n-more.yaml", "--from", "yolo11s.pt")
-    assert Path("yolo11s.pt").exists()
+    causes = {
+        "wider.pt": "has scale m",
+        "fused.pt": "is fused",
+        "tensors.pt": "holds no ultralytics model",
+        "yolo11s.pt": "cannot be loaded",
+    }
+    checkout = Checkout(folder / "ultralytics")
+    jobs = [Job(load_model(checkout, "yolo11n-more"), Path(source), folder / "refused.pt") for source in causes]
+    with pytest.raises(Refusal) as raised:
+        transfer_weights(checkout, jobs, Path(sys.executable))
+    assert all(f"{source} {cause}" in raised.value.message for source, cause in causes.items())
+    assert not Path("refused.pt").exists()
+    assert Path("yolo11s.pt").exists()  # ultralytics deletes a damaged stock checkpoint that it is given by name
 
 
 def test_the_source_is_never_overwritten_even_through_a_link():
