@@ -44,18 +44,23 @@ def environment(package: Path) -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": os.pathsep.join(path)}
 
 
-def _locate(python: Path, name: str) -> dict[str, str | None] | None:
-    """Ask `python`, from an unrelated folder, where it would import a top-level module from. Nothing in it runs."""
+def _locate(python: Path, name: str, folder: Path | None = None) -> dict[str, str | None] | None:
+    """Ask `python`, by default in an unrelated folder, where it would import a module from. Nothing in it runs."""
     script = "import importlib.util, json, sys; spec = importlib.util.find_spec(sys.argv[1]); "
     script += "print(json.dumps(spec and {'origin': spec.origin}))"
     with tempfile.TemporaryDirectory() as elsewhere:
-        result = subprocess.run([python, "-c", script, name], cwd=elsewhere, capture_output=True)
+        result = subprocess.run([python, "-c", script, name], cwd=folder or elsewhere, capture_output=True)
     found = re.search(rb'^\{"origin".*', result.stdout, re.MULTILINE)
     return dict(json.loads(found[0])) if found else None
 
 
 def can_import(python: Path, name: str) -> bool:
     return _locate(python, name) is not None
+
+
+def is_shadowed(python: Path, name: str) -> bool:
+    """Tell whether `python`, started here, takes a mere folder of this name for the package."""
+    return Path(name).is_dir() and _locate(python, name, Path.cwd()) == {"origin": None}
 
 
 def imported_copy(python: Path, name: str = "ultralytics") -> Path | None:

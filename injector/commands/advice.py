@@ -4,8 +4,8 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from yoloinject.child import find_python, imported_copy
-from yoloinject.console import command_line, say, shown
+from yoloinject.child import find_python, imported_copy, is_shadowed
+from yoloinject.console import command_line, say, shown, warn
 from yoloinject.errors import Refusal
 from yoloinject.target.locate import import_name, nearby_package
 
@@ -29,11 +29,17 @@ def yolo_command(package: Path, python: Path, *words: object) -> str:
     return our_command("run", package, python, "yolo", *words)
 
 
-def explain_copy(package: Path, python: Path) -> None:
-    """Say so if the user's Python would import another copy than this one."""
-    imported = imported_copy(python, import_name(package))
+def explain_copy(package: Path, python: Path) -> bool:
+    """Say so if the user's Python would import another copy than this one, and return whether it would."""
+    name = import_name(package)
+    imported = imported_copy(python, name)
+    if is_shadowed(python, name):
+        warn(
+            f"Python started in this folder takes {Path(name).resolve()} for the package, and fails with an "
+            "ImportError. Work from inside it, or put `yoloinject run` before your commands."
+        )
     if imported == package:
-        return
+        return False
     say(f"Your Python imports {imported or 'no ultralytics from other folders'}, not this checkout, {package}.")
     installable = any((package.parent / name).is_file() for name in ("pyproject.toml", "setup.py"))
     install = command_line("pip", "install", "-e", package.parent)
@@ -41,3 +47,4 @@ def explain_copy(package: Path, python: Path) -> None:
         install = f"{command_line(python, '-m')} {install}"
     lasting = install if installable else "`pip install -e` on a full checkout (`yoloinject init` makes one)"
     say(f"Put `yoloinject run` before your commands. The lasting cure: {lasting}")
+    return True

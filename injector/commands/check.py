@@ -10,7 +10,7 @@ import click
 from yoloinject.check.costs import cost_lines
 from yoloinject.check.examine import Settings, Subject, check_models
 from yoloinject.check.findings import Finding, Report
-from yoloinject.child import can_import, imported_copy
+from yoloinject.child import can_import
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy
 from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
@@ -75,7 +75,8 @@ def command(
         click.echo(json.dumps([_as_json(*each) for each in ordered], indent=2))
     else:
         click.echo("\n\n".join("\n".join(_lines(*each, settings)) for each in ordered))
-    _explain_imports(checkout, python)
+    if explain_copy(checkout.package, python):
+        say("The workers of a training on several GPUs start in another folder, and may import that other copy too.")
     if any(report.errors for report in reports.values()):
         raise click.exceptions.Exit(1)
 
@@ -137,15 +138,3 @@ def _as_json(word: str, subject: Subject | None, report: Report) -> dict[str, An
         "ok": not report.errors,
         **asdict(report),
     }
-
-
-def _explain_imports(checkout: Checkout, python: Path) -> None:
-    """Say so if training would not get the copy that was checked."""
-    package = checkout.package
-    outer = Path(package.name)
-    if outer.is_dir() and not (outer / "__init__.py").exists():
-        warn(f"Python started in this folder may take {outer.resolve()} for the package. Work from inside it instead.")
-    if package.name.isidentifier() and imported_copy(python, package.name) != package:
-        say()
-        explain_copy(package, python)
-        say("The workers of a training on several GPUs start in another folder, and may import that other copy too.")

@@ -60,15 +60,15 @@ def command(
     _require_extra("run")
     if ray:
         _require_extra("ray")
-    from yoloinject.commands.yaml import _parse_settings
     from yoloinject.study import formats, reports
     from yoloinject.study.arguments import split_words
     from yoloinject.study.conduct import Design, conduct
     from yoloinject.study.lineup import Sweep, line_up
+    from yoloinject.variants.settings import parse_settings
 
     names, arguments = split_words(words)
     checkout = open_checkout(target, python)
-    models = line_up(checkout, names, Sweep(base, modules, replace, insert, _parse_settings(settings)), python)
+    models = line_up(checkout, names, Sweep(base, modules, replace, insert, parse_settings(settings)), python)
     design = Design(models, data, seeds, split, arguments, weights, device, ray)
     summary, page = conduct(design, out, checkout, python)
     click.echo(reports.as_json(summary) if as_json else f"\n{formats.as_terminal(summary)}\n", nl=not as_json)

@@ -7,9 +7,10 @@ import click
 from yoloinject.commands import completion
 from yoloinject.commands.advice import our_command, yolo_command
 from yoloinject.commands.options import open_checkout, python_option, target_option
+from yoloinject.commands.output import ensure_folder, write_output
 from yoloinject.console import report, say, shown, table, warn
 from yoloinject.errors import Refusal
-from yoloinject.plan.apply import apply, ensure_writable
+from yoloinject.plan.apply import ensure_writable
 from yoloinject.plan.changes import Change
 from yoloinject.target.checkout import Checkout
 from yoloinject.variants.loader import Loader
@@ -45,7 +46,7 @@ def command(variant: str, source: Path, output: Path | None, force: bool, target
     with tempfile.TemporaryDirectory() as scratch:
         job = Job(model, source, Path(scratch, "weights.pt"))
         [transfer] = transfer_weights(checkout, [job], python)
-        verb = _write(output, job.output.read_bytes(), force=force)
+        verb = write_output(output, job.output.read_bytes(), force=force)
     click.echo(table(map(_line, transfer.rows), HEADERS, right=("row", "arrived", "new")))
     click.echo(f"\n{transfer.arrived} of {transfer.total} tensors arrived from {shown(source)}.")
     _warn(transfer, model, source)
@@ -71,8 +72,7 @@ def _check_output(checkout: Checkout, model: Model, source: Path, output: Path) 
         raise Refusal(f"{output} is the source, which is never overwritten. Choose another name with -o.")
     if output.suffix != ".pt" or output.is_dir():
         raise Refusal(f"ultralytics would not take {output} for a checkpoint. Give -o a file that ends in .pt.")
-    if not output.parent.is_dir():
-        raise Refusal(f"there is no folder {output.parent}. Create it, or choose another -o.")
+    ensure_folder(output)
     loader = Loader(checkout)
     if words := loader.family_words(output) ^ loader.family_words(Path(f"{model.name}.pt")):
         raise Refusal(
@@ -80,16 +80,6 @@ def _check_output(checkout: Checkout, model: Model, source: Path, output: Path) 
             f"loaded as {model.name} is. Try -o {model.name}.pt."
         )
     ensure_writable([Change(output, None, b"")])
-
-
-def _write(output: Path, data: bytes, *, force: bool) -> str:
-    before = output.read_bytes() if output.exists() else None
-    if before == data:
-        return "identical"
-    if before is not None and not force:
-        raise Refusal(f"{output} exists and is different. Choose another name with -o, or overwrite it with --force.")
-    apply([Change(output, before, data)])
-    return "create" if before is None else "overwrite"
 
 
 def _line(row: RowTransfer) -> tuple[object, ...]:

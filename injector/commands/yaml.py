@@ -8,14 +8,14 @@ from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy, our_command, yolo_command
 from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import open_checkout, python_option, target_option
+from yoloinject.commands.output import write_output
 from yoloinject.console import report, say, shown, warn
-from yoloinject.errors import Refusal
-from yoloinject.plan.apply import apply
-from yoloinject.plan.changes import Change, diff_lines
+from yoloinject.plan.changes import diff_lines
 from yoloinject.target.checkout import Checkout
 from yoloinject.variants.loader import Loader
 from yoloinject.variants.make import Request, Variant, make_variant
 from yoloinject.variants.naming import file_for
+from yoloinject.variants.settings import parse_settings
 from yoloinject.variants.writing import row_text
 
 # ultralytics' own sample data sets, by a word in the head's name.
@@ -91,7 +91,7 @@ def command(
     """
     checkout = open_checkout(target, python)
     modules = tuple(filter(None, re.split(r"\s*\+\s*", (module or "").strip())))
-    variant = make_variant(checkout, Request(base, modules, replace, insert, _parse_settings(settings), nc), python)
+    variant = make_variant(checkout, Request(base, modules, replace, insert, parse_settings(settings), nc), python)
     named = Path(output if output and output != "-" else variant.name)
     file = file_for(Loader(checkout), variant.base, named) if output != "-" else named
 
@@ -101,35 +101,13 @@ def command(
     elif output == "-":
         click.echo(variant.data, nl=False)
     else:
-        verb = _write(file, variant, force=force)
+        verb = write_output(file, variant.data, force=force)
     _describe(variant)
     if not dry_run and output != "-":
         report(verb, file)
         if file != named:
             say(f"This ultralytics finds the file only without its scale letter. Name it {named} all the same.")
         _say_what_next(checkout, variant, named, python)
-
-
-def _parse_settings(settings: tuple[str, ...]) -> dict[str, str]:
-    parsed = {}
-    for setting in (each for text in settings for each in re.split(r",\s*(?=\w+=)", text)):
-        name, equals, value = map(str.strip, setting.partition("="))
-        if not (name and equals and value):
-            raise Refusal(f"--set {setting} is not of the form NAME=VALUE. Write it like --set reduction=8.")
-        parsed[name] = value
-    return parsed
-
-
-def _write(file: Path, variant: Variant, *, force: bool) -> str:
-    if not file.parent.is_dir():
-        raise Refusal(f"there is no folder {file.parent}. Create it, or choose another -o.")
-    before = file.read_bytes() if file.exists() else None
-    if before == variant.data:
-        return "identical"
-    if before is not None and not force:
-        raise Refusal(f"{file} exists and is different. Choose another name with -o, or overwrite it with --force.")
-    apply([Change(file, before, variant.data)])
-    return "create" if before is None else "overwrite"
 
 
 def _describe(variant: Variant) -> None:

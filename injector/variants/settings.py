@@ -2,7 +2,8 @@
 
 import ast
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Option
@@ -11,6 +12,16 @@ from yoloinject.target.checkout import Checkout
 from yoloinject.target.signatures import Parameter
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, str]:
+    parsed = {}
+    for setting in (each for text in settings for each in re.split(r",\s*(?=\w+=)", text)):
+        name, equals, value = map(str.strip, setting.partition("="))
+        if not (name and equals and value):
+            raise Refusal(f"--set {setting} is not of the form NAME=VALUE. Write it like --set reduction=8.")
+        parsed[name] = value
+    return parsed
 
 
 def parse_value(name: str, text: str, option: Option, parameter: Parameter | None) -> Any:

@@ -1,4 +1,5 @@
 import json
+import venv
 import re
 from pathlib import Path
 
@@ -60,8 +61,11 @@ def test_a_path_under_backbone_is_malformed(checkout):
 def test_the_folder_around_a_clone_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     copy_checkout(tmp_path / "ultralytics")
-    result = yoloinject("check", write("a.yaml", "[]"), code=1)
-    assert f"may take {tmp_path.resolve() / 'ultralytics'} for the package" in result.stderr
+    # A package that is installed as a plain folder wins over it, so there is nothing to say.
+    assert "for the package" not in yoloinject("check", write("a.yaml", "[]"), code=1).stderr
+    venv.create(tmp_path / "bare")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "bare"))
+    assert f"takes {tmp_path.resolve() / 'ultralytics'} for the package" in yoloinject("check", "a.yaml", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,10 @@ def test_the_demo_builds_both_models_in_a_checkout_that_pip_accepts(tmp_path, mo
     assert project["scripts"]["yolo"] == "ultralytics.cfg:entrypoint" and (root / "LICENSE").is_file()
     pip("install", "--no-deps", "--target", tmp_path / "site", "-e", root)
     script = "import importlib.util, site, sys; sys.path = [p for p in sys.path if 'site-packages' not in p]; "
-    script += "site.addsitedir('site'); print(importlib.util.find_spec('ultralytics').origin)"
-    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    script += "site.addsitedir('../site'); print(importlib.util.find_spec('ultralytics').origin)"
+    found = subprocess.run(
+        [sys.executable, "-c", script], cwd=root.parent, capture_output=True, text=True, check=True
+    ).stdout
     assert found.strip() == str(root / "ultralytics" / "__init__.py")
 
     assert "not an empty folder" in refusal("init", root)
