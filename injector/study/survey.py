@@ -29,6 +29,8 @@ def survey(configs: Mapping[str, Record], request: Record, split: str, machine: 
     if "error" in reply:
         raise Refusal(f"ultralytics cannot start this training: {reply['error']}. Check --data and each key=value.")
     found = reply["result"]
+    if "too_old" in found:
+        raise Refusal(f"the trainer in {shown(machine.package)} is too old for compare. Use 8.0.55 or later.")
     if len(set(found["tasks"])) > 1:
         tasks = ", ".join(f"{name} is for {task}" for name, task in zip(configs, found["tasks"], strict=True))
         raise Refusal(f"the models' tasks differ: {tasks}. Compare models of one task.")

@@ -23,6 +23,8 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     die_with(request["owner"])
     package, configs = Path(request["package"]), request["configs"]
     gpus = torch.cuda.device_count()  # first: old releases hide the GPUs once they are asked for the CPU
+    if not hasattr(load("nn.tasks"), "guess_model_task"):
+        return {"too_old": True}
     tasks = [task_of(config) for config in configs]
     if len(set(tasks)) > 1:
         return {"tasks": tasks}
