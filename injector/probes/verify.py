@@ -15,6 +15,7 @@ SCALES = ("n", "m")  # on either side of the parser's scale rules
 PARENT_ARGUMENTS: dict[str, list[list[Any]]] = {
     "C3k2": [[WIDTH, False], [WIDTH, True]],
     "A2C2f": [[WIDTH, False, -1]],
+    "C2PSA": [[2 * WIDTH]],  # any narrower, and some releases give it no attention head
 }
 
 
@@ -103,7 +104,8 @@ class Trials:
 
     def _observe(self, row: list[Any], scale: str) -> dict[str, Any]:
         """Build a small detector around one row, and report what became of the row."""
-        stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [WIDTH, 3, 2]], [-1, 1, "Conv", [WIDTH, 3, 2]]]
+        width = max([WIDTH, *row[3][:1]])
+        stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
         # The Conv after the row fails unless the parser has recorded the row's true width.
         head = [[-1, 1, "Conv", [32]], [[4], 1, "Detect", ["nc"]]]
         config = {**self.template, "scale": scale, "backbone": [*stem, row], "head": head}

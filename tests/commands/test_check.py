@@ -1,6 +1,6 @@
 import json
-import venv
 import re
+import venv
 from pathlib import Path
 
 import pytest

@@ -1,0 +1,34 @@
+"""Inject the whole catalogue into copies of checkouts, and remove it again: `python -m benchmarks.forks DIR...`."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from click.testing import CliRunner, Result
+
+from tests.support.checkouts import snapshot
+from yoloinject.catalogue.entries import keys
+from yoloinject.cli import cli
+from yoloinject.target.locate import named_package
+
+
+def attempt(source: Path) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        package = Path(shutil.copytree(source, Path(scratch, source.name)))
+        original = snapshot(package)
+
+        def run(*words: str) -> Result:
+            return CliRunner().invoke(cli, [*words, "--target", str(package)], catch_exceptions=False)
+
+        added = run("add", *keys(), "--prefix", "My")  # forks bind many of the usual names
+        if added.exit_code:
+            return added.stderr.strip()
+        verdict = next(line.strip() for line in added.stderr.splitlines() if "verified" in line)
+        run("remove", "--all")
+        return f"{verdict}; {'restored' if snapshot(package) == original else 'NOT RESTORED'}"
+
+
+if __name__ == "__main__":
+    for folder in sys.argv[1:]:
+        print(f"{Path(folder).name}: {attempt(named_package(Path(folder)))}", flush=True)
