@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import json
+import os
 import sys
 import types
 from pathlib import Path
@@ -31,10 +32,14 @@ def launch(name: str, question: str, answer: str) -> None:
         settings = importlib.import_module(f"{PACKAGE}.settings")
         settings.use_scratch_settings(Path(request["package"]), Path(answer).parent)
     try:
-        reply = {"result": importlib.import_module(f"{PACKAGE}.{name}").main(request)}
+        with target.lasting_imports():
+            probe = importlib.import_module(f"{PACKAGE}.{name}")
+        reply = {"result": probe.main(request)}
     except (Exception, SystemExit) as error:
         reply = {"error": target.describe(error)}
     Path(answer).write_text(json.dumps(reply), encoding="ascii")
+    if not request.get("online"):
+        os._exit(0)  # nothing is left to save, and unloading torch takes most of a second
 
 
 if __name__ == "__main__":

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import importlib
+import sys
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 _package = Path("ultralytics")
 
@@ -17,7 +20,20 @@ def choose(package: Path) -> None:
 
 def load(module: str = "") -> Any:
     """Import the target, or one of its modules: `load("nn.tasks")`."""
-    return importlib.import_module(f"{_package.name}.{module}".rstrip("."))
+    name = f"{_package.name}.{module}".rstrip(".")
+    with contextlib.nullcontext() if name in sys.modules else lasting_imports():
+        return importlib.import_module(name)
+
+
+@contextlib.contextmanager
+def lasting_imports() -> Iterator[None]:
+    """Hide what is imported here from the garbage collector, which would walk all of torch again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def describe(error: BaseException) -> str:
