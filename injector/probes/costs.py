@@ -17,7 +17,7 @@ from .models import count_parameters, fused_copy, input_channels
 
 LATENCY_SECONDS = 1.0
 FEW_PASSES, MAX_PASSES = 5, 100
-OVERTIME = 4  # a slow model gets this many times as long, since the median of a few passes is unsteady
+OVERTIME = 2  # a slow model gets this many times as long, since the median of a few passes is unsteady
 
 
 def measure_cost(model: Any, size: int = 640, batch: int = 16) -> dict[str, Any]:

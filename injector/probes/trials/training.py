@@ -71,7 +71,8 @@ def empty_parameters(model: Any) -> Iterator[Fault]:
 
 def quadratic_bytes(model: Any, size: int) -> list[float]:
     """Return the part of each row's training memory, for one image, that grows with the square of its area."""
-    small, large = (kept_bytes_by_row(copy.deepcopy(model), side) for side in (128, 256))
+    spare = copy.deepcopy(model)
+    small, large = (kept_bytes_by_row(spare, side) for side in (128, 256))
     if not small or not large:
         raise Untestable(f"torch {torch.__version__} cannot report what autograd keeps")
     # With four times the area, the linear part is 4 times as large and the quadratic part 16 times.
