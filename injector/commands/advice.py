@@ -40,7 +40,7 @@ def explain_copy(package: Path, python: Path) -> bool:
         )
     if imported == package:
         return False
-    say(f"Your Python imports {imported or 'no ultralytics from other folders'}, not this checkout, {package}.")
+    say(f"Your Python {f'imports {imported}, not' if imported else 'does not find'} this checkout, {package}.")
     installable = any((package.parent / name).is_file() for name in ("pyproject.toml", "setup.py"))
     install = command_line("pip", "install", "-e", package.parent)
     if python != find_python(None):

@@ -61,8 +61,8 @@ def _check_source(checkout: Checkout, source: Path, python: Path) -> None:
     if not source.is_file():
         cure = "Check the path."
         if re.fullmatch(r"(yolo|rtdetr)[\w-]+\.pt", str(source)):
-            script = f"from {checkout.package.name} import YOLO; YOLO('{source}')"
-            fetch = our_command("run", checkout.package, python, "python", "-c", script)
+            script = f"from {checkout.package.name} import YOLO; import sys; YOLO(sys.argv[1])"
+            fetch = our_command("run", checkout.package, python, "python", "-c", script, source)
             cure = f"yoloinject downloads nothing; ultralytics fetches its own weights with: {fetch}"
         raise Refusal(f"there is no file {source}. {cure}")
 

@@ -29,7 +29,7 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     changes = unwire(checkout, keys, new, {row.name for row in rows if row.stock}, force=force)
     changes += [Change(record.path, record.path.read_bytes(), None) for record in records]
     _check_unused(checkout, changes, keys, new)
-    note = f"Checkpoints trained with {' or '.join(keys)} need it to load. Adding it again makes them work again."
+    note = f"Checkpoints trained with {' or '.join(keys)} need the module to load. Adding it again restores that."
     return Plan(changes, notes=[note] if keys else [])
 
 
