@@ -13,8 +13,9 @@ from yoloinject.errors import Refusal
 from yoloinject.plan.apply import ensure_writable
 from yoloinject.plan.changes import Change
 from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import Loader
+from yoloinject.variants.loader import loader_of
 from yoloinject.variants.models import Model, load_model
+from yoloinject.variants.naming import ensure_same_kind
 from yoloinject.weights.transfer import Job, RowTransfer, Transfer, transfer_weights
 
 HEADERS = ("row", "module", "from", "arrived", "new", "notes")
@@ -73,12 +74,7 @@ def _check_output(checkout: Checkout, model: Model, source: Path, output: Path) 
     if output.suffix != ".pt" or output.is_dir():
         raise Refusal(f"ultralytics would not take {output} for a checkpoint. Give -o a file that ends in .pt.")
     ensure_folder(output)
-    loader = Loader(checkout)
-    if words := loader.family_words(output) ^ loader.family_words(Path(f"{model.name}.pt")):
-        raise Refusal(
-            f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {output.name} would not be "
-            f"loaded as {model.name} is. Try -o {model.name}.pt."
-        )
+    ensure_same_kind(loader_of(checkout), model, output, f"Try -o {model.name}.pt.")
     ensure_writable([Change(output, None, b"")])
 
 
@@ -108,7 +104,7 @@ def _warn(transfer: Transfer, model: Model, source: Path) -> None:
     for row in transfer.rows:
         if row.fault:
             warn(f"row {row.index} ({row.module}) has its weights, but {row.fault}. Training must put that right.")
-    if transfer.arrived < transfer.offered / 2:
+    if transfer.loses_most:
         warn(
             f"only {transfer.arrived} of the {transfer.offered} tensors in {shown(source)} have a place in "
             f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."

@@ -1,5 +1,4 @@
 import os
-import re
 from pathlib import Path
 
 import click
@@ -12,8 +11,8 @@ from yoloinject.commands.output import write_output
 from yoloinject.console import report, say, shown, warn
 from yoloinject.plan.changes import diff_lines
 from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import Loader
-from yoloinject.variants.make import Request, Variant, make_variant
+from yoloinject.variants.loader import loader_of
+from yoloinject.variants.make import Request, Variant, make_variant, split_modules
 from yoloinject.variants.naming import file_for
 from yoloinject.variants.settings import parse_settings
 from yoloinject.variants.writing import row_text
@@ -90,10 +89,10 @@ def command(
       yoloinject yaml --base yolov8s --module sa --insert before:SPPF --nc 3
     """
     checkout = open_checkout(target, python)
-    modules = tuple(filter(None, re.split(r"\s*\+\s*", (module or "").strip())))
+    modules = split_modules(module or "")
     variant = make_variant(checkout, Request(base, modules, replace, insert, parse_settings(settings), nc), python)
     named = Path(output if output and output != "-" else variant.name)
-    file = file_for(Loader(checkout), variant.base, named) if output != "-" else named
+    file = file_for(loader_of(checkout), variant.base, named) if output != "-" else named
 
     if dry_run:
         document = variant.base.document

@@ -7,7 +7,7 @@ from pathlib import Path
 from yoloinject.console import warn
 from yoloinject.errors import Refusal
 from yoloinject.target.checkout import Checkout
-from yoloinject.variants.make import Request, make_variant
+from yoloinject.variants.make import Request, make_variant, split_modules
 from yoloinject.variants.models import Model, load_model
 
 
@@ -29,7 +29,7 @@ class Sweep:
         placements: list[tuple[tuple[str, ...], tuple[str, ...]]] = [((places,), ()) for places in self.replace]
         placements += [((), (places,)) for places in self.insert]
         for choice in choices or [""]:
-            modules = tuple(filter(None, map(str.strip, choice.split("+"))))
+            modules = split_modules(choice)
             for replace, insert in placements or [((), ())]:
                 yield Request(self.base, modules, replace, insert, self.settings)
 

@@ -6,7 +6,7 @@ Releases and forks differ in all three, so the rules are read from the checkout'
 import ast
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from yoloinject.target.checkout import Checkout
@@ -88,6 +88,12 @@ class Loader:
         nodes = [*top, *(node for each in top if isinstance(each, ast.ClassDef) for node in each.body)]
         functions = (node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == name)
         return next(functions, ast.Module([], []))
+
+
+@lru_cache(maxsize=1)
+def loader_of(checkout: Checkout) -> Loader:
+    """Share one loader among a command's steps, since each new one searches the whole package for yamls."""
+    return Loader(checkout)
 
 
 def _patterns(scope: ast.AST) -> Iterator[str]:

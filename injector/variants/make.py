@@ -13,7 +13,7 @@ from yoloinject.templates import render
 from yoloinject.variants.document import Document
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.graph import Graph
-from yoloinject.variants.loader import Loader
+from yoloinject.variants.loader import loader_of
 from yoloinject.variants.models import Model, load_model
 from yoloinject.variants.naming import default_name
 from yoloinject.variants.placement import Edits, place_modules
@@ -45,6 +45,11 @@ class Variant:
         return Model(Path(self.name).stem, Document(Path(self.name), self.data), self.base.letter)
 
 
+def split_modules(text: str) -> tuple[str, ...]:
+    """Return the modules of one model, as typed: cot+sa."""
+    return tuple(filter(None, map(str.strip, text.split("+"))))
+
+
 def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     places = parse_policy(request.replace, request.insert)
     base = load_model(checkout, request.base)
@@ -68,7 +73,7 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     modules = [only or key for key, only in chosen.items()]
     settings = [f"{name}={text}" for name, text in request.settings.items()]
     words = [*modules, *_slug(places), *(each.replace("=", "") for each in settings)]
-    name = default_name(Loader(checkout), base, words + ([] if request.nc is None else [f"nc{request.nc}"]))
+    name = default_name(loader_of(checkout), base, words + ([] if request.nc is None else [f"nc{request.nc}"]))
     data = write_variant(base, rows, _header(request, base, modules, edits.places, settings), request.nc)
     return Variant(name, data, base, rows, edits)
 

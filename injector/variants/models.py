@@ -11,7 +11,7 @@ from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.target.checkout import Checkout
 from yoloinject.variants.document import Document
-from yoloinject.variants.loader import WITHOUT_LETTER, Loader
+from yoloinject.variants.loader import WITHOUT_LETTER, Loader, loader_of
 
 SUFFIXES = (".yaml", ".yml")
 BASE_LINE = re.compile(r'^# base: (".*")\s*$', re.MULTILINE)
@@ -45,7 +45,7 @@ class Model:
 
 def load_model(checkout: Checkout, word: str) -> Model:
     named = Path(word if word.lower().endswith(SUFFIXES) else f"{word}.yaml")
-    loader = Loader(checkout)
+    loader = loader_of(checkout)
     letterless = named.with_name(re.sub(WITHOUT_LETTER, r"\1\3", named.name))
     path = next(filter(Path.is_file, (named, letterless)), None)
     # A bare name means the checkout's own model, even if an edited copy lies in this folder.
@@ -60,7 +60,7 @@ def load_model(checkout: Checkout, word: str) -> Model:
 
 def stock_model(checkout: Checkout, holding: str = "") -> Model | None:
     """Return a small detector of the checkout's own, if it has one; by choice, one with a row of this block."""
-    loader, first = Loader(checkout), None
+    loader, first = loader_of(checkout), None
     for name in ("yolo11n", "yolov11n", "yolov8n", "yolov5n", "yolov10n", "yolo12n"):
         with contextlib.suppress(Refusal):
             path, named = _stock_file(loader, Path(f"{name}.yaml"), name)

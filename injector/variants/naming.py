@@ -42,11 +42,7 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
             f"ultralytics takes the scale from the file name, so {named.name} would build scale {letter or 'none'}, "
             f"not {base.scale or 'that of the base'}. {example}"
         )
-    if words := loader.family_words(named) ^ loader.family_words(Path(f"{base.name}.yaml")):
-        raise Refusal(
-            f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {named.name} would not be "
-            f"loaded as {base.name} is. {example}"
-        )
+    ensure_same_kind(loader, base, named, example)
     if stock := loader.packaged(Path(named.name)) or loader.packaged(loader.without_letter(Path(named.name))):
         raise Refusal(f"{named.name} is a name of the stock {stock[0].name}, and the two would be mixed up. {example}")
     file = loader.without_letter(named) if loader.needs_letterless_file else named
@@ -54,3 +50,12 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
     if opened != file or file.parent != named.parent:
         raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead. {example}")
     return file
+
+
+def ensure_same_kind(loader: Loader, model: Model, named: Path, cure: str) -> None:
+    """Refuse a file name under which `yolo` would pick another model class than it does for this model."""
+    if words := loader.family_words(named) ^ loader.family_words(Path(f"{model.name}.yaml")):
+        raise Refusal(
+            f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {named.name} would not be "
+            f"loaded as {model.name} is. {cure}"
+        )

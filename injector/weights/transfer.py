@@ -55,6 +55,11 @@ class Transfer:
     def total(self) -> int:
         return self.arrived + sum(len(row.new) for row in self.rows)
 
+    @property
+    def loses_most(self) -> bool:
+        """Tell whether under half of the source's tensors found a place, as when it is of another family."""
+        return self.arrived < self.offered / 2
+
 
 def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> list[Transfer]:
     """Write each job's checkpoint, all in one child process."""
