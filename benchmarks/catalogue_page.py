@@ -10,8 +10,9 @@ from tests.support.cli import yoloinject
 from tests.support.variants import PYTHON, variant
 from yoloinject.catalogue.entries import Entry, all_entries, keys
 from yoloinject.catalogue.manifest import GROUP_TITLES
-from yoloinject.child import run_probe
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.probe_runner import run_probe
+from yoloinject.probes.messages import Probe
 from yoloinject.variants.make import Variant
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
@@ -36,7 +37,7 @@ def page(package: Path) -> str:
     checkout, entries = Checkout(package), all_entries()
     variants = [_at_default_place(checkout, entry) for entry in entries]
     configs = [variants[0].base.config, *(made.model.config for made in variants)]
-    stock, *sizes = run_probe("sizes", {"configs": configs, "size": 640}, package, PYTHON)
+    stock, *sizes = run_probe(Probe("sizes"), {"configs": configs, "size": 640}, package, PYTHON)
     groups: dict[str, list[tuple[str, ...]]] = {}
     for entry, size in zip(entries, sizes, strict=True):
         manifest, added = entry.manifest, size["gflops"] - stock["gflops"]

@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 
 from yoloinject.check.examine import Subject, check_models
-from yoloinject.child import imported_copy
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import table
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import Loader
-from yoloinject.variants.models import load_model
+from yoloinject.interpreter import imported_copy
+from yoloinject.model.file_names import Loader
+from yoloinject.model.lookup import load_model
 
 PYTHON = Path(sys.executable)
 TIMED = ("yolo11n", "yolo26n", "rtdetr-x", "yolov9e-seg", "yolov3-spp")  # two common models, and the heaviest three

@@ -9,8 +9,8 @@ from click.testing import CliRunner, Result
 
 from tests.support.checkouts import snapshot
 from yoloinject.catalogue.entries import keys
+from yoloinject.checkout.locate import named_package
 from yoloinject.cli import cli
-from yoloinject.target.locate import named_package
 
 
 def attempt(source: Path) -> str:

@@ -14,9 +14,9 @@ from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
 from tests.support.variants import build_beside_bases, differences, variant
 from yoloinject.catalogue.entries import keys
-from yoloinject.child import ProbeFailure
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
+from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.make import Variant
 
 FAMILIES = ["yolov3-tiny", "yolov5n", "yolov6n", "yolov8n-p2", "yolov9t", "yolov10n", "yolo11n-seg", "yolo11n-cls"]
@@ -34,7 +34,7 @@ def faults(package: Path, variants: list[Variant]) -> list[str]:
         built = build_beside_bases(package, variants)
     except ProbeFailure as failure:
         if len(variants) == 1:
-            return [f"{variants[0].name}: {failure.cause}"]
+            return [f"{variants[0].name}: {failure.error}"]
         middle = len(variants) // 2
         return faults(package, variants[:middle]) + faults(package, variants[middle:])
     found = ((made, differences(made, *pair)) for made, pair in zip(variants, built, strict=True))

@@ -34,6 +34,10 @@ COMMANDS = {
 }
 
 
+class Refused(click.ClickException):
+    exit_code = 2
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for section in COMMANDS.values() for name in section]
@@ -45,7 +49,7 @@ class LazyGroup(click.Group):
             return command
         if ctx.resilient_parsing:
             return None
-        raise Refusal(f"there is no command {cmd_name!r}.{did_you_mean(cmd_name, names)} See `yoloinject --help`.")
+        raise Refused(f"there is no command {cmd_name!r}.{did_you_mean(cmd_name, names)} See `yoloinject --help`.")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():
@@ -55,11 +59,13 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except Refusal as refusal:
+            raise Refused(str(refusal)) from refusal
         except BrokenPipeError:
             raise  # Click ends quietly on this one
         except OSError as error:
             subject = f"{error.filename}: " if error.filename else ""
-            raise Refusal(f"{subject}{error.strerror or error}. Put that right and run the command again.") from error
+            raise Refused(f"{subject}{error.strerror or error}. Fix this and run the command again.") from error
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

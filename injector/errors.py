@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable
 
-import click
 
+class Refusal(Exception):
+    """Bad input, or code that cannot be changed safely. Nothing has been written.
 
-class Refusal(click.ClickException):
-    """Bad input, or a shape that cannot be handled safely. The message names the cause and the cure."""
+    `cause` says what is wrong, with no final full stop. `cure` says what to do, in whole sentences.
+    """
 
-    exit_code = 2
+    def __init__(self, cause: str, cure: str = "") -> None:
+        super().__init__(cause, cure)
+        self.cause, self.cure = cause, cure.strip()
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.cure}" if self.cure else self.cause
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -42,7 +42,7 @@ def find_entry(word: str) -> Entry:
     if word.lower() in keys():
         return load_folder(CATALOGUE / word.lower())
     raise Refusal(
-        f"there is no module {word!r}.{explain_name(word) or did_you_mean(word, keys())} See `yoloinject list`."
+        f"there is no module {word!r}", f"{explain_name(word) or did_you_mean(word, keys())} See `yoloinject list`."
     )
 
 
@@ -73,11 +73,11 @@ def load_folder(folder: Path) -> Entry:
     """Load an entry from a folder that holds `manifest.toml` and `module.py`. The folder's name is its key."""
     path, key = folder / "manifest.toml", folder.name.lower()
     if not path.is_file() or not (folder / "module.py").is_file():
-        raise Refusal(f"{folder} needs a manifest.toml and a module.py. `yoloinject new KEY` scaffolds both.")
+        raise Refusal(f"{folder} needs a manifest.toml and a module.py", "`yoloinject new KEY` scaffolds both.")
     if not KEY.fullmatch(key):
-        raise Refusal(f"{folder}: a key is made of a-z, digits and _, and starts with a letter. Rename the folder.")
+        raise Refusal(f"{folder}: a key is made of a-z, digits and _, and starts with a letter", "Rename the folder.")
     try:
         data = tomli.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise Refusal(f"{path} is not valid UTF-8 TOML: {error}. Correct it and try again.") from error
+        raise Refusal(f"{path} is not valid UTF-8 TOML: {error}", "Correct it and try again.") from error
     return Entry(key, parse_manifest(data, str(path)), folder / "module.py")

@@ -145,19 +145,19 @@ def parse_manifest(data: object, source: str) -> Manifest:
     """Check parsed TOML or JSON against the schema."""
     manifest: Manifest = _convert(data, Manifest, f"{source}: manifest")
     if not manifest.classes:
-        raise Refusal(f"{source}: the manifest needs at least one [[classes]] table.")
+        raise Refusal(f"{source}: the manifest needs at least one [[classes]] table", "Add one.")
     if len({hosting.form for hosting in manifest.hosting}) < len(manifest.hosting):
-        raise Refusal(f"{source}: two [[hosting]] tables have the same form. Merge them.")
+        raise Refusal(f"{source}: two [[hosting]] tables have the same form", "Merge them.")
     # These are written into Python source.
     names = [name for row in manifest.classes for name in (row.name, row.parent or row.name)]
     names += manifest.options
     for hosting in manifest.hosting:
         names += [f"C2f_{manifest.suffix}" if manifest.suffix else "", *hosting.within.values()]
         if unknown := set(hosting.hosts) - set(HOSTS):
-            raise Refusal(f"{source}: {unknown.pop()!r} is not a host. Choose from {', '.join(HOSTS)}.")
+            raise Refusal(f"{source}: {unknown.pop()!r} is not a host", f"Choose from {', '.join(HOSTS)}.")
     for name in names:
         if not name.isidentifier() or keyword.iskeyword(name):
-            raise Refusal(f"{source}: {name!r} is not a Python name. Correct the class names and the suffix.")
+            raise Refusal(f"{source}: {name!r} is not a Python name", "Correct the class names and the suffix.")
     return manifest
 
 
@@ -166,10 +166,10 @@ def _convert(value: Any, kind: Any, where: str) -> Any:
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         known = {each.name: each for each in fields(kind)}
         for name in value.keys() - known:
-            raise Refusal(f"{where} has no field {name!r}.{did_you_mean(name, known)}")
+            raise Refusal(f"{where} has no field {name!r}", did_you_mean(name, known))
         for name in known.keys() - value:
             if known[name].default is MISSING and known[name].default_factory is MISSING:
-                raise Refusal(f"{where} lacks the field {name!r}. Add it.")
+                raise Refusal(f"{where} lacks the field {name!r}", "Add it.")
         return kind(**{name: _convert(item, known[name].type, f"{where}.{name}") for name, item in value.items()})
     if origin is tuple and isinstance(value, list):
         return tuple(_convert(item, arguments[0], where) for item in value)
@@ -177,9 +177,9 @@ def _convert(value: Any, kind: Any, where: str) -> Any:
         return {name: _convert(item, arguments[1], f"{where}.{name}") for name, item in value.items()}
     if origin is Literal:
         if value not in arguments:
-            raise Refusal(f"{where} cannot be {value!r}. Choose from {', '.join(map(repr, arguments))}.")
+            raise Refusal(f"{where} cannot be {value!r}", f"Choose from {', '.join(map(repr, arguments))}.")
         return value
     if origin in (None, types.UnionType) and isinstance(value, kind):
         return value
     expected = "list" if origin is tuple else "table" if origin is Mapping or is_dataclass(kind) else kind
-    raise Refusal(f"{where} cannot be {value!r}. It must be a {getattr(expected, '__name__', expected)}.")
+    raise Refusal(f"{where} cannot be {value!r}", f"It must be a {getattr(expected, '__name__', expected)}.")

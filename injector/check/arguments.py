@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from yoloinject.check.findings import Finding, at
-from yoloinject.target.signatures import Parameter, signature
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import Graph
+from yoloinject.checkout.signatures import Parameter, signature
+from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph
 
 WIDTH_NAME = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
 ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do

@@ -10,10 +10,10 @@ from yoloinject.check.findings import Finding, Report
 from yoloinject.check.registration import stock_parents
 from yoloinject.check.source import has_own_numbering, source_findings
 from yoloinject.check.verdicts import fault_finding, memory_findings
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.models import Model
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import Model
 
 TOO_LARGE_TO_MEASURE = 2e9  # bytes of attention for one image
 # A finding of one of these kinds is reason enough for a later row to fail.
@@ -45,8 +45,7 @@ class Case:
             checkout.parser  # noqa: B018 - reading it is what refuses
             self.graph = Graph(checkout, subject.model, python)
         except Refusal as refusal:
-            cause, _, cure = refusal.message.rstrip(".").rpartition(". ")
-            self.report.findings.append(Finding("checkout", cause, cure))
+            self.report.findings.append(Finding("checkout", refusal.cause, refusal.cure.rstrip(".")))
 
     @property
     def built(self) -> bool:

@@ -8,8 +8,9 @@ from typing import Any
 from yoloinject.check.case import Case, Settings, Subject
 from yoloinject.check.failures import INCOMPLETE
 from yoloinject.check.findings import Finding, Report, merged
-from yoloinject.child import ProbeFailure, run_probe
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.probe_runner import ProbeFailure, run_probe
+from yoloinject.probes.messages import Probe
 
 __all__ = ["Settings", "Subject", "check_models"]
 
@@ -39,12 +40,14 @@ def _try_out(checkout: Checkout, cases: Sequence[Case], python: Path) -> list[di
         return [{} for _ in cases]
     request = {"jobs": [case.job for case in cases]}
     try:
-        reply = run_probe("trials.first", request, checkout.package, python, SECONDS_PER_MODEL * len(cases))
+        reply = run_probe(
+            Probe[Any, Any]("trials.first"), request, checkout.package, python, SECONDS_PER_MODEL * len(cases)
+        )
     except ProbeFailure as failure:
         if len(cases) > 1:  # one model has brought the process down, and the others deserve an answer
             return [_try_out(checkout, [case], python)[0] for case in cases]
         cure = "Give --python an interpreter with torch, or look for a layer that needs very much memory"
-        return [{"finding": Finding("process", f"{python} gave no answer: {failure.cause}", cure)}]
+        return [{"finding": Finding("process", f"{python} gave no answer: {failure.error}", cure)}]
     if error := reply.get("import_error"):
         cure = INCOMPLETE if "nn/" in error else "Correct that, or choose another interpreter with --python"
         return [{"finding": Finding("import", f"the checkout cannot be imported: {error}", cure)}] * len(cases)
@@ -62,10 +65,12 @@ def _reload_and_measure(checkout: Checkout, cases: Sequence[Case], python: Path,
     checkpoints = [str(case.saved) for case in saved]
     request = {"checkpoints": checkpoints, "configs": configs, "size": settings.size, "batch": settings.batch}
     try:
-        reply = run_probe("trials.second", request, checkout.package, python, SECONDS_PER_MODEL * len(cases))
+        reply = run_probe(
+            Probe[Any, Any]("trials.second"), request, checkout.package, python, SECONDS_PER_MODEL * len(cases)
+        )
     except ProbeFailure as failure:
         for case in cases:
-            case.report.unchecked["reload and cost"] = failure.cause
+            case.report.unchecked["reload and cost"] = failure.error
         return
     for case, fault in zip(saved, reply["reloads"], strict=True):
         case.judge_reload(fault)

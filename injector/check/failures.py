@@ -7,8 +7,8 @@ from typing import Any
 from yoloinject.check.arguments import positional
 from yoloinject.check.findings import Finding, at
 from yoloinject.check.names import unknown_name
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import NOT_ONE_MAP, Graph
+from yoloinject.model.document import Row
+from yoloinject.model.graph import NOT_ONE_MAP, Graph
 
 Observed = Mapping[int, Mapping[str, Any]]  # for each row, what probes/trials/building.py saw of it
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from yoloinject.check.findings import Finding, at
 from yoloinject.console import shown
-from yoloinject.variants.document import line_of
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.loader import Loader, loader_of
-from yoloinject.variants.models import Model
+from yoloinject.model.document import line_of
+from yoloinject.model.file_names import Loader, loader_of
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import Model
 from yoloinject.variants.naming import default_name
 
 # The word in a file's name that picks a model class, and the head which that class needs.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from yoloinject.variants.document import Row
+from yoloinject.model.document import Row
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from yoloinject.catalogue.entries import explain_name, owner_of
 from yoloinject.check.findings import Finding, at
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import did_you_mean
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import Graph
+from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph
 
 # Stock blocks that older releases lack, by the family that brought them.
 FAMILIES = {

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from yoloinject.check.findings import Finding, at
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import defined_by
-from yoloinject.target.parser import ClassTest, expressions
-from yoloinject.target.signatures import signature
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import FIXED_FACTORS, HEADS, WITH_STRIDE_ARGUMENT, Graph
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import defined_by
+from yoloinject.checkout.parser import ClassTest, expressions
+from yoloinject.checkout.signatures import signature
+from yoloinject.model.document import Row
+from yoloinject.model.graph import FIXED_FACTORS, HEADS, WITH_STRIDE_ARGUMENT, Graph
 
 # Stock classes that derive from another. Where ultralytics treats one unlike its parent, it means to.
 STOCK_CHILDREN = {"C3k2", "C2fCIB", "C2fPSA", "C3x", "C3TR", "C3Ghost", "DWConv", "ELAN1"}

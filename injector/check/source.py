@@ -8,8 +8,8 @@ from yoloinject.check import files, names, wiring
 from yoloinject.check.arguments import argument_findings
 from yoloinject.check.findings import Finding
 from yoloinject.check.registration import registration_findings
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.models import Model
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import Model
 
 
 def source_findings(

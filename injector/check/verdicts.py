@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from yoloinject.check.findings import Finding, at
-from yoloinject.variants.graph import Graph
+from yoloinject.model.graph import Graph
 from yoloinject.variants.placement import FINE_STRIDE
 
 FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"

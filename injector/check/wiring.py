@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from yoloinject.check.findings import Finding, at
-from yoloinject.variants.document import Document, Row
-from yoloinject.variants.graph import HEADS, Graph
+from yoloinject.model.document import Document, Row
+from yoloinject.model.graph import HEADS, Graph
 
 Strides = Sequence[float | None]
 

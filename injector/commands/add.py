@@ -5,6 +5,7 @@ import click
 
 from yoloinject.catalogue.entries import Entry, find_entry, keys, load_folder
 from yoloinject.catalogue.manifest import Slot
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.injecting import carry_out
 from yoloinject.commands.options import dry_run_option, package_to_edit, python_option, target_option, verify_option
@@ -12,7 +13,6 @@ from yoloinject.console import say, shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.changes import Plan
-from yoloinject.target.checkout import Checkout
 
 OWN_SLOTS = ("layer", "unit", "conv", "down", "block", "up", "concat", "sum")
 
@@ -49,9 +49,9 @@ def command(
       yoloinject add ./my_block.py --target ./ultralytics
     """
     if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
-        raise Refusal(f"--prefix {prefix!r} cannot start a class's name. Use letters and digits, as in --prefix My.")
+        raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
     if (class_name or slot) and sum(word.lower().endswith(".py") for word in words) != 1:
-        raise Refusal("--class and --slot describe one .py file of your own. Add that file by itself.")
+        raise Refusal("--class and --slot describe one .py file of your own", "Add that file by itself.")
     package = package_to_edit(target)
     words = tuple(part for word in words for part in ([word] if Path(word).exists() else word.split(",")) if part)
 
@@ -60,9 +60,9 @@ def command(
         for word in words:
             entry = _entry(word, checkout, python, class_name, slot)
             if entries.setdefault(entry.key, entry) != entry:
-                raise Refusal(f"two of these modules have the key {entry.key}. Rename one of the files.")
+                raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
         if not entries:
-            raise Refusal("name the modules to add. `yoloinject list` shows them.")
+            raise Refusal("name the modules to add", "`yoloinject list` shows them.")
         return plan_add(checkout, list(entries.values()), prefix)
 
     plan = carry_out(package, make_plan, dry_run=dry_run, python=None if no_verify else python)
@@ -76,7 +76,7 @@ def _entry(word: str, checkout: Checkout, python: Path, class_name: str | None, 
     if not word.lower().endswith(".py") and not is_folder:
         return find_entry(word)
 
-    from yoloinject.own.entry import check_imports, entry_from_file, entry_from_folder
+    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
 
     if word.lower().endswith(".py"):
         entry, inferred = entry_from_file(path, checkout, class_name, slot)
@@ -89,7 +89,7 @@ def _entry(word: str, checkout: Checkout, python: Path, class_name: str | None, 
 
 def _say_what_next(plan: Plan, checkout: Checkout, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy, our_command
-    from yoloinject.variants.models import stock_model
+    from yoloinject.model.lookup import stock_model
 
     if not plan.changes:
         say(f"Nothing to do: {', '.join(record.key for record in plan.records)} already in {shown(checkout.package)}.")

@@ -4,10 +4,10 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from yoloinject.child import find_python, imported_copy, is_shadowed
+from yoloinject.checkout.locate import import_name, nearby_package
 from yoloinject.console import command_line, say, shown, warn
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import import_name, nearby_package
+from yoloinject.interpreter import find_python, imported_copy, is_shadowed
 
 
 def our_command(name: str, package: Path, python: Path, *words: object) -> str:

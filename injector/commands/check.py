@@ -10,15 +10,15 @@ import click
 from yoloinject.check.costs import cost_lines
 from yoloinject.check.examine import Settings, Subject, check_models
 from yoloinject.check.findings import Finding, Report
-from yoloinject.child import can_import
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy
 from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
 from yoloinject.console import command_line, say, shown, warn
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.document import Malformed
-from yoloinject.variants.models import SUFFIXES, Model, load_model
+from yoloinject.interpreter import can_import
+from yoloinject.model.document import Malformed
+from yoloinject.model.lookup import SUFFIXES, Model, load_model
 
 
 @click.command("check")
@@ -55,10 +55,10 @@ def command(
       yoloinject check mine.yaml --base yolo11n --onnx
     """
     if imgsz % 32:
-        raise Refusal(f"--imgsz {imgsz} is no multiple of 32. Try {round(imgsz / 32) * 32}.")
+        raise Refusal(f"--imgsz {imgsz} is no multiple of 32", f"Try {round(imgsz / 32) * 32}.")
     if onnx and not (can_import(python, "onnx") and can_import(python, "onnxruntime")):
         install = command_line(python, "-m", "pip", "install", "onnx", "onnxruntime")
-        raise Refusal(f"--onnx needs onnx and onnxruntime. Run: {install}")
+        raise Refusal("--onnx needs onnx and onnxruntime", f"Run: {install}")
     checkout, settings = open_checkout(target, python), Settings(onnx, not no_cost, imgsz)
     baseline = load_model(checkout, base) if base else None
     subjects, reports = {}, {}
@@ -66,7 +66,7 @@ def command(
         try:
             subjects[word] = _subject(checkout, word, baseline)
         except Malformed as fault:
-            finding = Finding("malformed", fault.cause, fault.cure, line=fault.line)
+            finding = Finding("malformed", fault.fault, fault.cure.rstrip("."), line=fault.line)
             reports[word] = Report([finding], unchecked={"everything else": "the file cannot be read"})
     reports |= zip(subjects, check_models(checkout, list(subjects.values()), python, settings), strict=True)
 
@@ -84,8 +84,9 @@ def command(
 def _subject(checkout: Checkout, word: str, base: Model | None) -> Subject:
     if word.lower().endswith(".pt"):
         raise Refusal(
-            f"{word} is a checkpoint. Training from it builds the yaml stored inside it, whatever you have edited. "
-            "Check your yaml, and give that its weights with `yoloinject weights`."
+            f"{word} is a checkpoint",
+            "Training from it builds the yaml stored inside it, whatever you have edited. "
+            "Check your yaml, and give that its weights with `yoloinject weights`.",
         )
     model = load_model(checkout, word)
     if not base and model.base:

@@ -80,6 +80,7 @@ def command(
 def _require_extra(extra: str) -> None:
     if missing := [name for name in EXTRAS[extra] if not find_spec(name)]:
         raise Refusal(
-            f'this needs {", ".join(missing)}. In the yoloinject source folder, run `pip install ".[{extra}]"`; '
-            f"or run `{command_line(sys.executable, '-m', 'pip', 'install', *missing)}`."
+            f"this needs {', '.join(missing)}",
+            f'In the yoloinject source folder, run `pip install ".[{extra}]"`; '
+            f"or run `{command_line(sys.executable, '-m', 'pip', 'install', *missing)}`.",
         )

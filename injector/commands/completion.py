@@ -27,15 +27,15 @@ def _completing(words: Callable[[click.Context], Iterable[str]]) -> Completer:
 
 
 def _injected(context: click.Context) -> list[str]:
-    from yoloinject.target.checkout import Checkout
+    from yoloinject.checkout.checkout import Checkout
 
     return list(Checkout(package_to_edit(context.params.get("target"))).records)
 
 
 def _models(context: click.Context) -> list[str]:
-    from yoloinject.target.checkout import Checkout
-    from yoloinject.variants.loader import Loader
-    from yoloinject.variants.models import model_names
+    from yoloinject.checkout.checkout import Checkout
+    from yoloinject.model.file_names import Loader
+    from yoloinject.model.lookup import model_names
 
     local = [path.name for path in Path().glob("*.yaml")]
     return local + model_names(Loader(Checkout(package_to_edit(context.params.get("target")))))

@@ -1,18 +1,18 @@
 import itertools
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
-from yoloinject.child import run_probe
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.copying import installed_package
 from yoloinject.commands import add, init, yaml
 from yoloinject.commands.options import python_option
 from yoloinject.console import command_line, say, table
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.copying import installed_package
-from yoloinject.variants.models import load_model, stock_model
+from yoloinject.model.lookup import load_model, stock_model
+from yoloinject.probe_runner import run_probe
+from yoloinject.probes.messages.measure import MEASURE, MeasuredRow, MeasureRequest
 
 SIZE = 640
 
@@ -31,7 +31,7 @@ def command(context: click.Context, folder: Path | None, python: Path) -> None:
     names = (Path("yoloinject-demo" + f"-{number}" * (number > 1)) for number in itertools.count(1))
     folder = folder or next(name for name in names if not name.exists())
     if folder.exists() and any(folder.iterdir()):
-        raise Refusal(f"{folder} is not empty. Give the name of a new folder.")
+        raise Refusal(f"{folder} is not empty", "Give the name of a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     start = Path.cwd()
     context.call_on_close(lambda: os.chdir(start))
@@ -46,14 +46,14 @@ def command(context: click.Context, folder: Path | None, python: Path) -> None:
 
     checkout = Checkout(Path("ultralytics", "ultralytics").resolve())
     configs = [load_model(checkout, name).config for name in (base, variant)]
-    before, after = run_probe("measure", {"configs": configs, "size": SIZE}, checkout.package, python)
+    before, after = run_probe(MEASURE, MeasureRequest(configs=configs, size=SIZE), checkout.package, python)
     say(f"\nBoth models, built and run on a {SIZE}x{SIZE} image:")
     click.echo(_side_by_side(before, after, (base, Path(variant).stem)))
     say(f"\nEverything is in {folder}; the commands above work from there.")
 
 
-def _side_by_side(before: list[dict[str, Any]], after: list[dict[str, Any]], names: tuple[str, str]) -> str:
-    def cells(layer: dict[str, Any]) -> list[str]:
+def _side_by_side(before: list[MeasuredRow], after: list[MeasuredRow], names: tuple[str, str]) -> str:
+    def cells(layer: MeasuredRow) -> list[str]:
         return [layer["name"], "x".join(map(str, layer["shape"] or [])), f"{layer['parameters']:,}"]
 
     lines = [

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.copying import copy_installed, installed_package
 from yoloinject.commands.advice import our_command
 from yoloinject.commands.options import python_option
 from yoloinject.console import command_line, report, say
-from yoloinject.target.copying import copy_installed, installed_package
 
 
 @click.command("init")

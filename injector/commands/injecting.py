@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import report, say, shown, warn
 from yoloinject.plan.changes import Plan, unified_diff
-from yoloinject.target.checkout import Checkout
 
 COLOURS = {b"+": "green", b"-": "red", b"@": "cyan"}
 
@@ -47,8 +47,8 @@ def carry_out(package: Path, make_plan: Callable[[Checkout], Plan], *, dry_run: 
 
 
 def _apply_and_verify(checkout: Checkout, plan: Plan, python: Path) -> None:
+    from yoloinject.model.lookup import stock_model
     from yoloinject.plan.verify import apply_and_verify
-    from yoloinject.variants.models import stock_model
 
     stock = stock_model(checkout)
     verdict = apply_and_verify(plan, checkout.package, python, stock.config if stock else None)

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from yoloinject.child import ProbeFailure
 from yoloinject.commands import completion
 from yoloinject.commands.options import open_checkout, python_option, target_option
 from yoloinject.console import say, shown, table, warn
 from yoloinject.errors import Refusal
-from yoloinject.variants.graph import Graph, stage_name
-from yoloinject.variants.models import load_model
+from yoloinject.model.graph import Graph, stage_name
+from yoloinject.model.lookup import load_model
+from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.policy import Place, select
 
 HEADERS = ("row", "inputs", "module", "stage", "stride", "width", "parameters", "choose with")
@@ -30,13 +30,13 @@ def command(base: str, target: Path | None, python: Path) -> None:
     try:
         measured = graph.measured
     except ProbeFailure as failure:
-        warn(f"widths are not measured, since the model could not be built: {failure.cause}.")
+        warn(f"widths are not measured, since the model could not be built: {failure.error}.")
         measured = []
     words = _words(graph)
     lines = []
     for row in graph.rows:
-        built = measured[row.index] if row.index < len(measured) else {}
-        stride = built.get("stride") or graph.known_strides[row.index]
+        built = measured[row.index] if row.index < len(measured) else None
+        stride = (built and built["stride"]) or graph.known_strides[row.index]
         lines.append(
             (
                 row.index,
@@ -44,7 +44,7 @@ def command(base: str, target: Path | None, python: Path) -> None:
                 row.module,
                 stage_name(stride),
                 f"{stride:g}" if stride else "",
-                built["shape"][0] if built.get("shape") else "" if built else "?",
+                "?" if not built else built["shape"][0] if built["shape"] else "",
                 f"{built['parameters']:,}" if built else "?",
                 words.get(row.index, ""),
             )

@@ -18,9 +18,11 @@ def command(folder: Path) -> None:
     """
     key = folder.name
     if not KEY.fullmatch(key):
-        raise Refusal(f"{key!r} is no key. Use a-z, digits and _, starting with a letter, as in my_gate.")
+        raise Refusal(f"{key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
     if folder.exists() or key in keys():
-        raise Refusal(f"{folder} {'exists' if folder.exists() else 'is in the catalogue'} already. Choose another key.")
+        raise Refusal(
+            f"{folder} {'exists' if folder.exists() else 'is in the catalogue'} already", "Choose another key."
+        )
     folder.mkdir(parents=True)
     for file in ("module.py", "manifest.toml"):
         (folder / file).write_text(render(f"new/{file}", name=key.title().replace("_", "")), encoding="utf-8")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from yoloinject.child import find_python, imported_copy
+from yoloinject.checkout.locate import CURE, is_package, named_package, nearby_package
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import CURE, is_package, named_package, nearby_package
+from yoloinject.interpreter import find_python, imported_copy
 
 if TYPE_CHECKING:
-    from yoloinject.target.checkout import Checkout
+    from yoloinject.checkout.checkout import Checkout
 
 target_option = click.option(
     "--target",
@@ -31,7 +31,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def package_to_edit(target: Path | None) -> Path:
     package = named_package(target) if target else nearby_package()
     if not package:
-        raise Refusal(f"there is no ultralytics checkout in or above this folder. Name one with --target. {CURE}")
+        raise Refusal("there is no ultralytics checkout in or above this folder", f"Name one with --target. {CURE}")
     return package
 
 
@@ -43,6 +43,6 @@ def package_to_read(target: Path | None, python: Path) -> Path:
 
 
 def open_checkout(target: Path | None, python: Path) -> "Checkout":
-    from yoloinject.target.checkout import Checkout
+    from yoloinject.checkout.checkout import Checkout
 
     return Checkout(package_to_read(target, python))

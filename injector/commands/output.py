@@ -9,7 +9,7 @@ from yoloinject.plan.changes import Change
 
 def ensure_folder(output: Path) -> None:
     if not output.parent.is_dir():
-        raise Refusal(f"there is no folder {output.parent}. Create it, or choose another -o.")
+        raise Refusal(f"there is no folder {output.parent}", "Create it, or choose another -o.")
 
 
 def write_output(output: Path, data: bytes, *, force: bool) -> str:
@@ -19,6 +19,6 @@ def write_output(output: Path, data: bytes, *, force: bool) -> str:
     if before == data:
         return "identical"
     if before is not None and not force:
-        raise Refusal(f"{output} exists and is different. Choose another name with -o, or overwrite it with --force.")
+        raise Refusal(f"{output} exists and is different", "Choose another name with -o, or overwrite it with --force.")
     apply([Change(output, before, data)])
     return "create" if before is None else "overwrite"

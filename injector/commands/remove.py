@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.injecting import carry_out
 from yoloinject.commands.options import dry_run_option, package_to_edit, target_option
@@ -9,7 +10,6 @@ from yoloinject.console import say, warn
 from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Plan
 from yoloinject.plan.removing import plan_remove
-from yoloinject.target.checkout import Checkout
 
 
 @click.command("remove")
@@ -24,7 +24,7 @@ def command(words: tuple[str, ...], everything: bool, force: bool, target: Path 
     The files go back to what they were, to the byte, apart from your own edits since.
     """
     if bool(words) == everything:
-        raise Refusal("name the modules to remove, or give --all. `yoloinject status` lists them.")
+        raise Refusal("name the modules to remove, or give --all", "`yoloinject status` lists them.")
 
     words = tuple(Path(part).stem for word in words for part in word.split(",") if part)  # as they were added
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from yoloinject.child import environment
+from yoloinject.checkout.locate import is_package, nearby_package
 from yoloinject.commands.options import package_to_read, python_option, target_option
 from yoloinject.console import say
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import is_package, nearby_package
+from yoloinject.probe_process import environment
 
 # Where releases have kept the function behind the `yolo` script, newest first.
 ENTRY_POINTS = {
@@ -42,7 +42,7 @@ def command(target: Path | None, python: Path, words: tuple[str, ...]) -> None:
     """
     package = package_to_read(target, python)
     if not package.name.isidentifier():
-        raise Refusal(f"Python cannot import a folder called {package.name!r}. Rename it to ultralytics.")
+        raise Refusal(f"Python cannot import a folder called {package.name!r}", "Rename it to ultralytics.")
     if not target and not nearby_package():
         say(f"There is no checkout in or above this folder, so this runs on {package}. --target names another.")
     variables = environment(package)
@@ -64,13 +64,13 @@ def _program(words: tuple[str, ...], package: Path, python: Path, path: str) -> 
     program = str(python) if name == "python" else shutil.which(name, path=path)
     if not program:
         cure = f" To run a script: yoloinject run python {name}" if name.endswith(".py") else " Check its spelling."
-        raise Refusal(f"there is no program {name!r}.{cure}")
+        raise Refusal(f"there is no program {name!r}", cure)
     if Path(program).stem.startswith("python"):
         # Python looks beside the script, or in the current folder, before anywhere else.
         script = next((Path(word) for word in arguments if word.endswith(".py")), Path("-"))
         other = script.resolve().parent / package.name
         if is_package(other) and other.resolve() != package:
             raise Refusal(
-                f"Python would import {other}, which lies beside your script. Move one, or make it the --target."
+                f"Python would import {other}, which lies beside your script", "Move one, or make it the --target."
             )
     return [program, *arguments]

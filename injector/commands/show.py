@@ -5,8 +5,8 @@ import click
 
 from yoloinject.catalogue.entries import Entry, find_entry, owner_of
 from yoloinject.catalogue.manifest import SLOT_MEANINGS, Option
+from yoloinject.checkout.signatures import constructor
 from yoloinject.commands import completion
-from yoloinject.target.signatures import constructor
 
 
 @click.command("show")

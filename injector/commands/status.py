@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from yoloinject.catalogue.manifest import HOSTS
-from yoloinject.child import imported_copy
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.locate import import_name
 from yoloinject.commands.advice import explain_copy, our_command
 from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
 from yoloinject.console import say
+from yoloinject.interpreter import imported_copy
 from yoloinject.plan.states import module_state
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.locate import import_name
 
 COLOURS = {"wired": "green", "edited": "yellow"}
 

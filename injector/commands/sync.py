@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands.injecting import carry_out
 from yoloinject.commands.options import dry_run_option, package_to_edit, python_option, target_option, verify_option
 from yoloinject.console import say
 from yoloinject.plan.adding import injected_entry, plan_add
 from yoloinject.plan.changes import Plan
-from yoloinject.target.checkout import Checkout
 
 
 @click.command("sync")

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.advice import our_command, yolo_command
 from yoloinject.commands.options import open_checkout, python_option, target_option
 from yoloinject.commands.output import ensure_folder, write_output
 from yoloinject.console import report, say, shown, table, warn
 from yoloinject.errors import Refusal
+from yoloinject.model.file_names import loader_of
+from yoloinject.model.lookup import Model, load_model
 from yoloinject.plan.apply import ensure_writable
 from yoloinject.plan.changes import Change
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import loader_of
-from yoloinject.variants.models import Model, load_model
 from yoloinject.variants.naming import ensure_same_kind
 from yoloinject.weights.transfer import Job, RowTransfer, Transfer, transfer_weights
 
@@ -58,21 +58,21 @@ def command(variant: str, source: Path, output: Path | None, force: bool, target
 
 def _check_source(checkout: Checkout, source: Path, python: Path) -> None:
     if source.suffix.lower() != ".pt":
-        raise Refusal(f"--from {source} is not a checkpoint. Give a .pt file, such as yolo11n.pt.")
+        raise Refusal(f"--from {source} is not a checkpoint", "Give a .pt file, such as yolo11n.pt.")
     if not source.is_file():
         cure = "Check the path."
         if re.fullmatch(r"(yolo|rtdetr)[\w-]+\.pt", str(source)):
             script = f"from {checkout.package.name} import YOLO; import sys; YOLO(sys.argv[1])"
             fetch = our_command("run", checkout.package, python, "python", "-c", script, source)
             cure = f"yoloinject downloads nothing; ultralytics fetches its own weights with: {fetch}"
-        raise Refusal(f"there is no file {source}. {cure}")
+        raise Refusal(f"there is no file {source}", cure)
 
 
 def _check_output(checkout: Checkout, model: Model, source: Path, output: Path) -> None:
     if output.exists() and output.samefile(source):
-        raise Refusal(f"{output} is the source, which is never overwritten. Choose another name with -o.")
+        raise Refusal(f"{output} is the source, which is never overwritten", "Choose another name with -o.")
     if output.suffix != ".pt" or output.is_dir():
-        raise Refusal(f"ultralytics would not take {output} for a checkpoint. Give -o a file that ends in .pt.")
+        raise Refusal(f"ultralytics would not take {output} for a checkpoint", "Give -o a file that ends in .pt.")
     ensure_folder(output)
     ensure_same_kind(loader_of(checkout), model, output, f"Try -o {model.name}.pt.")
     ensure_writable([Change(output, None, b"")])

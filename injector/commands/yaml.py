@@ -3,15 +3,15 @@ from pathlib import Path
 
 import click
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy, our_command, yolo_command
 from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import open_checkout, python_option, target_option
 from yoloinject.commands.output import write_output
 from yoloinject.console import report, say, shown, warn
+from yoloinject.model.file_names import loader_of
 from yoloinject.plan.changes import diff_lines
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import loader_of
 from yoloinject.variants.make import Request, Variant, make_variant, split_modules
 from yoloinject.variants.naming import file_for
 from yoloinject.variants.settings import parse_settings

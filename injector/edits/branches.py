@@ -4,10 +4,10 @@ import ast
 from collections.abc import Collection, Sequence
 
 from yoloinject.catalogue.manifest import SLOT_MEANINGS, RowClass
+from yoloinject.checkout.names import mentions
+from yoloinject.checkout.parser import Loop
+from yoloinject.checkout.source import Source, Splice, last_line
 from yoloinject.errors import Refusal
-from yoloinject.target.names import mentions
-from yoloinject.target.parser import Loop
-from yoloinject.target.source import Source, Splice, last_line
 from yoloinject.templates import render
 
 VARIABLES = {"args", "c2", "ch", "f"}  # what the branches read and write
@@ -20,7 +20,8 @@ def add_branches(source: Source, loop: Loop, rows: Sequence[RowClass]) -> list[S
     if lacking := VARIABLES - mentions(loop.node):
         raise Refusal(
             f"{source.at(branch.lineno)}: this parser has no variable `{min(lacking)}`, which the branch for "
-            f"{missing[0].name} needs. Give the loop's variables ultralytics' own names."
+            f"{missing[0].name} needs",
+            "Give the loop's variables ultralytics' own names.",
         )
     outer, inner = source.indent(branch.lineno), source.indent(branch.body[-1].lineno)
     inner = inner if inner != outer else f"{outer}    "
@@ -41,8 +42,8 @@ def drop_branches(source: Source, loop: Loop, names: Collection[str], *, force: 
             splice = Splice(source.line_start(branch.lineno), source.line_start(last_line(test.body[-1]) + 1))
             if not force and not _as_written(source.text[splice.start : splice.end], loop, min(test.members.ever)):
                 raise Refusal(
-                    f"{source.at(branch.lineno)}: this branch has your edits. Save a copy if you want them, "
-                    "then use --force."
+                    f"{source.at(branch.lineno)}: this branch has your edits",
+                    "Save a copy if you want them, then use --force.",
                 )
             splices.append(splice)
     return splices

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 import libcst as cst
 
+from yoloinject.checkout.names import defined_by
+from yoloinject.checkout.source import Source, Splice
 from yoloinject.edits.fragments import extend, shorten
-from yoloinject.target.names import defined_by
-from yoloinject.target.source import Source, Splice
 
 
 def export(source: Source, names: Sequence[str]) -> list[Splice]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import libcst as cst
 
+from yoloinject.checkout.members import Display
+from yoloinject.checkout.source import Located, Source, Splice, depth, last_line
 from yoloinject.edits.sequences import Container, Item, Items, Margin
 from yoloinject.errors import Refusal
-from yoloinject.target.members import Display
-from yoloinject.target.source import Located, Source, Splice, depth, last_line
 
 MAX_DEPTH = 40  # libcst's parser recurses without a guard
 
@@ -17,7 +17,7 @@ MAX_DEPTH = 40  # libcst's parser recurses without a guard
 def rewrite(source: Source, node: Located, edit: Callable[[Any], cst.CSTNode]) -> Splice:
     """Return the splice that applies a libcst edit to one node."""
     if depth(node) > MAX_DEPTH:
-        raise Refusal(f"{source.at(node.lineno)}: this is nested past the limit of {MAX_DEPTH} levels. Flatten it.")
+        raise Refusal(f"{source.at(node.lineno)}: this is nested past the limit of {MAX_DEPTH} levels", "Flatten it.")
     start, end = source.span(node)
     # A comparison may span lines, within brackets that are not its own.
     opener, closer = "()" if isinstance(node, ast.Compare) else ("", "")
@@ -27,7 +27,7 @@ def rewrite(source: Source, node: Located, edit: Callable[[Any], cst.CSTNode]) -
     except cst.ParserSyntaxError:
         module = None
     if not module or module.code != code:
-        raise Refusal(f"{source.at(node.lineno)}: this layout cannot be edited without loss. Reformat the statement.")
+        raise Refusal(f"{source.at(node.lineno)}: this layout cannot be edited without loss", "Reformat the statement.")
     statement = cst.ensure_type(module.body[0], cst.SimpleStatementLine).body[0]
     text = module.code_for_node(edit(statement.value if isinstance(statement, cst.Expr) else statement))
     return Splice(start, end, text.removeprefix(opener).removesuffix(closer))

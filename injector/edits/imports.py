@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import libcst as cst
 
+from yoloinject.checkout.source import Source, Splice, last_line
 from yoloinject.edits.fragments import extend, shorten
 from yoloinject.edits.sequences import LINE_LENGTH
-from yoloinject.target.source import Source, Splice, last_line
 
 LATE_IMPORT = "  # noqa: E402"
 BLANK_LINES = 2  # between a file's last definition and the imports that we add after it

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from yoloinject.catalogue.entries import Entry, find_entry, keys
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import Record
+from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Change, Plan
 from yoloinject.plan.collisions import check_collisions, collision_warnings
 from yoloinject.plan.injected import render_entry, stored_entry
 from yoloinject.plan.wiring import wire
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.records import Record
-from yoloinject.target.source import Source
 
 
 def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
@@ -49,7 +49,7 @@ def injected_entry(checkout: Checkout, key: str) -> Entry:
         return stored_entry(record)
     if not record and key not in keys():
         path = shown(checkout.injected_path(key))
-        raise Refusal(f"{path} has been deleted. Add your own file again, or run `yoloinject remove {key}`.")
+        raise Refusal(f"{path} has been deleted", f"Add your own file again, or run `yoloinject remove {key}`.")
     return find_entry(key)
 
 
@@ -57,9 +57,9 @@ def _check_same_entry(entry: Entry, old: Record, prefix: str | None) -> None:
     cure = f"Run `yoloinject remove {old.key}` first."
     if entry.bundled == bool(old.manifest):
         kind = "your own file" if old.manifest else "the catalogue"
-        raise Refusal(f"the key {old.key} is taken by a module from {kind}. {cure} Or rename your file.")
+        raise Refusal(f"the key {old.key} is taken by a module from {kind}", f"{cure} Or rename your file.")
     if prefix is not None and prefix != old.prefix:
-        raise Refusal(f"{old.key} is already injected, as {old.classes[0].name}; its names cannot change. {cure}")
+        raise Refusal(f"{old.key} is already injected, as {old.classes[0].name}; its names cannot change", cure)
 
 
 def _still_defined(checkout: Checkout, record: Record) -> Record:
@@ -83,6 +83,6 @@ def _lost_prefix(checkout: Checkout, entry: Entry) -> str:
 def _check_nothing_dropped(checkout: Checkout, record: Record) -> None:
     if dropped := set(_wired_names(checkout, record.key)) - {row.name for row in record.classes}:
         raise Refusal(
-            f"{record.key} is injected with the class {min(dropped)}, which it would now lose; checkpoints may need "
-            f"it. Run `yoloinject remove {record.key}` first, or give the new file another name."
+            f"{record.key} is injected with the class {min(dropped)}, which it would now lose; checkpoints may need it",
+            f"Run `yoloinject remove {record.key}` first, or give the new file another name.",
         )

@@ -28,7 +28,7 @@ def ensure_writable(changes: Sequence[Change]) -> None:
             # The mode counts even for root. On Windows it means nothing for a folder.
             marked = not path.stat().st_mode & stat.S_IWUSR and (path.is_file() or os.name != "nt")
             if marked or not os.access(path, os.W_OK):
-                raise Refusal(f"{shown(path)} is read-only. Make it writable, or work on a copy: `yoloinject init`.")
+                raise Refusal(f"{shown(path)} is read-only", "Make it writable, or work on a copy: `yoloinject init`.")
 
 
 def apply(changes: Sequence[Change]) -> None:
@@ -36,7 +36,7 @@ def apply(changes: Sequence[Change]) -> None:
     ensure_writable(changes)
     for change in changes:
         if (change.path.read_bytes() if change.path.exists() else None) != change.before:
-            raise Refusal(f"{shown(change.path)} was changed by another program just now. Run the command again.")
+            raise Refusal(f"{shown(change.path)} was changed by another program just now", "Run the command again.")
     # All the bytes go to disk before any file is replaced, so a full disk changes nothing.
     done: list[Change] = []
     try:

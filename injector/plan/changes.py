@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from yoloinject.target.records import Record
+from yoloinject.checkout.records import Record
 
 
 @dataclass(frozen=True)

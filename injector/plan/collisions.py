@@ -4,11 +4,11 @@ import ast
 from collections.abc import Sequence
 
 from yoloinject.catalogue.manifest import RowClass
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import Binding
+from yoloinject.checkout.records import Record
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import Binding
-from yoloinject.target.records import Record
 
 
 def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
@@ -16,16 +16,17 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
     siblings = {path.name.lower().removesuffix(".py"): path for path in checkout.folder.iterdir()}
     for record in records:
         if record.key not in checkout.records and (taken := siblings.get(record.path.stem)):
-            raise Refusal(f"{shown(taken)} is in the way of {record.path.name}, and is not ours. Rename it.")
+            raise Refusal(f"{shown(taken)} is in the way of {record.path.name}, and is not ours", "Rename it.")
         for row in record.classes:
             owner = owners.setdefault(row.name, record.key)
             place = f"by the module {owner}" if owner != record.key else _bound_at(checkout, record, row)
             if place:
                 again = f"run `yoloinject remove {record.key}`, then " if record.key in checkout.records else ""
                 raise Refusal(
-                    f"{record.key} would shadow {row.name}, which is already bound {place}. To keep both, {again}"
+                    f"{record.key} would shadow {row.name}, which is already bound {place}",
+                    f"To keep both, {again}"
                     f"add it with `--prefix {record.prefix}My`, which names ours {record.prefix}My"
-                    f"{row.name.removeprefix(record.prefix)}."
+                    f"{row.name.removeprefix(record.prefix)}.",
                 )
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import defined_by, statements
+from yoloinject.checkout.records import Record
+from yoloinject.checkout.source import Source
 from yoloinject.errors import Refusal
 from yoloinject.plan.relink import add_prefix, relink
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import defined_by, statements
-from yoloinject.target.records import Record
-from yoloinject.target.source import Source
 from yoloinject.templates import render
 
 MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
@@ -51,7 +51,10 @@ def _fitted(entry: Entry, source: Source, defined: set[str], checkout: Checkout,
     """Return the entry's source, with this checkout's imports and the prefixed names."""
     own = [row.name for row in entry.manifest.classes if not row.stock]
     if lacking := set(own) - defined:
-        raise Refusal(f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks.")
+        raise Refusal(
+            f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks",
+            "Correct one of them.",
+        )
     body = add_prefix(relink(source, checkout, complete=entry.bundled), prefix, own).strip("\n") + "\n"
     for row in entry.manifest.classes:
         if row.stock and prefix:
@@ -84,7 +87,7 @@ def _call(entry: Entry, hosting: Hosting, prefix: str) -> ast.Call:
     except (SyntaxError, ValueError):
         call = None
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-        raise Refusal(f"{entry.key}: build = {hosting.build!r} is not a call. Write it like `MyBlock(c)`.")
+        raise Refusal(f"{entry.key}: build = {hosting.build!r} is not a call", "Write it like `MyBlock(c)`.")
     if call.func.id in (row.name for row in entry.manifest.classes):
         call.func.id = prefix + call.func.id
     call.keywords.append(ast.keyword(value=ast.Name("options")))

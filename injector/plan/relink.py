@@ -8,9 +8,9 @@ import symtable
 import tokenize
 from collections.abc import Collection, Iterable, Iterator
 
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.source import Source, Splice, last_line, spliced
 
 # What code that was written to be pasted into block.py takes for granted.
 USUAL_IMPORTS = {
@@ -65,8 +65,8 @@ def _from_blocks(source: Source, node: ast.ImportFrom, checkout: Checkout) -> bo
     ours = node.level or module.partition(".")[0] == "ultralytics"
     if ours and not checkout.names.module_path(checkout.injected_path("any"), node):
         raise Refusal(
-            f"{source.at(node.lineno)}: the checkout has no module {'.' * node.level}{module}. "
-            "Paste what the file needs from it into the file."
+            f"{source.at(node.lineno)}: the checkout has no module {'.' * node.level}{module}",
+            "Paste what the file needs from it into the file.",
         )
     return False
 
@@ -88,8 +88,8 @@ def _imports(source: Source, line: int, aliases: Iterable[ast.alias], checkout: 
     for alias in aliases:
         if not (home := _home(alias.name, checkout)):
             raise Refusal(
-                f"{source.at(line)}: {alias.name} is defined neither here nor in the checkout's blocks. "
-                "Paste it into the file, or import it."
+                f"{source.at(line)}: {alias.name} is defined neither here nor in the checkout's blocks",
+                "Paste it into the file, or import it.",
             )
         homes.setdefault(home, []).append(ast.unparse(alias))
     return [f"from {home} import {', '.join(names)}" for home, names in sorted(homes.items())]
@@ -118,7 +118,7 @@ def _undefined(source: Source) -> dict[str, int]:
     try:
         top = symtable.symtable(source.text, source.path.name, "exec")
     except SyntaxError as error:
-        raise Refusal(f"{source.at(error.lineno or 1)}: {error.msg}. Correct it and try again.") from error
+        raise Refusal(f"{source.at(error.lineno or 1)}: {error.msg}", "Correct it and try again.") from error
     symbols = [symbol for table in tables(top) for symbol in table.get_symbols() if table is top or symbol.is_global()]
     bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
     missing = {symbol.get_name() for symbol in symbols if symbol.is_referenced()} - bound - MODULE_GLOBALS

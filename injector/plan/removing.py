@@ -7,21 +7,21 @@ from pathlib import Path
 
 from yoloinject.catalogue import entries
 from yoloinject.catalogue.manifest import RowClass
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import defined_by, statements
+from yoloinject.checkout.records import STEM
+from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Change, Plan
 from yoloinject.plan.wiring import unwire
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import defined_by, statements
-from yoloinject.target.records import STEM
-from yoloinject.target.source import Source
 
 
 def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False) -> Plan:
     records = [checkout.records[key] for key in keys if key in checkout.records]
     for record in records:
         if record.edited and not force:
-            raise Refusal(f"{shown(record.path)} has your edits. Save a copy if you want them, then use --force.")
+            raise Refusal(f"{shown(record.path)} has your edits", "Save a copy if you want them, then use --force.")
     rows = [row for record in records for row in record.classes]
     rows += [row for key in set(keys) & set(entries.keys()) - set(checkout.records) for row in _stock_rows(key)]
     new = {row.name for row in rows if not row.stock and not _is_foreign(checkout, row.name, keys)}
@@ -67,7 +67,8 @@ def _check_unused(checkout: Checkout, changes: Sequence[Change], keys: Collectio
                 if used:
                     raise Refusal(
                         f"{shown(path)} uses {min(used)} in `{source.lines[node.lineno - 1].strip()[:80]}`, and would "
-                        "break without it. Take that out first."
+                        "break without it",
+                        "Take that out first.",
                     )
 
 

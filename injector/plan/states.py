@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import injected_entry, plan_add
 from yoloinject.plan.wiring import wire
-from yoloinject.target.checkout import Checkout
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def module_state(checkout: Checkout, key: str) -> ModuleState:
         if unwired := plan.changes if record.edited else wire(checkout, [record]):
             return ModuleState(key, "unwired", f"missing from {', '.join(change.path.name for change in unwired)}")
     except Refusal as refusal:
-        return ModuleState(key, "unwired", refusal.message)
+        return ModuleState(key, "unwired", str(refusal))
     if record.edited:
         return ModuleState(key, "edited", f"wired; {record.path.name} has your edits, which sync keeps")
     if plan.changes:

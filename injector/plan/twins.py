@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import methodcaller
 
 from yoloinject.catalogue.manifest import RowClass
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import mentions, statements
+from yoloinject.checkout.parser import ClassTest, Loop, expressions
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import mentions, statements
-from yoloinject.target.parser import ClassTest, Loop, expressions
 
 NameTest = tuple[ast.expr, Callable[[str], bool]]
 
@@ -38,18 +38,21 @@ def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
             if parent in test.members.ever or parent not in width.ever or loop.reaches(test.node):
                 raise Refusal(
                     f"{at(test.node.lineno)}: cannot tell whether `{group}` holds {parent}, whose variant must be "
-                    "treated alike. Write the test with a plain set or tuple of classes."
+                    "treated alike",
+                    "Write the test with a plain set or tuple of classes.",
                 )
         elif parent in test.members.ever - test.members.always and parent in width.always and loop.reaches(test.node):
             raise Refusal(
                 f"{at(test.node.lineno)}: `{group}` holds {parent} only under a condition, which its variant "
-                f"cannot follow. List {parent} there unconditionally."
+                f"cannot follow",
+                f"List {parent} there unconditionally.",
             )
     elsewhere = loop.naming(parent)
     if loop is checkout.parser.main and parent not in width.ever and elsewhere:
         raise Refusal(
             f"{at(elsewhere[0].node.lineno)}: {parent} is handled here and not by the width-scaling test on line "
-            f"{loop.width_test.node.lineno}. Move it there."
+            f"{loop.width_test.node.lineno}",
+            "Move it there.",
         )
 
 
@@ -97,8 +100,8 @@ def _check_name_tests(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) 
                 captured = holds(row.name) and (not holds(row.twin) if row.twin else statement.lineno in earlier)
                 if captured:
                     raise Refusal(
-                        f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {row.name} by its name. "
-                        "Narrow that test."
+                        f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {row.name} by its name",
+                        "Narrow that test.",
                     )
 
 
@@ -126,6 +129,6 @@ def _name_tests(statement: ast.stmt, loop: Loop) -> Iterator[NameTest]:
 
 def _cannot_extend(checkout: Checkout, loop: Loop, node: ast.expr | ast.stmt, parent: str) -> None:
     raise Refusal(
-        f"{checkout.tasks.at(node.lineno)}: this names {parent} in a way that its variant cannot join. "
-        f"Write it as `{loop.variable} is {parent}` or `{loop.variable} in {{{parent}, ...}}`."
+        f"{checkout.tasks.at(node.lineno)}: this names {parent} in a way that its variant cannot join",
+        f"Write it as `{loop.variable} is {parent}` or `{loop.variable} in {{{parent}, ...}}`.",
     )

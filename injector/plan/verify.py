@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from yoloinject.child import ProbeFailure, run_probe
 from yoloinject.plan.apply import apply, ensure_writable, undo
 from yoloinject.plan.changes import Plan
+from yoloinject.probe_runner import ProbeFailure, run_probe
+from yoloinject.probes.messages import Probe
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,13 @@ def apply_and_verify(plan: Plan, package: Path, python: Path, stock: dict[str, A
     ensure_writable(plan.changes)
     before, old_fault = None, ""
     try:
-        before = run_probe("verify", {"stock": stock, "classes": []}, package, python) if plan.changes else None
+        before = (
+            run_probe(Probe[Any, Any]("verify"), {"stock": stock, "classes": []}, package, python)
+            if plan.changes
+            else None
+        )
     except ProbeFailure as failure:
-        old_fault = failure.cause
+        old_fault = failure.error
     apply(plan.changes)
     rows = [
         {"key": record.key, "name": row.name, "slot": row.slot, "twin": row.twin}
@@ -31,12 +36,12 @@ def apply_and_verify(plan: Plan, package: Path, python: Path, stock: dict[str, A
     ]
     # Tried even where the checkout did not import: the edit may be what repairs it.
     try:
-        after = run_probe("verify", {"stock": stock, "classes": rows}, package, python)
+        after = run_probe(Probe[Any, Any]("verify"), {"stock": stock, "classes": rows}, package, python)
     except ProbeFailure as failure:
         if not before:
-            cause = old_fault or failure.cause
+            cause = old_fault or failure.error
             return Verdict(unproven=f"{python} could not import the checkout as it was: {cause}")
-        failures = [f"the checkout no longer imports: {failure.cause}"]
+        failures = [f"the checkout no longer imports: {failure.error}"]
     else:
         failures = after["failures"]
         if before and before["stock"] and after["stock"] != before["stock"]:

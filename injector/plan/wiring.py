@@ -3,16 +3,16 @@
 import ast
 from collections.abc import Collection, Sequence
 
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.parser import ClassTest
+from yoloinject.checkout.records import Record
+from yoloinject.checkout.source import Source, Splice, spliced
 from yoloinject.edits.branches import add_branches, drop_branches
-from yoloinject.edits.class_tests import join_tests, leave_tests
 from yoloinject.edits.exports import export, unexport
 from yoloinject.edits.imports import drop_at_end, drop_names, ensure_import, import_at_end, join_import
+from yoloinject.edits.parser_conditions import join_tests, leave_tests
 from yoloinject.plan.changes import Change
 from yoloinject.plan.twins import tests_to_join
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.parser import ClassTest
-from yoloinject.target.records import Record
-from yoloinject.target.source import Source, Splice, spliced
 
 
 def wire(checkout: Checkout, records: Sequence[Record]) -> list[Change]:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import zlib
-from typing import Any
 
 import torch
 
+from .messages import Config
+from .messages.measure import ANY_STRIDE, MeasuredRow, MeasureRequest
 from .models import build, count_parameters, input_channels, output_shapes
 
-SIZE = 256  # a multiple of every stock stride
+
+def main(request: MeasureRequest) -> list[list[MeasuredRow]]:
+    return [measure(config, request["size"]) for config in request["configs"]]
 
 
-def main(request: dict[str, Any]) -> list[list[dict[str, Any]]]:
-    return [measure(config, request.get("size", SIZE)) for config in request["configs"]]
-
-
-def measure(config: dict[str, Any], size: int = SIZE) -> list[dict[str, Any]]:
+def measure(config: Config, size: int = ANY_STRIDE) -> list[MeasuredRow]:
     model = build(config).eval()
     shapes = output_shapes(model, torch.zeros(1, input_channels(config), size, size))
     maps = [shape if shape and len(shape) == 4 else None for shape in shapes]
@@ -24,9 +23,9 @@ def measure(config: dict[str, Any], size: int = SIZE) -> list[dict[str, Any]]:
         {
             "name": type(layer).__name__,
             "parameters": count_parameters(layer),
-            "structure": zlib.crc32(repr(layer).encode()),  # of every part's class and settings
-            "shape": shape and shape[1:],
-            "stride": shape and round(size / shape[2]),
+            "structure": zlib.crc32(repr(layer).encode()),
+            "shape": shape[1:] if shape else None,
+            "stride": round(size / shape[2]) if shape else None,
         }
         for layer, shape in zip(model.model, maps)
     ]

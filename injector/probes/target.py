@@ -8,19 +8,30 @@ import importlib
 import sys
 import traceback
 from pathlib import Path
-from typing import Any, Iterator
-
-_package = Path("ultralytics")
+from typing import Any, Iterator, NamedTuple
 
 
-def choose(package: Path) -> None:
-    global _package
-    _package = package
+class Place(NamedTuple):
+    package: Path
+    folder: Path  # where the probe may write
+    owner: int  # the process that started it
+
+
+_place = Place(Path("ultralytics"), Path(), 0)
+
+
+def enter(place: Place) -> None:
+    global _place
+    _place = place
+
+
+def place() -> Place:
+    return _place
 
 
 def load(module: str = "") -> Any:
     """Import the target, or one of its modules: `load("nn.tasks")`."""
-    name = f"{_package.name}.{module}".rstrip(".")
+    name = f"{_place.package.name}.{module}".rstrip(".")
     with contextlib.nullcontext() if name in sys.modules else lasting_imports():
         return importlib.import_module(name)
 
@@ -38,7 +49,8 @@ def lasting_imports() -> Iterator[None]:
 
 def describe(error: BaseException) -> str:
     """Put an exception in one line, with the last place in the target that it passed through."""
+    package = _place.package
     message = " ".join(str(error).split())[:300].rstrip(".")
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _package in Path(frame.filename).parents]
-    place = f" ({Path(frames[-1].filename).relative_to(_package).as_posix()}:{frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {message}{place}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if package in Path(frame.filename).parents]
+    where = f" ({Path(frames[-1].filename).relative_to(package).as_posix()}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {message}{where}"

@@ -47,15 +47,17 @@ def deciding(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _value(key: str, text: str) -> Any:
     if key in RESERVED:
-        raise Refusal(f"{key}= is not passed to the trainer in a study. {RESERVED[key]}.")
+        raise Refusal(f"{key}= is not passed to the trainer in a study", f"{RESERVED[key]}.")
     if not text:
-        raise Refusal(f"{key}= has no value. Write key=value, with no spaces.")
+        raise Refusal(f"{key}= has no value", "Write key=value, with no spaces.")
     try:
         value = WORDS[text.lower()] if text.lower() in WORDS else json.loads(json.dumps(ast.literal_eval(text)))
     except (ValueError, SyntaxError, TypeError):
         value = text
     if key == "batch" and not (isinstance(value, int) and value >= 1):
-        raise Refusal(f"batch={text} would not give every model the same batch. Give a whole number, such as batch=16.")
+        raise Refusal(
+            f"batch={text} would not give every model the same batch", "Give a whole number, such as batch=16."
+        )
     if key == "epochs" and not (isinstance(value, int) and value >= 1):
-        raise Refusal(f"epochs={text} is not a number of epochs. Give a whole number from 1 up.")
+        raise Refusal(f"epochs={text} is not a number of epochs", "Give a whole number from 1 up.")
     return value

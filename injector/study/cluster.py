@@ -12,11 +12,13 @@ from urllib.parse import urlsplit
 
 import ray
 
-from yoloinject.child import PROBES
+from yoloinject import probe_process
 from yoloinject.console import warn
 from yoloinject.errors import Refusal
-from yoloinject.study import process, remote
-from yoloinject.study.process import Reply
+from yoloinject.probe_process import Failed
+from yoloinject.probe_runner import PROBES
+from yoloinject.study import remote
+from yoloinject.study.folder import Record
 from yoloinject.study.schedule import RUN_PROBE, Job, above_the_bar
 
 ATTEMPTS = 3
@@ -29,7 +31,7 @@ class Cluster:
     slots = 256  # runs on offer at one time; Ray starts each when there is room
 
     def __init__(self, package: Path, cpu_only: bool) -> None:
-        for module in (process, remote):
+        for module in (probe_process, remote):
             ray.cloudpickle.register_pickle_by_value(module)
         self.package = package
         self.bundle = ray.put(bundle(package))
@@ -61,17 +63,17 @@ class RemoteRun:
         self.worker = self.hire()
         self.news = self.worker.poll.remote()
 
-    def poll(self) -> Reply | None:
+    def poll(self) -> Record | Failed | None:
         if not ray.wait([self.news], timeout=0)[0]:
             return None
-        reply: Reply | None
+        reply: Record | Failed | None
         try:
             self.progress, reply, archive = ray.get(self.news)
         except ray.exceptions.RayError as error:
             self.stop()
             if self.attempts == ATTEMPTS:
                 (self.folder / "log.txt").write_text(str(error), encoding="utf-8")
-                return {"error": f"the Ray worker died {ATTEMPTS} times ({type(error).__name__})"}
+                return Failed(f"the Ray worker died {ATTEMPTS} times ({type(error).__name__})")
             with above_the_bar():
                 warn(f"the Ray worker died during {self.job.model}, seed {self.job.seed}. The run starts again.")
             self._start()
@@ -106,7 +108,7 @@ def connected(address: str) -> Iterator[None]:
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         cure = "See that the cluster is up, and give --ray as auto, HOST:PORT or ray://HOST:PORT"
-        raise Refusal(f"cannot join Ray at {address}: {cause}. {cure}.") from None
+        raise Refusal(f"cannot join Ray at {address}: {cause}", f"{cure}.") from None
     try:
         yield
     finally:

@@ -6,7 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import report
+from yoloinject.model.lookup import Model
 from yoloinject.study.costs import measure_costs
 from yoloinject.study.folder import Record, Study, locked_study
 from yoloinject.study.local import Local, choose_devices
@@ -16,8 +18,6 @@ from yoloinject.study.starts import write_starts
 from yoloinject.study.summary import Summary, summarise
 from yoloinject.study.survey import sha256, survey
 from yoloinject.study.vetting import vet
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import Model
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,12 @@ class Study:
             stored = _read(index, "Restore it, or choose another folder with --out")
             if stored.get("format") != FORMAT or not {"settings", "models"} <= stored.keys():
                 raise Refusal(
-                    f"{shown(index)} is not a study of format {FORMAT} (it says {stored.get('format')}). "
-                    "Upgrade yoloinject, or choose another folder with --out."
+                    f"{shown(index)} is not a study of format {FORMAT} (it says {stored.get('format')})",
+                    "Upgrade yoloinject, or choose another folder with --out.",
                 )
             self.settings, self.models = stored["settings"], stored["models"]
         elif folder.is_file() or any(path.name not in (LOCK, "study.json.new") for path in folder.glob("*")):
-            raise Refusal(f"{shown(folder)} is in use and is not a study. Choose a new folder with --out.")
+            raise Refusal(f"{shown(folder)} is in use and is not a study", "Choose a new folder with --out.")
 
     def admit(self, settings: Record, models: Mapping[str, Record], yamls: Mapping[str, bytes]) -> None:
         """Record the settings and models, unless they contradict those under which results were won."""
@@ -71,7 +71,7 @@ class Study:
 
     def _contradiction(self, what: str, changes: list[str], cure: str) -> Refusal:
         listed = "; ".join(changes[:4]) + (f"; and {len(changes) - 4} more" if len(changes) > 4 else "")
-        return Refusal(f"{shown(self.folder)} holds results for {what}: {listed}. {cure}, or choose another --out.")
+        return Refusal(f"{shown(self.folder)} holds results for {what}: {listed}", f"{cure}, or choose another --out.")
 
     def run_folder(self, model: str, seed: int) -> Path:
         return self.folder / "runs" / model / f"seed-{seed}"
@@ -116,7 +116,9 @@ def locked_study(folder: Path) -> Iterator[Study]:
     try:
         lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
-        raise Refusal(f"another compare is working in {shown(folder)}. Wait for it, or choose another --out.") from None
+        raise Refusal(
+            f"another compare is working in {shown(folder)}", "Wait for it, or choose another --out."
+        ) from None
     with lock:
         shutil.rmtree(folder / "unfinished", ignore_errors=True)
         try:
@@ -149,5 +151,5 @@ def _read(path: Path, cure: str) -> Record:
     except ValueError:
         record = None
     if not isinstance(record, dict):
-        raise Refusal(f"{shown(path)} is damaged. {cure}.")
+        raise Refusal(f"{shown(path)} is damaged", f"{cure}.")
     return record

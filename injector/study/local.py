@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from yoloinject.child import PROBES
 from yoloinject.errors import Refusal
-from yoloinject.study.process import Process, Reply
+from yoloinject.probe_process import Process
+from yoloinject.probe_runner import PROBES
 from yoloinject.study.schedule import RUN_PROBE, Job
 
 
@@ -43,11 +44,11 @@ class Local:
     def slots(self) -> int:
         return len(self.devices)
 
-    def start(self, job: Job, folder: Path, slot: int) -> Process:
+    def start(self, job: Job, folder: Path, slot: int) -> Process[Any]:
         request = {**job.request, "weights": job.weights and str(job.weights)}
         return self._launch(RUN_PROBE, request, folder, self.devices[slot])
 
-    def ask(self, probe: str, request: Mapping[str, object]) -> Reply:
+    def ask(self, probe: str, request: Mapping[str, object]) -> Any:
         """Run another probe to its end, on the first device."""
         with tempfile.TemporaryDirectory() as scratch:
             process = self._launch(probe, request, Path(scratch), self.devices[0])
@@ -56,9 +57,16 @@ class Local:
             finally:
                 process.stop()
 
-    def _launch(self, probe: str, request: Mapping[str, object], folder: Path, device: str) -> Process:
+    def _launch(self, probe: str, request: Mapping[str, object], folder: Path, device: str) -> Process[Any]:
         request = {**request, "device": "" if device.isdigit() else device}
         variables = only_gpu(device) if device.isdigit() else {}
         return Process(
-            probe, request, folder, python=self.python, probes=PROBES, package=self.package, variables=variables
+            probe,
+            request,
+            folder,
+            python=self.python,
+            probes=PROBES,
+            package=self.package,
+            online=True,
+            variables=variables,
         )

@@ -1,4 +1,4 @@
-"""What runs on a Ray worker. It travels by value, as `process.py` does, so a worker needs no yoloinject."""
+"""What runs on a Ray worker. It travels by value, as `probe_process.py` does, so a worker needs no yoloinject."""
 
 import io
 import sys
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from yoloinject.study.process import Process, Reply
+from yoloinject.probe_process import Process
 
 
 def pack(files: Mapping[str, Path]) -> bytes:
@@ -37,16 +37,17 @@ class Worker:
         if weights:
             (root / "weights.pt").write_bytes(weights)
         (root / "run").mkdir()
-        self.process = Process(
+        self.process: Process[Any] = Process(
             probe,
             {**request, "weights": str(root / "weights.pt") if weights else None},
             root / "run",
             python=Path(sys.executable),
             probes=root / "probes",
             package=root / "checkout" / package,
+            online=True,
         )
 
-    def poll(self) -> tuple[float, Reply | None, bytes]:
+    def poll(self) -> tuple[float, Any, bytes]:
         """Return the progress and, at the end, the reply with all that the run wrote."""
         reply = self.process.poll()
         if reply is None:

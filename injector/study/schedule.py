@@ -12,9 +12,9 @@ from typing import Any, Protocol
 from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
 from yoloinject.console import report
+from yoloinject.probe_process import Failed
 from yoloinject.study.failures import is_final
-from yoloinject.study.folder import Study
-from yoloinject.study.process import Reply
+from yoloinject.study.folder import Record, Study
 
 RUN_PROBE = "training.run"
 
@@ -31,7 +31,7 @@ class Running(Protocol):
     folder: Path
     progress: float
 
-    def poll(self) -> Reply | None: ...
+    def poll(self) -> Record | Failed | None: ...
     def stop(self) -> None: ...
 
 
@@ -78,7 +78,9 @@ def run_jobs(study: Study, jobs: Sequence[Job], backend: Backend) -> None:
                 finished = len(jobs) - len(waiting) - len(running)
                 done = finished + sum(run.progress for _, run in running.values())
                 for job, run, reply in ended:
-                    study.keep(job.model, job.seed, reply.get("result", reply), run.folder)
+                    study.keep(
+                        job.model, job.seed, {"error": reply.error} if isinstance(reply, Failed) else reply, run.folder
+                    )
                     left = tqdm.format_interval((time.monotonic() - started) * (len(jobs) - done) / done)
                     with above_the_bar():
                         _announce(job, reply, f"{finished} of {len(jobs)}, {left} left")
@@ -95,8 +97,8 @@ def above_the_bar() -> AbstractContextManager[None]:
     return room
 
 
-def _announce(job: Job, reply: Reply, standing: str) -> None:
-    if "error" in reply:
-        report("failed", f"{job.model}, seed {job.seed} ({standing}): {reply['error']}", "red")
+def _announce(job: Job, reply: Record | Failed, standing: str) -> None:
+    if isinstance(reply, Failed):
+        report("failed", f"{job.model}, seed {job.seed} ({standing}): {reply.error}", "red")
     else:
         report("trained", f"{job.model}, seed {job.seed} ({standing})")

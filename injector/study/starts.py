@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import report, warn
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import Model
+from yoloinject.model.lookup import Model
 from yoloinject.weights.transfer import Job, transfer_weights
 
 

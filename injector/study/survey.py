@@ -7,6 +7,7 @@ from pathlib import Path
 
 from yoloinject.console import command_line, shown, warn
 from yoloinject.errors import Refusal
+from yoloinject.probe_process import Failed
 from yoloinject.study.arguments import deciding
 from yoloinject.study.folder import Record
 from yoloinject.study.local import Local
@@ -24,23 +25,23 @@ class Survey:
 def survey(configs: Mapping[str, Record], request: Record, split: str, machine: Local) -> Survey:
     """`request` has the `data`, the trainer's `arguments`, and the `weights` as the user named them."""
     if request["weights"] and not request["weights"].lower().endswith(".pt"):
-        raise Refusal(f"--from {request['weights']} is not a checkpoint. Give a .pt file, such as yolo11n.pt.")
+        raise Refusal(f"--from {request['weights']} is not a checkpoint", "Give a .pt file, such as yolo11n.pt.")
     reply = machine.ask("training.survey", {**request, "configs": list(configs.values())})
-    if "error" in reply:
-        raise Refusal(f"ultralytics cannot start this training: {reply['error']}. Check --data and each key=value.")
-    found = reply["result"]
+    if isinstance(reply, Failed):
+        raise Refusal(f"ultralytics cannot start this training: {reply.error}", "Check --data and each key=value.")
+    found = reply
     if "too_old" in found:
-        raise Refusal(f"the trainer in {shown(machine.package)} is too old for compare. Use 8.0.55 or later.")
+        raise Refusal(f"the trainer in {shown(machine.package)} is too old for compare", "Use 8.0.55 or later.")
     if len(set(found["tasks"])) > 1:
         tasks = ", ".join(f"{name} is for {task}" for name, task in zip(configs, found["tasks"], strict=True))
-        raise Refusal(f"the models' tasks differ: {tasks}. Compare models of one task.")
+        raise Refusal(f"the models' tasks differ: {tasks}", "Compare models of one task.")
     if found["lacks_evaluator"]:
         install = command_line(machine.python, "-m", "pip", "install", "faster-coco-eval")
-        raise Refusal(f"AP by object size needs faster-coco-eval, which is in the `run` extra. Run: {install}")
+        raise Refusal("AP by object size needs faster-coco-eval, which is in the `run` extra", f"Run: {install}")
     require_splits(found["splits"], split, shown(Path(request["data"])))
     weights = Path(found["weights"]) if found["weights"] else None
     if request["weights"] and not weights:
-        raise Refusal(f"there is no file {request['weights']}, and ultralytics could not download it. Check --from.")
+        raise Refusal(f"there is no file {request['weights']}, and ultralytics could not download it", "Check --from.")
     if skipped := list(dict.fromkeys(found["skipped"])):
         warn(f"ultralytics leaves out {len(skipped)} of the images. The first: {skipped[0]}")
     splits = {name: facts for name, facts in found["splits"].items() if "hash" in facts}
@@ -68,6 +69,6 @@ def require_splits(splits: Record, scored: str, data: str) -> None:
         if name not in splits:
             raise Refusal(f"{data} has no {name} split. Add one" + (", or drop --split." if name == "test" else "."))
         if "fault" in splits[name]:
-            raise Refusal(f"the {name} split of {data} cannot be used: {splits[name]['fault']}. Put the data right.")
+            raise Refusal(f"the {name} split of {data} cannot be used: {splits[name]['fault']}", "Put the data right.")
     if scored == "test" and splits["test"]["hash"] in (splits["val"]["hash"], splits["train"]["hash"]):
-        raise Refusal(f"the test split of {data} repeats another split. Give it images of its own, or drop --split.")
+        raise Refusal(f"the test split of {data} repeats another split", "Give it images of its own, or drop --split.")

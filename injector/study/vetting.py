@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from yoloinject.check.examine import Settings, Subject, check_models
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import warn
 from yoloinject.errors import Refusal
+from yoloinject.model.lookup import Model, load_model
 from yoloinject.study.folder import Record
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import Model, load_model
 
 
 def vet(models: Sequence[Model], arguments: Record, checkout: Checkout, python: Path) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
-from yoloinject.target.signatures import SYNONYMS, Parameter, constructor, signature
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import Graph
+from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor, signature
+from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph
 from yoloinject.variants.settings import attention_key, parse_value, positions
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoloinject.catalogue.entries import keys
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.target.checkout import Checkout
+from yoloinject.model.document import Document
+from yoloinject.model.file_names import loader_of
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import Model, load_model
 from yoloinject.templates import render
-from yoloinject.variants.document import Document
 from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.loader import loader_of
-from yoloinject.variants.models import Model, load_model
 from yoloinject.variants.naming import default_name
 from yoloinject.variants.placement import Edits, place_modules
 from yoloinject.variants.policy import Place, parse_policy
@@ -59,11 +59,11 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     known = {name for fitter in fitters for name in fitter.options}
     for name in request.settings.keys() - known:
         hint = did_you_mean(name, known) or (f" It has {', '.join(sorted(known))}." if known else " It has none.")
-        raise Refusal(f"{' + '.join(chosen)} has no option {name!r}.{hint}")
+        raise Refusal(f"{' + '.join(chosen)} has no option {name!r}", hint)
 
     edits = place_modules(graph, fitters, places)
     for name in request.settings.keys() - {name for fitter in fitters for name in fitter.used}:
-        raise Refusal(f"--set {name} has no effect in this placement. Leave it out, or choose another.")
+        raise Refusal(f"--set {name} has no effect in this placement", "Leave it out, or choose another.")
     rows = lay_out(graph.rows, edits)
     _check_wired(checkout, rows)
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
@@ -80,9 +80,9 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
 
 def _only_module(checkout: Checkout) -> list[str]:
     if not checkout.records:
-        raise Refusal(f"no module is injected in {shown(checkout.package)}. Run `yoloinject add KEY` first.")
+        raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
     if len(checkout.records) > 1:
-        raise Refusal(f"several modules are injected. Choose one with --module: {', '.join(checkout.records)}.")
+        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(checkout.records)}.")
     return list(checkout.records)
 
 
@@ -97,7 +97,7 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
         raise Refusal(f"--module {word}: for one model with them all, join the keys with +: {word.replace(',', '+')}.")
     if word.lower() in keys() or word.lower() in checkout.injected_keys:
         raise Refusal(
-            f"{word} is not injected in {shown(checkout.package)}. Run `yoloinject add {word.lower()}` first."
+            f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
         )
     return checkout.injected_key(word), None  # refuses, with the near matches
 
@@ -109,7 +109,7 @@ def _check_wired(checkout: Checkout, rows: list[NewRow]) -> None:
         twin = checkout.parser.main.naming(row.twin) if row.twin else []
         if not tests or not set(twin) <= set(tests) or not checkout.names.definition(checkout.tasks, name):
             raise Refusal(
-                f"{record.key} is no longer wired into {shown(checkout.package)}. Run `yoloinject sync` first."
+                f"{record.key} is no longer wired into {shown(checkout.package)}", "Run `yoloinject sync` first."
             )
 
 

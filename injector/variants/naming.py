@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from yoloinject.errors import Refusal
-from yoloinject.variants.loader import Loader
-from yoloinject.variants.models import SUFFIXES, Model
+from yoloinject.model.file_names import Loader
+from yoloinject.model.lookup import SUFFIXES, Model
 
 MAX_STEM = 100
 
@@ -29,7 +29,7 @@ def default_name(loader: Loader, base: Model, words: Sequence[str]) -> str:
 def file_for(loader: Loader, base: Model, named: Path) -> Path:
     """Return where to save a variant so that `model=named` builds it. Refuse a name that would build another."""
     if named.suffix not in SUFFIXES:
-        raise Refusal(f"{named} does not end in .yaml, so ultralytics would not take it for a model. Rename it.")
+        raise Refusal(f"{named} does not end in .yaml, so ultralytics would not take it for a model", "Rename it.")
     example = f"Try -o {default_name(loader, base, ['mine'])}."
     letter = loader.scale_letter(named)
     # Without `scales`, the letter still decides the parser's scale rules.
@@ -40,15 +40,16 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
     if (letter and letter != base.scale) if base.document.scales else ruled:
         raise Refusal(
             f"ultralytics takes the scale from the file name, so {named.name} would build scale {letter or 'none'}, "
-            f"not {base.scale or 'that of the base'}. {example}"
+            f"not {base.scale or 'that of the base'}",
+            example,
         )
     ensure_same_kind(loader, base, named, example)
     if stock := loader.packaged(Path(named.name)) or loader.packaged(loader.without_letter(Path(named.name))):
-        raise Refusal(f"{named.name} is a name of the stock {stock[0].name}, and the two would be mixed up. {example}")
+        raise Refusal(f"{named.name} is a name of the stock {stock[0].name}, and the two would be mixed up", example)
     file = loader.without_letter(named) if loader.needs_letterless_file else named
     opened = loader.opens(named, planned=file)
     if opened != file or file.parent != named.parent:
-        raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead. {example}")
+        raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead", example)
     return file
 
 
@@ -57,5 +58,6 @@ def ensure_same_kind(loader: Loader, model: Model, named: Path, cure: str) -> No
     if words := loader.family_words(named) ^ loader.family_words(Path(f"{model.name}.yaml")):
         raise Refusal(
             f"ultralytics picks the kind of model by {min(words)!r} in the file name, so {named.name} would not be "
-            f"loaded as {model.name} is. {cure}"
+            f"loaded as {model.name} is",
+            cure,
         )

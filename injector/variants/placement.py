@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from yoloinject.errors import Refusal
-from yoloinject.variants.document import SECTIONS, Row
+from yoloinject.model.document import SECTIONS, Row
+from yoloinject.model.graph import NOT_ONE_MAP, Graph
 from yoloinject.variants.fitting import Fitter, Layer, Misfit
-from yoloinject.variants.graph import NOT_ONE_MAP, Graph
 from yoloinject.variants.policy import Place, parse_option, select
 
 FINE_STRIDE = 8  # up to this stride, attention over all positions takes much memory
@@ -42,7 +42,7 @@ def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Plac
                 _place(graph, fitter, place, rows, edits)
                 edits.places += [] if place in edits.places else [place]
             except Misfit as misfit:
-                failed.append(Refusal(f"{place}: {misfit}.{_suggestion(graph, fitter, place)}"))
+                failed.append(Refusal(f"{place}: {misfit}", f"{_suggestion(graph, fitter, place)}"))
                 misfits.setdefault(place, failed[-1])
         if failed and len(failed) >= len(places):
             raise failed[0]
@@ -136,7 +136,7 @@ def _fits(graph: Graph, fitter: Fitter, policy: str) -> list[Place]:
 def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
     policies = fitter.manifest.recommend
     if not policies:
-        raise Refusal(f"{fitter.key} recommends no placement. Choose one with --replace or --insert.")
+        raise Refusal(f"{fitter.key} recommends no placement", "Choose one with --replace or --insert.")
     if fitter.settings.keys() & {"where", "then"}:  # these need a host
         policies = (*(each for each in policies if each.startswith("--replace")), "--replace P5")
     return next(filter(None, (_fits(graph, fitter, policy) for policy in policies)), parse_option(policies[0]))
@@ -155,8 +155,8 @@ def _check_head_type(graph: Graph, edits: Edits) -> None:
     after += [layer.module for chain in (*edits.after.values(), *edits.before.values()) for layer in chain]
     if len({any(map(graph.checkout.parser.sets_head_type, set(names))) for names in (before, after)}) > 1:
         raise Refusal(
-            "this would change the head too: the parser picks the head's type by the blocks that it meets. "
-            "Leave at least one of the stock blocks, as with --replace neck."
+            "this would change the head too: the parser picks the head's type by the blocks that it meets",
+            "Leave at least one of the stock blocks, as with --replace neck.",
         )
 
 
@@ -168,16 +168,18 @@ def _check_numbering(graph: Graph) -> None:
             isinstance(row, list) and len(row) > 3 and isinstance(row[3], list) for row in value
         )
         if rows and (key not in SECTIONS or f"'{key}'" not in ast.unparse(graph.checkout.parser.main.function)):
-            raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown. {cure}")
+            raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown", cure)
     first, parser = graph.rows[0], graph.checkout.parser
     if not graph.factor(first) and not parser.scales_width(first.module) and parser.offsets_numbers:
         raise Refusal(
             f"row 0 ({first.module}) may be a whole backbone, after which this parser numbers the layers otherwise "
-            f"than by their position, so they cannot be renumbered. {cure}"
+            f"than by their position, so they cannot be renumbered",
+            cure,
         )
     for row in graph.rows:
         if not all(-1 <= source < row.index for source in row.inputs):
             raise Refusal(
                 f"row {row.index} ({row.module}) of {graph.model.name} shows that its `from` values are not the "
-                f"positions of rows, so they cannot be renumbered. {cure}"
+                f"positions of rows, so they cannot be renumbered",
+                cure,
             )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.variants.document import Row
-from yoloinject.variants.graph import Graph, stage_name
+from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph, stage_name
 
 Action = Literal["replace", "before", "after"]
 
@@ -53,18 +53,18 @@ def _parse(text: str, action: Action | None) -> list[Place]:
         words = term.split(":")
         sided = words[0].lower() in ("before", "after")
         if sided and not inserting:
-            raise Refusal(f"--replace takes no `{words[0]}:`. Did you mean --insert {term}?")
+            raise Refusal(f"--replace takes no `{words[0]}:`", f"Did you mean --insert {term}?")
         if sided:  # it holds for the terms that follow, too: after:P3,P4
             action = "before" if words.pop(0).lower() == "before" else "after"
         if action is None or not words or not all(words):
-            raise Refusal(f"{term!r} is no placement. Write it like --replace neck:P4 or --insert before:SPPF.")
+            raise Refusal(f"{term!r} is no placement", "Write it like --replace neck:P4 or --insert before:SPPF.")
         if not sided and len(words) == 1 and re.match(r"p\d", term, re.I) and places and len(places[-1].words) > 1:
             scope = places[-1].words[0]
             if scope.lower() != "backbone":
                 raise Refusal(f"in {text!r}, is {term} meant as {scope}:{term} or backbone:{term}? Write it so.")
         places += [Place(action, each) for each in _expand(words)]
     if not places:
-        raise Refusal("the placement is empty. Write it like --replace P4,P5 or --insert before:SPPF.")
+        raise Refusal("the placement is empty", "Write it like --replace P4,P5 or --insert before:SPPF.")
     return places
 
 
@@ -97,7 +97,7 @@ def select(graph: Graph, place: Place) -> list[Row]:
     else:
         chosen = pool or ([] if others else _stage_ends(graph, rows))
     if not chosen:
-        raise Refusal(f"{graph.model.name} has no row at {place.where}.{_stages_hint(graph, pool, stages)}")
+        raise Refusal(f"{graph.model.name} has no row at {place.where}", f"{_stages_hint(graph, pool, stages)}")
     if place.action != "replace" and not others:
         chosen = _ends_of_runs(chosen, place.action)
     return chosen
@@ -133,7 +133,7 @@ def _matching(graph: Graph, word: str, place: Place) -> list[Row]:
         low, high = sorted((int(span[2]), int(span[3])))
         if high >= len(rows):
             raise Refusal(
-                f"{graph.model.name} has rows 0 to {len(rows) - 1}, and no row {high}. See `yoloinject layers`."
+                f"{graph.model.name} has rows 0 to {len(rows) - 1}, and no row {high}", "See `yoloinject layers`."
             )
         return rows[low : high + 1]
     if word == "down":
@@ -147,7 +147,7 @@ def _matching(graph: Graph, word: str, place: Place) -> list[Row]:
     known = [*(row.module for row in rows), *SECTIONS, *KINDS, "Detect"]
     spelt = next(each for each in place.words if each.lower() == word)
     hint = did_you_mean(word, known) or " Use a stage (P4), a block's name or a row number."
-    raise Refusal(f"{graph.model.name} has no stage or block {spelt!r}.{hint} See `yoloinject layers`.")
+    raise Refusal(f"{graph.model.name} has no stage or block {spelt!r}", f"{hint} See `yoloinject layers`.")
 
 
 def _names(graph: Graph, row: Row) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from yoloinject.variants.document import Row
+from yoloinject.model.document import Row
 from yoloinject.variants.fitting import Layer
 from yoloinject.variants.placement import Edits
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Option
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.signatures import Parameter
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -19,7 +19,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, str]:
     for setting in (each for text in settings for each in re.split(r",\s*(?=\w+=)", text)):
         name, equals, value = map(str.strip, setting.partition("="))
         if not (name and equals and value):
-            raise Refusal(f"--set {setting} is not of the form NAME=VALUE. Write it like --set reduction=8.")
+            raise Refusal(f"--set {setting} is not of the form NAME=VALUE", "Write it like --set reduction=8.")
         parsed[name] = value
     return parsed
 
@@ -42,7 +42,9 @@ def attention_key(checkout: Checkout, text: str) -> str:
     attention = [key for key in checkout.records if checkout.manifest(key).is_attention]
     if text.lower() not in attention:
         present = f"Choose from {', '.join(attention)}, or run" if attention else "Run"
-        raise Refusal(f"--set then={text}: that is no injected attention module. {present} `yoloinject add KEY` first.")
+        raise Refusal(
+            f"--set then={text}: that is no injected attention module", f"{present} `yoloinject add KEY` first."
+        )
     return text.lower()
 
 
@@ -54,7 +56,7 @@ def positions(name: str, parameters: list[Parameter], values: Mapping[str, Any])
         value = values.get(parameter.name, parameter.value)
         if value is ...:
             raise Refusal(
-                f"a row of {name} needs a value for `{parameter.name}`. Give it a plain default in the class."
+                f"a row of {name} needs a value for `{parameter.name}`", "Give it a plain default in the class."
             )
         arguments.append(value)
     return arguments

@@ -9,12 +9,12 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import SequenceNode
 
+from yoloinject.checkout.source import Splice, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.target.source import Splice, spliced
+from yoloinject.model.document import SECTIONS, Document, Malformed, span_of
+from yoloinject.model.lookup import Model
 from yoloinject.templates import render
-from yoloinject.variants.document import SECTIONS, Document, Malformed, span_of
-from yoloinject.variants.models import Model
 from yoloinject.variants.renumber import NewRow
 
 
@@ -24,7 +24,7 @@ def write_variant(base: Model, rows: Sequence[NewRow], header: str, nc: int | No
     splices = [Splice(0, 0, header.replace("\n", text.newline)), *text.scale_first(base.scale)]
     if nc is not None:
         if "nc" not in document.nodes:
-            raise Refusal(f"{shown(document.path)} has no `nc` to set. Leave out --nc.")
+            raise Refusal(f"{shown(document.path)} has no `nc` to set", "Leave out --nc.")
         splices.append(Splice(*span_of(document.nodes["nc"]), str(nc)))
     for row in rows:
         splices += [text.new_row(row)] if row.side else text.changed_row(row)
@@ -132,8 +132,8 @@ def _check_reading(base: Model, rows: Sequence[NewRow], nc: int | None, data: by
     except Malformed:
         pass
     raise Refusal(
-        f"{shown(base.document.path)} cannot be edited safely in its layout. "
-        "Write each row on a line of its own, as `- [from, repeats, module, [arguments]]`, without anchors."
+        f"{shown(base.document.path)} cannot be edited safely in its layout",
+        "Write each row on a line of its own, as `- [from, repeats, module, [arguments]]`, without anchors.",
     )
 
 

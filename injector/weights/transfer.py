@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from yoloinject.child import run_probe
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import Model
+from yoloinject.model.lookup import Model
+from yoloinject.probe_runner import run_probe
+from yoloinject.probes.messages import Probe
 
 REFUSALS = {
     "unreadable": "{source} cannot be loaded in this checkout: {detail}. Use a whole checkpoint, from a release and "
@@ -82,7 +84,7 @@ def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> l
             for job in jobs
         ],
     }
-    answers = run_probe("transfer.carry", request, checkout.package, python, timeout=600 * len(jobs))
+    answers = run_probe(Probe[Any, Any]("transfer.carry"), request, checkout.package, python, timeout=600 * len(jobs))
     refusals = [
         REFUSALS[answer["refusal"]].format(source=shown(job.source), name=job.model.name, detail=answer["detail"])
         for job, answer in zip(jobs, answers, strict=True)

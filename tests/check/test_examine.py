@@ -7,8 +7,8 @@ import pytest
 
 from tests.check.by_hand import edited_checkout, small
 from yoloinject.check.examine import Settings, Subject, check_models
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import load_model
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.lookup import load_model
 
 # A row, then its one finding: the kind, and words from the cause and from the cure.
 FAULTS = [

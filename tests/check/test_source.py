@@ -10,10 +10,10 @@ from tests.support.checkouts import copy_checkout, release
 from tests.support.cli import yoloinject
 from yoloinject.check.case import Subject
 from yoloinject.check.source import source_findings
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.loader import Loader
-from yoloinject.variants.models import load_model
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.file_names import Loader
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import load_model
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from tests.check.by_hand import small
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
-from yoloinject.child import environment
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.models import load_model
+from yoloinject.interpreter import environment
+from yoloinject.model.lookup import load_model
 from yoloinject.weights.transfer import Job, transfer_weights
 
 MAKE = """
@@ -98,7 +98,7 @@ def test_sources_that_do_not_fit_are_refused(folder):
     jobs = [Job(load_model(checkout, "yolo11n-more"), Path(source), folder / "refused.pt") for source in causes]
     with pytest.raises(Refusal) as raised:
         transfer_weights(checkout, jobs, Path(sys.executable))
-    assert all(f"{source} {cause}" in raised.value.message for source, cause in causes.items())
+    assert all(f"{source} {cause}" in str(raised.value) for source, cause in causes.items())
     assert not Path("refused.pt").exists()
     assert Path("yolo11s.pt").exists()  # ultralytics deletes a damaged stock checkpoint that it is given by name
 

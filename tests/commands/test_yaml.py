@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import refusal, yoloinject
-from yoloinject.child import find_python
+from yoloinject.interpreter import find_python
 
 
 @pytest.fixture

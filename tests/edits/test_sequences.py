@@ -5,8 +5,8 @@ import libcst as cst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from yoloinject.checkout.source import Source, spliced
 from yoloinject.edits.fragments import extend, shorten
-from yoloinject.target.source import Source, spliced
 
 GAPS = st.sampled_from(["", " ", "  ", "\n", "\n    ", "  # note\n    ", "\n\n    # note\n\t", "\r\n  ", " \\\n "])
 NEW = [f"New{'x' * length}" for length in (0, 5, 30, 45, 60)]

@@ -13,10 +13,10 @@ from tests.support.checkouts import snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import lookalike
 from yoloinject.catalogue.entries import find_entry
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.apply import apply
-from yoloinject.target.checkout import Checkout
 
 ADD = ("add", "cot", "cbam", "--no-verify")
 REMOVE = ("remove", "cot", "cbam")

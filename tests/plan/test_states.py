@@ -6,7 +6,7 @@ import pytest
 from tests.support.checkouts import snapshot
 from tests.support.cli import yoloinject
 from tests.support.lookalikes import lookalike
-from yoloinject.target.records import read_record
+from yoloinject.checkout.records import read_record
 
 
 @pytest.fixture

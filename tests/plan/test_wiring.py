@@ -11,10 +11,10 @@ from tests.support.cli import yoloinject
 from tests.support.lookalikes import lookalike, parser, tasks_of, treatment
 from tests.support.shapes import ONE_A_LINE, PACKED, SHAPES
 from yoloinject.catalogue.entries import find_entry
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.apply import apply
 from yoloinject.plan.removing import plan_remove
-from yoloinject.target.checkout import Checkout
 
 TWINS = {"C2f_CoT": "C2f", "C3k2_CoT": "C3k2", "C3k2_SA": "C3k2", "CoTBN": "Bottleneck", "SPDConv": "Conv"}
 

@@ -23,7 +23,7 @@ def first_batch(seed, data, config):
 if __name__ == "__main__":
     package, data, config = Path(sys.argv[1]), sys.argv[2], json.loads(sys.argv[3])
     sys.path.insert(0, str(package.parent))
-    target.choose(package)
+    target.enter(target.Place(package, Path(), 0))
     stock = [first_batch(seed, data, config) for seed in (0, 1)]
     seed_loaders()
     cured = [first_batch(seed, data, config) for seed in (0, 1, 2, 0)]

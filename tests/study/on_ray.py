@@ -16,8 +16,8 @@ from unittest.mock import patch
 
 import psutil
 
-from yoloinject.child import PROBES
 from yoloinject.cli import cli
+from yoloinject.probe_runner import PROBES
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from tests.study.tiny import TINY
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.study.lineup import Sweep, line_up
-from yoloinject.target.checkout import Checkout
 
 PYTHON = Path(sys.executable)
 

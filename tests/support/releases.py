@@ -5,8 +5,8 @@ from pathlib import Path
 from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import yoloinject
 from tests.support.variants import build_beside_bases, differences, variant
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import Loader
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.file_names import Loader
 
 # One module of each way of being wired: in hosts, as a layer, as a twin of Conv, as an upsampler, as a fusion.
 POLICIES = {

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
-from yoloinject.child import run_probe
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.probe_runner import run_probe
+from yoloinject.probes.messages.measure import MEASURE
 from yoloinject.variants.make import Request, make_variant
 
 PYTHON = Path(sys.executable)
@@ -28,7 +29,7 @@ def build_beside_bases(package, variants):
     """Build the variants and their bases in one process, and return the layers of each as (variant, base)."""
     bases = {made.base.name: made.base.config for made in variants}
     configs = [*bases.values(), *(made.model.config for made in variants)]
-    built = run_probe("measure", {"configs": configs, "size": 64}, package, PYTHON, timeout=3600)
+    built = run_probe(MEASURE, {"configs": configs, "size": 64}, package, PYTHON, timeout=3600)
     stock = dict(zip(bases, built, strict=False))
     return [(layers, stock[made.base.name]) for made, layers in zip(variants, built[len(bases) :], strict=True)]
 

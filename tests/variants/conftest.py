@@ -1,6 +1,6 @@
 import pytest
 
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.checkouts import release
 from tests.support.variants import variant
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.loader import Loader
-from yoloinject.variants.models import load_model
+from yoloinject.model.file_names import Loader
+from yoloinject.model.lookup import load_model
 from yoloinject.variants.naming import default_name, file_for
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.variants import PYTHON, changed, variant
 from yoloinject.errors import Refusal
-from yoloinject.variants.graph import Graph
-from yoloinject.variants.models import load_model
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import load_model
 from yoloinject.variants.policy import parse_policy, select
 
 

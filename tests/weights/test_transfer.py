@@ -9,10 +9,10 @@ import pytest
 
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
-from yoloinject.child import environment
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.interpreter import environment
+from yoloinject.model.lookup import load_model
 from yoloinject.variants.make import Request, make_variant
-from yoloinject.variants.models import load_model
 from yoloinject.weights.transfer import Job, transfer_weights
 
 PYTHON = Path(sys.executable)

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from ..checkpoints import model_in, read_checkpoint
+from ..target import place
 from . import fingerprints
 from .lifeline import die_with
 from .scoring import metrics_among, score
@@ -28,9 +29,9 @@ class Changed(Exception):
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:
-    die_with(request["owner"])
+    die_with(place().owner)
     started = time.monotonic()
-    folder, package = Path(request["folder"]), Path(request["package"])
+    folder, package = place().folder, place().package
     # Older releases cannot read back their own checkpoints under torch 2.6's default, and find out only at the end.
     os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     seed_loaders()

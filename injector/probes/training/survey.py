@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from ..target import load
+from ..target import load, place
 from . import fingerprints
 from .lifeline import die_with
 from .scoring import BOX_TASKS, CLASS_METRICS, labelled_classes
@@ -20,8 +20,8 @@ from .trainers import make_trainer, new_model, plain_loader, task_of, trainer_cl
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:
-    die_with(request["owner"])
-    package, configs = Path(request["package"]), request["configs"]
+    die_with(place().owner)
+    package, configs = place().package, request["configs"]
     gpus = torch.cuda.device_count()  # first: old releases hide the GPUs once they are asked for the CPU
     if not hasattr(load("nn.tasks"), "guess_model_task"):
         return {"too_old": True}
@@ -31,7 +31,7 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     # Merely making a trainer would open a run in W&B, ClearML and their like.
     _engine(trainer_class(configs[0])).callbacks.add_integration_callbacks = lambda _: None
     arguments = {**request["arguments"], "data": request["data"], "device": "cpu"}
-    trainer = make_trainer("survey", configs[0], arguments, Path(request["folder"]))
+    trainer = make_trainer("survey", configs[0], arguments, place().folder)
     effective = dict(vars(trainer.args))
     trainer.args.cache = False  # each image is read only once here
     skipped = _SkippedImages()

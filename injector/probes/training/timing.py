@@ -12,7 +12,7 @@ import torch
 
 from ..costs import gflops, latency_ms, training_memory_mb
 from ..models import build, count_parameters
-from ..target import load
+from ..target import load, place
 from .lifeline import die_with
 
 ROUNDS = 7
@@ -20,7 +20,7 @@ SECONDS = 0.3  # for each model in each round
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:
-    die_with(request["owner"])
+    die_with(place().owner)
     torch_utils = sys.modules[load("nn.tasks").initialize_weights.__module__]  # it has moved between releases
     device = torch_utils.select_device(request["device"])
     models = [build(config).to(device) for config in request["configs"]]

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.lookalikes import lookalike
+from yoloinject.checkout.locate import named_package, nearby_package
 from yoloinject.errors import Refusal
-from yoloinject.target.locate import named_package, nearby_package
 
 
 @pytest.mark.parametrize("start", [".", "runs/detect", "ultralytics", "ultralytics/ultralytics/nn"])

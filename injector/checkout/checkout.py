@@ -7,12 +7,12 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.checkout.names import Names
+from yoloinject.checkout.parser import Parser
+from yoloinject.checkout.records import STEM, Record, read_record
+from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.target.names import Names
-from yoloinject.target.parser import Parser
-from yoloinject.target.records import STEM, Record, read_record
-from yoloinject.target.source import Source
 
 
 class Checkout:
@@ -29,7 +29,7 @@ class Checkout:
         files = [self.package / "nn" / path for path in (*paths, "tasks.py")]
         for file in files:
             if not file.is_file():
-                raise Refusal(f"{shown(file)} is missing, so this checkout is incomplete. Restore the file.")
+                raise Refusal(f"{shown(file)} is missing, so this checkout is incomplete", "Restore the file.")
         return [self.names.open(file) for file in files]
 
     @property
@@ -90,7 +90,7 @@ class Checkout:
             return word.lower()
         present = f"It has {', '.join(self.injected_keys)}." if self.injected_keys else "It has none."
         hint = did_you_mean(word, self.injected_keys) or f" {present}"
-        raise Refusal(f"no module {word!r} is injected in {shown(self.package)}.{hint}")
+        raise Refusal(f"no module {word!r} is injected in {shown(self.package)}", hint)
 
     def manifest(self, key: str) -> Manifest:
         return self.records[key].manifest or find_entry(key).manifest

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import defined_by, statements
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import defined_by, statements
 
 WITHOUT_LETTER = r"(\d+)([nslmx])(.+)?$"  # yolo11n-seg -> yolo11-seg
 SCALE_LETTER = r"yolo(e-)?[v]?\d+([nslmx])"

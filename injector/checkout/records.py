@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from yoloinject.catalogue.manifest import Manifest, RowClass, parse_manifest
+from yoloinject.checkout.source import MAX_BYTES
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.target.source import MAX_BYTES
 
 FORMAT = 1
 STEM = "injected_"
@@ -50,7 +50,7 @@ def read_record(path: Path) -> Record | None:
     try:
         fields = {name: json.loads(value) for name, value in lines}
         if fields["format"] > FORMAT:
-            raise Refusal(f"{shown(path)} was written by a later yoloinject (format {fields['format']}). Upgrade it.")
+            raise Refusal(f"{shown(path)} was written by a later yoloinject (format {fields['format']})", "Upgrade it.")
         classes = [json.loads(value) for name, value in lines if name == "class"]
         rows = parse_manifest({"title": "", "summary": "", "classes": classes}, shown(path)).classes
         manifest = parse_manifest(fields["manifest"], shown(path)) if "manifest" in fields else None
@@ -58,7 +58,7 @@ def read_record(path: Path) -> Record | None:
         edited = fields["sha256"] != _digest(body)
         return Record(path.stem.removeprefix(STEM), path, str(fields["prefix"]), rows, manifest, body, edited)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise Refusal(f"{shown(path)}: its `# yoloinject.` header is damaged ({error}). Undo that edit.") from error
+        raise Refusal(f"{shown(path)}: its `# yoloinject.` header is damaged ({error})", "Undo that edit.") from error
 
 
 def _digest(body: str) -> str:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.target.checkout import Checkout
-from yoloinject.variants.document import Document
-from yoloinject.variants.loader import WITHOUT_LETTER, Loader, loader_of
+from yoloinject.model.document import Document
+from yoloinject.model.file_names import WITHOUT_LETTER, Loader, loader_of
 
 SUFFIXES = (".yaml", ".yml")
 BASE_LINE = re.compile(r'^# base: (".*")\s*$', re.MULTILINE)
@@ -54,7 +54,10 @@ def load_model(checkout: Checkout, word: str) -> Model:
     model = Model(named.stem, Document.read(path), loader.scale_letter(named))
     if model.document.scales and model.scale not in model.document.scales:
         scales = ", ".join(model.document.scales)
-        raise Refusal(f"the name {named.name} asks for scale {model.scale}, but {shown(path)} has only {scales}.")
+        raise Refusal(
+            f"the name {named.name} asks for scale {model.scale}, but {shown(path)} has only {scales}",
+            "Use one of those letters.",
+        )
     return model
 
 
@@ -83,18 +86,18 @@ def model_names(loader: Loader) -> list[str]:
 def _stock_file(loader: Loader, named: Path, word: str) -> tuple[Path, Path]:
     """Return a stock model's file, and its name in the checkout's own letter case."""
     if named.parent != Path():
-        raise Refusal(f"there is no file {named}. Give a model's path, or a stock name such as yolo11n.")
+        raise Refusal(f"there is no file {named}", "Give a model's path, or a stock name such as yolo11n.")
     name = re.sub(r"^(yolov[35].*)u\.", r"\1.", named.name.lower())  # the weights are called yolov5nu
     for spelling in (name, re.sub(WITHOUT_LETTER, r"\1\3", name)):
         found = [path for path in loader.yamls if path.name.lower() == spelling]
         if len(found) > 1:
-            raise Refusal(f"{word} is ambiguous: it could be {' or '.join(map(shown, found))}. Give the path.")
+            raise Refusal(f"{word} is ambiguous: it could be {' or '.join(map(shown, found))}", "Give the path.")
         if found:
             return found[0], Path(found[0].name if spelling == name else name)
     package = shown(loader.checkout.package)
     if not (names := model_names(loader)):
-        raise Refusal(f"{package} ships no model yamls. Give the model as a path: --base PATH.")
+        raise Refusal(f"{package} ships no model yamls", "Give the model as a path: --base PATH.")
     raise Refusal(
-        f"there is no model {word!r} in {package} (ultralytics {loader.checkout.version}), and no such yaml file."
-        f"{did_you_mean(named.stem, names) or f' Give a path, or a name such as {names[-1]}.'}"
+        f"there is no model {word!r} in {package} (ultralytics {loader.checkout.version}), and no such yaml file",
+        f"{did_you_mean(named.stem, names) or f' Give a path, or a name such as {names[-1]}.'}",
     )

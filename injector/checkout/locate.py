@@ -19,7 +19,7 @@ def named_package(target: Path) -> Path:
     """Return the package at, or up to two folders below, a path given as --target."""
     package = _usual_package(target.resolve()) or _package_below(target.resolve(), "*", "*/*")
     if not package:
-        raise Refusal(f"{target} is not an ultralytics checkout: it holds no nn/tasks.py. {CURE}")
+        raise Refusal(f"{target} is not an ultralytics checkout: it holds no nn/tasks.py", CURE)
     return package
 
 
@@ -50,7 +50,7 @@ def _package_below(folder: Path, *patterns: str) -> Path | None:
     for pattern in patterns:
         found = sorted(path.parents[1] for path in folder.glob(f"{pattern}/nn/tasks.py"))
         if len(found) > 1:
-            raise Refusal(f"{folder} holds several checkouts: {', '.join(map(str, found))}. Name one with --target.")
+            raise Refusal(f"{folder} holds several checkouts: {', '.join(map(str, found))}", "Name one with --target.")
         if found:
             return found[0].resolve()
     return None

@@ -13,11 +13,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import libcst as cst
 
+from yoloinject.checkout.members import Display
+from yoloinject.checkout.parser import ClassTest
+from yoloinject.checkout.source import Source, Splice, last_line
 from yoloinject.edits.fragments import extend, rewrite, shorten
 from yoloinject.edits.sequences import Items, Margin
-from yoloinject.target.members import Display
-from yoloinject.target.parser import ClassTest
-from yoloinject.target.source import Source, Splice, last_line
 
 
 def join_tests(source: Source, joining: Mapping[ClassTest, Sequence[str]], injected: Collection[str]) -> list[Splice]:

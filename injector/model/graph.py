@@ -5,12 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from yoloinject.child import ProbeFailure, run_probe
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.signatures import SYNONYMS, Parameter, signature
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.signatures import SYNONYMS, Parameter, signature
-from yoloinject.variants.document import Row
-from yoloinject.variants.models import Model
+from yoloinject.model.document import Row
+from yoloinject.model.lookup import Model
+from yoloinject.probe_runner import ProbeFailure, run_probe
+from yoloinject.probes.messages.measure import ANY_STRIDE, MEASURE, MeasuredRow, MeasureRequest
 
 Kind = Literal["block", "unit", "conv", "up", "concat", "head", "other"]
 
@@ -129,16 +130,21 @@ class Graph:
         return strides
 
     @property
-    def measured(self) -> list[dict[str, Any]]:
+    def measured(self) -> list[MeasuredRow]:
         """Return each row's `name`, `parameters`, `shape` and `stride`, from building the model."""
         if isinstance(self._built, ProbeFailure):
             raise self._built
         return self._built
 
     @cached_property
-    def _built(self) -> list[dict[str, Any]] | ProbeFailure:
+    def _built(self) -> list[MeasuredRow] | ProbeFailure:
         try:
-            return list(run_probe("measure", {"configs": [self.model.config]}, self.checkout.package, self.python)[0])
+            return run_probe(
+                MEASURE,
+                MeasureRequest(configs=[self.model.config], size=ANY_STRIDE),
+                self.checkout.package,
+                self.python,
+            )[0]
         except ProbeFailure as failure:
             return failure  # kept, since a second try would take as long and end alike
 
@@ -152,7 +158,8 @@ class Graph:
             row = next(row for row in self.rows if not self.known_strides[row.index])
             raise Refusal(
                 f"stages are unknown past row {row.index} ({row.module}), and {self.model.name} could not be built "
-                f"to measure them: {failure.cause}. Choose rows by number or by name instead."
+                f"to measure them: {failure.error}",
+                "Choose rows by number or by name instead.",
             ) from failure
         return stride
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import KEY, SLOT_MEANINGS, Slot
-from yoloinject.child import can_import
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.source import Source
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
-from yoloinject.own.infer import OwnFile
-from yoloinject.own.repairs import bypassed_forwards, moved_parameters, width_parameter
-from yoloinject.own.tidy import edited, read_tidy
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.source import Source
+from yoloinject.interpreter import can_import
+from yoloinject.user_modules.infer import OwnFile
+from yoloinject.user_modules.repairs import bypassed_forwards, moved_parameters, width_parameter
+from yoloinject.user_modules.tidy import edited, read_tidy
 
 
 def entry_from_file(path: Path, checkout: Checkout, wanted: str | None, slot: Slot | None) -> tuple[Entry, str]:
@@ -31,7 +31,7 @@ def entry_from_file(path: Path, checkout: Checkout, wanted: str | None, slot: Sl
     # The key becomes part of a module's name, which a Chinese file name could not.
     stems = (re.sub(r"[ .-]+", "_", word.lower()) for word in (path.stem, name))
     if not (key := next((stem for stem in stems if KEY.fullmatch(stem)), None)):
-        raise Refusal(f"{shown(path)}: neither the file's name nor the class's is plain ASCII. Rename one of them.")
+        raise Refusal(f"{shown(path)}: neither the file's name nor the class's is plain ASCII", "Rename one of them.")
     meaning = f"a twin of {row.parent}" if row.parent else SLOT_MEANINGS[row.slot]
     inferred = f"{shown(path)}: injecting {name} as {key}, in the slot `{row.slot}` ({meaning}), since {evidence}."
     inferred += "".join(f" {each.name} is a twin of {each.parent}." for each in rows[1:])
@@ -54,6 +54,7 @@ def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
     given = {"torch", "torchvision", "numpy", "ultralytics", checkout.package.name, *sys.stdlib_module_names}
     for module in (name for name in sorted(lines.keys() - given) if not can_import(python, name)):
         raise Refusal(
-            f"{source.at(lines[module])} imports {module}, which {python} does not have. If it is a library, install "
-            f"it ({command_line('pip', 'install', module)}); if it is a file of yours, paste it into this one."
+            f"{source.at(lines[module])} imports {module}, which {python} does not have",
+            f"If it is a library, install "
+            f"it ({command_line('pip', 'install', module)}); if it is a file of yours, paste it into this one.",
         )

@@ -2,10 +2,10 @@
 
 import ast
 
+from yoloinject.checkout.names import defined_by, mentions
+from yoloinject.checkout.source import Splice, last_line
 from yoloinject.errors import Refusal
-from yoloinject.own.infer import OwnFile
-from yoloinject.target.names import defined_by, mentions
-from yoloinject.target.source import Splice, last_line
+from yoloinject.user_modules.infer import OwnFile
 
 
 def moved_parameters(file: OwnFile) -> list[Splice]:
@@ -35,8 +35,8 @@ def bypassed_forwards(file: OwnFile) -> list[Splice]:
         stock = {ancestor for base in file.ancestry(name)[1] for ancestor in file.checkout.lineage(base)}
         if "forward" in methods and "Conv" in stock and "forward_fuse" not in methods:
             raise Refusal(
-                f"{file.source.at(node.lineno)}: {name} derives from Conv, so fuse() would silently skip its forward. "
-                "Derive it from nn.Module and hold the Conv as a child, or give it a forward_fuse."
+                f"{file.source.at(node.lineno)}: {name} derives from Conv, so fuse() would silently skip its forward",
+                "Derive it from nn.Module and hold the Conv as a child, or give it a forward_fuse.",
             )
         if "forward" in methods and "C2f" in stock and "forward_split" not in methods:
             line = (
@@ -51,7 +51,7 @@ def width_parameter(file: OwnFile, name: str) -> Splice:
     """Give a class the first parameter that parse_model fills, so that the width cannot land in an option."""
     node, source = file.classes[name], file.source
     if any(name in mentions(other) for other in file.classes.values() if other is not node):
-        raise Refusal(f"{source.at(node.lineno)}: {name} takes no width. Give it `c1` as its first parameter.")
+        raise Refusal(f"{source.at(node.lineno)}: {name} takes no width", "Give it `c1` as its first parameter.")
     for method in node.body:
         if isinstance(method, ast.FunctionDef) and method.name == "__init__" and method.args.args:
             first = method.args.args[0]

@@ -50,7 +50,7 @@ class Source:
     @classmethod
     def read(cls, path: Path) -> "Source":
         if path.stat().st_size > MAX_BYTES:
-            raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes for a Python file. Split it.")
+            raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes for a Python file", "Split it.")
         return cls(path, path.read_bytes())
 
     @classmethod
@@ -62,10 +62,10 @@ class Source:
         """Refuse a file whose text has lost something in decoding."""
         if self.text.encode(self.encoding, "replace") != self.data:
             line = self.text.count("\n", 0, max(self.text.find("\ufffd"), 0)) + 1
-            raise Refusal(f"{self.at(line)}: not valid UTF-8, nor of a declared encoding. Save it as UTF-8.")
+            raise Refusal(f"{self.at(line)}: not valid UTF-8, nor of a declared encoding", "Save it as UTF-8.")
 
     def _parse(self) -> ast.Module:
-        too_deep = Refusal(f"{shown(self.path)} is nested past the limit of {MAX_DEPTH} levels. Flatten it.")
+        too_deep = Refusal(f"{shown(self.path)} is nested past the limit of {MAX_DEPTH} levels", "Flatten it.")
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
@@ -73,7 +73,7 @@ class Source:
         except (SyntaxError, ValueError) as error:
             self.ensure_decoded()
             place, cause = self.at(getattr(error, "lineno", None) or 1), getattr(error, "msg", error)
-            raise Refusal(f"{place}: this is not valid Python: {cause}. Correct it and try again.") from error
+            raise Refusal(f"{place}: this is not valid Python: {cause}", "Correct it and try again.") from error
         except (RecursionError, MemoryError):
             raise too_deep from None
         if depth(tree) > MAX_DEPTH:
@@ -120,7 +120,7 @@ class Source:
             return text.encode(self.encoding)
         except UnicodeEncodeError as error:
             raise Refusal(
-                f"{shown(self.path)} cannot hold the new names as {self.encoding}. Save it as UTF-8."
+                f"{shown(self.path)} cannot hold the new names as {self.encoding}", "Save it as UTF-8."
             ) from error
 
 

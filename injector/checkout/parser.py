@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from yoloinject.checkout.members import Collections, Display, Members
+from yoloinject.checkout.names import Names, defined_by, statements
+from yoloinject.checkout.source import Source, last_line
 from yoloinject.errors import Refusal
-from yoloinject.target.members import Collections, Display, Members
-from yoloinject.target.names import Names, defined_by, statements
-from yoloinject.target.source import Source, last_line
 
 # Every known checkout has it in the width-scaling set and nowhere else in the parser. No parent class is so reliable.
 ANCHOR = "GhostConv"
@@ -64,12 +64,12 @@ class Parser:
         # Python keeps the last of two definitions.
         function = next((node for node in reversed(functions) if node.name == "parse_model"), None)
         if not function:
-            raise Refusal(f"{tasks.at(1)}: there is no parse_model function here. Restore the file, or fix --target.")
+            raise Refusal(f"{tasks.at(1)}: there is no parse_model function here", "Restore the file, or fix --target.")
         anchored = (loop for loop in self.loops if loop.function is function and loop.naming(ANCHOR))
         if not (main := next(anchored, None)):
             raise Refusal(
-                f"{tasks.at(function.lineno)}: parse_model has no width-scaling test that can be followed. "
-                f"Write it as `if m in {{..., {ANCHOR}, ...}}`, or as a variable that holds such a set."
+                f"{tasks.at(function.lineno)}: parse_model has no width-scaling test that can be followed",
+                f"Write it as `if m in {{..., {ANCHOR}, ...}}`, or as a variable that holds such a set.",
             )
         self.main = main
 

@@ -6,24 +6,26 @@ import tempfile
 from importlib.metadata import distributions
 from pathlib import Path
 
-from yoloinject.child import imported_copy
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.locate import is_package
 from yoloinject.errors import Refusal
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.locate import is_package
+from yoloinject.interpreter import imported_copy
 from yoloinject.templates import render
 
 
 def installed_package(python: Path) -> Path:
     package = imported_copy(python)
     if not package or not is_package(package):
-        raise Refusal(f'{python} has no ultralytics to copy. Run `pip install ultralytics`, or `pip install ".[run]"`.')
+        raise Refusal(
+            f"{python} has no ultralytics to copy", 'Run `pip install ultralytics`, or `pip install ".[run]"`.'
+        )
     return package
 
 
 def copy_installed(source: Path, root: Path) -> Path:
     """Copy the package into a new project folder that `pip install -e` accepts, and return the new package."""
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
-        raise Refusal(f"{root} exists and is not an empty folder. Give the name of a new one.")
+        raise Refusal(f"{root} exists and is not an empty folder", "Give the name of a new one.")
     installed = next(iter(distributions(name="ultralytics", path=[str(source.parent)])), None)
     version = installed.version if installed else Checkout(source).version
     project = render(

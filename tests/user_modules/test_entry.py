@@ -8,7 +8,7 @@ from tests.support.checkouts import snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import lookalike
 from tests.support.variants import build_beside_bases, changed, differences, variant
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
 
 PASTED = '''\
 # -*- coding: gbk -*-

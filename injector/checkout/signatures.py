@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from yoloinject.target.checkout import Checkout
+from yoloinject.checkout.checkout import Checkout
 
 # Other spellings of the parameter names that ultralytics uses.
 SYNONYMS = {"stride": "s", "kernel_size": "k", "scale_factor": "scale"}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from yoloinject.errors import Refusal
-from yoloinject.variants.document import Document
+from yoloinject.model.document import Document
 
 GOOD = "nc: 2\nbackbone:\n  - [-1, 1, Conv, [16, 3, 2]] # 卷积，步长 2\nhead:\n  - [[0], 1, Detect, [nc]]\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

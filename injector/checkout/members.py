@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from yoloinject.target.names import Names, defined_by, mentions, statements
-from yoloinject.target.source import Source
+from yoloinject.checkout.names import Names, defined_by, mentions, statements
+from yoloinject.checkout.source import Source
 
 Display = ast.Set | ast.Tuple | ast.List
 Scope = ast.Module | ast.FunctionDef

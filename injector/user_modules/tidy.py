@@ -5,18 +5,18 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from yoloinject.checkout.names import defined_by, mentions
+from yoloinject.checkout.records import FIELD, NOTICE
+from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.injected import MARKER
-from yoloinject.target.names import defined_by, mentions
-from yoloinject.target.records import FIELD, NOTICE
-from yoloinject.target.source import Source, Splice, last_line, spliced
 
 
 def read_tidy(path: Path) -> Source:
     """Return the file without its `__main__` block and the imports that only that needs."""
     if not path.is_file():
-        raise Refusal(f"there is no file {shown(path)}. Check the path, or give a key from `yoloinject list`.")
+        raise Refusal(f"there is no file {shown(path)}", "Check the path, or give a key from `yoloinject list`.")
     original = _read_pasted(path)
     original.ensure_decoded()
     text = io.StringIO(original.text, newline=None).read()
@@ -38,7 +38,7 @@ def _read_pasted(path: Path) -> Source:
     try:
         return Source.read(path)
     except Refusal as refusal:
-        if "U+00A0" not in refusal.message:
+        if "U+00A0" not in refusal.cause:
             raise
     return Source(path, path.read_bytes().replace("\xa0".encode(), b" "))  # web pages indent with no-break spaces
 
@@ -68,8 +68,8 @@ def _check_quiet(source: Source, body: list[ast.stmt]) -> None:
     for call in _calls(body):
         if isinstance(call.func, ast.Name) and call.func.id in noisy:
             raise Refusal(
-                f"{source.at(call.lineno)}: this would run every time that ultralytics is imported. "
-                'Delete it, or put it under `if __name__ == "__main__":`.'
+                f"{source.at(call.lineno)}: this would run every time that ultralytics is imported",
+                'Delete it, or put it under `if __name__ == "__main__":`.',
             )
 
 

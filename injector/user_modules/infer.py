@@ -4,12 +4,12 @@ import ast
 import re
 
 from yoloinject.catalogue.manifest import Hosting, Manifest, Option, RowClass, Slot
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import mentions
+from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
+from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.target.checkout import Checkout
-from yoloinject.target.names import mentions
-from yoloinject.target.signatures import SYNONYMS, Parameter, constructor
-from yoloinject.target.source import Source
 
 CHANNELS = r"(c|ch|chs|chans?|channels?|dims?|planes?|features?|feats?|filters?)"
 WIDTH = re.compile(rf"c_?1|inp|d_model|((in|input|num|n|embed|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE)
@@ -56,18 +56,18 @@ class OwnFile:
         """Return the classes that yamls are to name, and the evidence for the first one's slot."""
         file = shown(self.source.path)
         if wanted and wanted not in self.classes:
-            raise Refusal(f"{file} has no class {wanted}.{did_you_mean(wanted, self.classes)} Correct --class.")
+            raise Refusal(f"{file} has no class {wanted}", f"{did_you_mean(wanted, self.classes)} Correct --class.")
         modules = [name for name in self.classes if set(self.ancestry(name)[1]) - {"Function", "object", "Enum"}]
         used = {name for node in self.classes.values() for name in mentions(node) - {node.name}}
         roots = [name for name in modules if name not in used]
         # A pasted copy of a stock class stays private to the file.
         candidates = [name for name in roots if not self._is_stock(name) and not name.startswith("_")] or roots
         if not wanted and not candidates:
-            raise Refusal(f"{file} defines no torch module. Give a file with a class that derives from nn.Module.")
+            raise Refusal(f"{file} defines no torch module", "Give a file with a class that derives from nn.Module.")
         # Posts often give one block for several hosts. Each is then wired as its own host's twin.
         parents = {self._parent(name) for name in candidates}
         if not wanted and len(candidates) > 1 and ("" in parents or len(parents) < len(candidates)):
-            raise Refusal(f"{file} could mean {' or '.join(candidates)}. Choose one with --class {candidates[-1]}.")
+            raise Refusal(f"{file} could mean {' or '.join(candidates)}", f"Choose one with --class {candidates[-1]}.")
         first = wanted or candidates[0]
         others = [name for name in self.classes if name.endswith(f"_{first}")] if wanted else candidates[1:]
         row, evidence = self._row_class(first, slot)
@@ -105,15 +105,18 @@ class OwnFile:
             slot = "block" if names[2:3] == ["n"] else "unit" if "shortcut" in names else "down" if halves else "conv"
             return RowClass(name, slot), f"it takes `{names[0]}, {names[1]}` first"
         if names[:1] == ["nc"]:
-            raise Refusal(f"{self.source.at(self.classes[name].lineno)}: {name} is a head, which has no slot here.")
+            raise Refusal(
+                f"{self.source.at(self.classes[name].lineno)}: {name} is a head, which cannot be added yet",
+                "Choose another class with --class.",
+            )
         if names and WIDTH.fullmatch(names[0]):
             enlarges = "scale" in names and re.search("up|sample|carafe", name, re.IGNORECASE)
             return RowClass(name, "up" if enlarges else "layer"), f"it takes the width `{names[0]}` first"
         if self.takes_no_width(name):
             return RowClass(name, "layer"), "it needs no width, so it is given one to ignore"
         raise Refusal(
-            f"{self.source.at(self.classes[name].lineno)}: cannot tell what {name}({', '.join(names)}) takes first. "
-            "Say --slot layer (one width), or --slot conv, unit or down (the input and the output width)."
+            f"{self.source.at(self.classes[name].lineno)}: cannot tell what {name}({', '.join(names)}) takes first",
+            "Say --slot layer (one width), or --slot conv, unit or down (the input and the output width).",
         )
 
     def takes_no_width(self, name: str) -> bool:
@@ -128,7 +131,8 @@ class OwnFile:
             if parameter.default is None:
                 raise Refusal(
                     f"{self.source.at(self.classes[row.name].lineno)}: {row.name} needs `{parameter.name}`, which "
-                    "parse_model cannot know. Give it a default; `yaml --set` can then change it."
+                    "parse_model cannot know",
+                    "Give it a default; `yaml --set` can then change it.",
                 )
         names = {SYNONYMS.get(each.name, each.name): each.name for each in parameters}
         settable = [each.name for each in parameters if each.value is not ... and each.name != names.get("s")]

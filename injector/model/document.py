@@ -30,8 +30,8 @@ class Malformed(Refusal):
     """The file is no model yaml. `check` reports this as a finding; every other command refuses."""
 
     def __init__(self, path: Path, line: int, cause: str, cure: str) -> None:
-        super().__init__(f"{shown(path)}:{line}: {cause}. {cure}.")
-        self.line, self.cause, self.cure = line, cause, cure
+        super().__init__(f"{shown(path)}:{line}: {cause}", f"{cure}.")
+        self.line, self.fault = line, cause
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Document:
     @classmethod
     def read(cls, path: Path) -> "Document":
         if path.stat().st_size > MAX_BYTES:
-            raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes. Is it really a model yaml?")
+            raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes", "Is it really a model yaml?")
         return cls(path, path.read_bytes())
 
     @property
@@ -130,7 +130,7 @@ class Document:
                 pending += [(child, depth + 1) for child in children]
 
     def _too_large(self, limit: str) -> Refusal:
-        return Refusal(f"{shown(self.path)} is past the limit of {limit}. Is it really a model yaml?")
+        return Refusal(f"{shown(self.path)} is past the limit of {limit}", "Is it really a model yaml?")
 
     def _rows(self) -> list[Row]:
         rows: list[Row] = []
