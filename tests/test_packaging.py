@@ -65,7 +65,7 @@ def test_an_install_from_a_git_url_works_outside_the_repository_and_without_torc
 
 @pytest.mark.parametrize("word", ["--help", "list"])
 def test_the_quick_commands_load_nothing_heavy(word):
-    assert "attention" in run_without("libcst,jinja2,ruamel,torch", word).stdout
+    assert "attention" in run_without("libcst,jinja2,yaml,torch", word).stdout
 
 
 @pytest.mark.parametrize(

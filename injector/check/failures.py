@@ -8,7 +8,8 @@ from yoloinject.check.arguments import positional
 from yoloinject.check.findings import Finding, at
 from yoloinject.check.names import unknown_name
 from yoloinject.model.document import Row
-from yoloinject.model.graph import NOT_ONE_MAP, Graph
+from yoloinject.model.graph import Graph
+from yoloinject.model.stock_blocks import NOT_ONE_MAP
 
 Observed = Mapping[int, Mapping[str, Any]]  # for each row, what probes/trials/building.py saw of it
 

@@ -7,7 +7,7 @@ from typing import Any
 from yoloinject.check.findings import Finding, at
 from yoloinject.console import shown
 from yoloinject.model.document import line_of
-from yoloinject.model.file_names import Loader, loader_of
+from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
 from yoloinject.variants.naming import default_name
@@ -17,7 +17,7 @@ FAMILY_HEADS = {"rtdetr": "rtdetr", "-world": "world", "yoloe": "yoloe"}
 
 
 def name_findings(graph: Graph, named: Path) -> Iterator[Finding]:
-    loader, model = loader_of(graph.checkout), graph.model
+    loader, model = graph.loader, graph.model
     opened = loader.opens(named)
     if not opened or not opened.samefile(model.document.path):
         cause = f"given model={named}, this ultralytics loads {shown(opened) if opened else 'nothing'}, not this file"

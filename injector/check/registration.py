@@ -10,13 +10,9 @@ from yoloinject.checkout.names import defined_by
 from yoloinject.checkout.parser import ClassTest, expressions
 from yoloinject.checkout.signatures import signature
 from yoloinject.model.document import Row
-from yoloinject.model.graph import FIXED_FACTORS, HEADS, WITH_STRIDE_ARGUMENT, Graph
+from yoloinject.model.graph import Graph
+from yoloinject.model.stock_blocks import STOCK
 
-# Stock classes that derive from another. Where ultralytics treats one unlike its parent, it means to.
-STOCK_CHILDREN = {"C3k2", "C2fCIB", "C2fPSA", "C3x", "C3TR", "C3Ghost", "DWConv", "ELAN1"}
-STOCK_CHILDREN |= {"Segment", "Pose", "OBB", "Segment26", "Pose26", "OBB26", "v10Detect", "WorldDetect"}
-STOCK_CHILDREN |= {"YOLOEDetect", "YOLOESegment", "YOLOESegment26"}
-STOCK = {*FIXED_FACTORS, *HEADS, *WITH_STRIDE_ARGUMENT, *STOCK_CHILDREN}
 BY_KINSHIP = re.compile(r"issubclass\((?!\w+, [\w.]*Module\))|__name__|__mro__")
 
 

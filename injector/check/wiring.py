@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from yoloinject.check.findings import Finding, at
 from yoloinject.model.document import Document, Row
-from yoloinject.model.graph import HEADS, Graph
+from yoloinject.model.graph import Graph
 
 Strides = Sequence[float | None]
 
@@ -31,7 +31,7 @@ def reference_findings(document: Document) -> Iterator[Finding]:
 
 def input_findings(graph: Graph) -> Iterator[Finding]:
     head, parser = graph.rows[-1], graph.checkout.parser
-    if parser.scales_width(head.module) and not graph.is_a(head, HEADS) and not HEAD_WORDS.search(head.module):
+    if parser.scales_width(head.module) and not graph.may_be_head(head):
         yield at(head, "head", "the last row is no head", "End the model with one, such as Detect")
     for row in graph.rows:
         several = isinstance(row.sources, list)

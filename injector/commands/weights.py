@@ -11,7 +11,7 @@ from yoloinject.commands.options import open_checkout, python_option, target_opt
 from yoloinject.commands.output import ensure_folder, write_output
 from yoloinject.console import report, say, shown, table, warn
 from yoloinject.errors import Refusal
-from yoloinject.model.file_names import loader_of
+from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.plan.apply import ensure_writable
 from yoloinject.plan.changes import Change
@@ -74,7 +74,7 @@ def _check_output(checkout: Checkout, model: Model, source: Path, output: Path) 
     if output.suffix != ".pt" or output.is_dir():
         raise Refusal(f"ultralytics would not take {output} for a checkpoint", "Give -o a file that ends in .pt.")
     ensure_folder(output)
-    ensure_same_kind(loader_of(checkout), model, output, f"Try -o {model.name}.pt.")
+    ensure_same_kind(Loader(checkout), model, output, f"Try -o {model.name}.pt.")
     ensure_writable([Change(output, None, b"")])
 
 

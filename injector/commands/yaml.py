@@ -10,7 +10,7 @@ from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import open_checkout, python_option, target_option
 from yoloinject.commands.output import write_output
 from yoloinject.console import report, say, shown, warn
-from yoloinject.model.file_names import loader_of
+from yoloinject.model.file_names import Loader
 from yoloinject.plan.changes import diff_lines
 from yoloinject.variants.make import Request, Variant, make_variant, split_modules
 from yoloinject.variants.naming import file_for
@@ -92,7 +92,7 @@ def command(
     modules = split_modules(module or "")
     variant = make_variant(checkout, Request(base, modules, replace, insert, parse_settings(settings), nc), python)
     named = Path(output if output and output != "-" else variant.name)
-    file = file_for(loader_of(checkout), variant.base, named) if output != "-" else named
+    file = file_for(Loader(checkout), variant.base, named) if output != "-" else named
 
     if dry_run:
         document = variant.base.document

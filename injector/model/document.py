@@ -1,15 +1,15 @@
 """A model yaml: its values as ultralytics reads them, and where each one stands in the text."""
 
+import ast
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -21,9 +21,14 @@ MAX_DEPTH = 20
 
 SECTIONS = ("backbone", "backbone2", "head")  # in the order in which their rows are numbered
 ROW_FORM = "[from, repeats, module, [arguments]]"
-NOT_CODE = re.compile(r""""[^"\n]*"|'[^'\n]*'|(^|[ \t])#.*""", re.MULTILINE)  # strings and comments
+BUILT_FROM = {*SECTIONS, "nc", "scales", "kpt_shape", "depth_multiple", "width_multiple", "reg_max", "ch", "channels"}
+NOT_CODE = re.compile(r""""[^"\n]*"|'[^'\n]*'|(^|[] \t,])#.*""")  # strings and comments
 FULL_WIDTH = re.compile("[，：；［］【】（）｛｝“”‘’＃－、\u3000\xa0]")
-UNPRINTABLE = re.compile("[^\t\n\r\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")
+PLAIN_MARKS = {"【": "[", "】": "]", "、": ",", "“": '"', "”": '"', "‘": "'", "’": "'"}
+
+# As in ultralytics, which reads with this loader, and skips all other characters and the bytes that are not UTF-8.
+READER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+READABLE = re.compile("[\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 class Malformed(Refusal):
@@ -54,18 +59,34 @@ class Row:
         written = self.sources if isinstance(self.sources, list) else [self.sources]
         return [self.index + source if source < 0 else source for source in written]
 
+    @property
+    def stray_inputs(self) -> list[int]:
+        """Return those of the inputs that are no earlier row. Only the first row can read the image."""
+        earlier = range(self.index) if self.index else [-1]
+        return [source for source in self.inputs if source not in earlier]
+
+    @property
+    def values(self) -> list[Any]:
+        """Return the arguments as `parse_model` passes them on: it evaluates a string such as `None` or `1e-4`."""
+        return [_evaluated(each) if isinstance(each, str) else each for each in self.arguments]
+
 
 class Document:
     def __init__(self, path: Path, data: bytes) -> None:
         self.path, self.data = path, data
         if b"\0" in data:
             raise Malformed(path, 1, "this is not UTF-8 text", "Save the yaml as UTF-8")
-        # ultralytics skips the bytes that it cannot decode, such as GBK comments. Here they are carried through.
-        self.text = data.decode("utf-8-sig", "surrogateescape")
-        self.root, self.config = self._parse()
-        self.nodes: dict[str, Node] = {str(key.value): value for key, value in self.root.value}
-        self.rows = self._rows()
-        self._check_scales()
+        self.text = data.decode("utf-8-sig", "surrogateescape")  # this carries GBK comments through
+        self._positions = [found.start() for found in READABLE.finditer(self.text)]  # of what the reader is given
+        try:
+            self.root, self.config = self._parse("".join(READABLE.findall(self.text)))
+            self.nodes: dict[str, Node] = {str(key.value): value for key, value in self.root.value}
+            self.rows = self._rows()
+            self._check_scales()
+        except Malformed:
+            self._check_lines_for_punctuation()  # the likeliest cause, and one that is hard to see
+            raise
+        self._check_values_for_punctuation()
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -77,57 +98,77 @@ class Document:
     def scales(self) -> dict[str, list[float]]:
         return self.config.get("scales") or {}
 
-    def _parse(self) -> tuple[MappingNode, dict[str, Any]]:
-        self._check_punctuation()
-        # Counted first, since ruamel takes seconds to scan a long run of brackets.
-        brackets = re.findall(r"[][{}]", NOT_CODE.sub("", self.text))
-        if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > MAX_DEPTH:
-            raise self._too_large(f"{MAX_DEPTH} levels of nesting")
-        yaml = YAML(typ="safe", pure=True)
-        try:
-            root = yaml.compose(UNPRINTABLE.sub("?", self.text))  # of the same length, so that positions hold
-            if not isinstance(root, MappingNode):
-                raise Malformed(self.path, 1, "this is not a model yaml", "It needs a `backbone` and a `head`")
-            self._check_size(root)
-            return root, yaml.constructor.construct_document(root)
-        except RecursionError:
-            raise self._too_large(f"{MAX_DEPTH} levels of nesting") from None
-        except (YAMLError, ValueError, TypeError) as error:
-            mark = getattr(error, "context_mark", None) if "flow" in str(getattr(error, "context", "")) else None
-            mark = mark or getattr(error, "problem_mark", None)
-            cause = f"this is not valid yaml: {getattr(error, 'problem', None) or error}"
-            cure = "Check the brackets, commas and indentation (spaces, not tabs)"
-            raise Malformed(self.path, mark.line + 1 if mark else 1, " ".join(cause.split())[:160], cure) from error
+    def span(self, node: Node) -> tuple[int, int]:
+        """Return a value's place in the text. A block collection's own end mark lies past the comments after it."""
+        last: Any = node
+        while not isinstance(last, ScalarNode) and not last.flow_style:
+            last = last.value[-1] if isinstance(last, SequenceNode) else last.value[-1][1]
+        start, end = node.start_mark.index, last.end_mark.index
+        after = self._positions[end - 1] + 1
+        return (self._positions[start] if start < end else after), after
 
-    def _check_punctuation(self) -> None:
+    def _parse(self, text: str) -> tuple[MappingNode, dict[str, Any]]:
+        try:
+            self._check_nesting(text)
+            root = yaml.compose(text, READER)
+            if isinstance(root, MappingNode):
+                self._check_size(root)
+                config = READER("").construct_document(root)
+                if isinstance(config, dict):
+                    return root, {key: None if value == "None" else value for key, value in config.items()}
+        except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:  # as in `!!bool maybe`
+            raise self._invalid(error) from error
+        raise Malformed(self.path, 1, "this is not a model yaml", "It needs a `backbone` and a `head`")
+
+    def _invalid(self, error: Exception) -> Malformed:
+        problem, mark = str(error), None
+        if isinstance(error, yaml.MarkedYAMLError):
+            unclosed = "flow" in (error.context or "")  # a missing bracket is noticed only lines later
+            problem, mark = error.problem or problem, error.context_mark if unclosed else error.problem_mark
+        cause = " ".join(f"this is not valid yaml: {problem}".split())[:160]
+        cure = "Check the brackets, commas and indentation (spaces, not tabs)"
+        return Malformed(self.path, mark.line + 1 if mark else 1, cause, cure)
+
+    def _check_lines_for_punctuation(self) -> None:
         for number, line in enumerate(self.text.split("\n"), 1):
             code = NOT_CODE.sub("", line)
-            prose = re.match(r"\s*(?!(nc|scales|backbone|head)\b)\w+: +[^\[\s【［]", code)
-            if not prose and (found := FULL_WIDTH.search(code)):
-                mark = found[0]
-                plain = {"【": "[", "】": "]", "、": ",", "“": '"', "”": '"', "‘": "'", "’": "'"}.get(mark)
-                plain = plain or unicodedata.normalize("NFKC", mark)
-                cause = f"full-width punctuation {mark!r} (U+{ord(mark):04X})"
-                raise Malformed(self.path, number, cause, f"Type {plain!r} in its place")
+            prose = re.match(r"\s*(\w+): +[^\[\s【［]", code)
+            if not prose or prose[1] in BUILT_FROM:
+                self._check_punctuation(code, number)
+
+    def _check_values_for_punctuation(self) -> None:
+        """`[16，3]` is valid yaml: a list of one string, on which the model fails later."""
+        for key, value in self.nodes.items():
+            if key in BUILT_FROM:
+                for node, _ in _walk(value):
+                    if isinstance(node, ScalarNode) and not node.style:
+                        self._check_punctuation(node.value, line_of(node))
+
+    def _check_punctuation(self, code: str, line: int) -> None:
+        if found := FULL_WIDTH.search(code):
+            mark = found[0]
+            plain = PLAIN_MARKS.get(mark) or unicodedata.normalize("NFKC", mark)
+            cause = f"full-width punctuation {mark!r} (U+{ord(mark):04X})"
+            raise Malformed(self.path, line, cause, f"Type {plain!r} in its place")
+
+    def _check_nesting(self, text: str) -> None:
+        """Count the levels before composing, which recurses in C and so would crash."""
+        depth = 0
+        for event in yaml.parse(text, READER):
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            if depth > MAX_DEPTH:
+                raise self._too_large(f"{MAX_DEPTH} levels of nesting")
 
     def _check_size(self, root: Node) -> None:
         """Walk the values, aliases expanded, before anything is built from them."""
-        pending, count = [(root, 1)], 0
-        while pending:
-            node, depth = pending.pop()
-            count += 1
+        for count, (_, depth) in enumerate(_walk(root), 1):
             if depth > MAX_DEPTH:
                 raise self._too_large(f"{MAX_DEPTH} levels of nesting")
-            if count + len(pending) > MAX_VALUES:
+            if count > MAX_VALUES:
                 raise self._too_large(f"{MAX_VALUES:,} values, aliases expanded")
-            if isinstance(node, ScalarNode):
-                if not node.style and node.value.lower() in ("yes", "no", "on", "off"):
-                    node.tag = "tag:yaml.org,2002:bool"  # as for PyYAML, which ultralytics reads with
-            else:
-                children = (
-                    node.value if isinstance(node, SequenceNode) else [part for pair in node.value for part in pair]
-                )
-                pending += [(child, depth + 1) for child in children]
 
     def _too_large(self, limit: str) -> Refusal:
         return Refusal(f"{shown(self.path)} is past the limit of {limit}", "Is it really a model yaml?")
@@ -182,9 +223,20 @@ def line_of(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
 
-def span_of(node: Node) -> tuple[int, int]:
-    """Return a value's place in the text. A block collection's own end mark lies past the comments after it."""
-    last: Any = node
-    while not isinstance(last, ScalarNode) and not last.flow_style:
-        last = last.value[-1] if isinstance(last, SequenceNode) else last.value[-1][1]
-    return node.start_mark.index, last.end_mark.index
+def _walk(root: Node) -> Iterator[tuple[Node, int]]:
+    """Yield every node with its depth, in the order of the text."""
+    pending = [(root, 1)]
+    while pending:
+        node, depth = pending.pop()
+        yield node, depth
+        if isinstance(node, SequenceNode):
+            pending += [(child, depth + 1) for child in reversed(node.value)]
+        elif isinstance(node, MappingNode):
+            pending += [(child, depth + 1) for key, value in reversed(node.value) for child in (value, key)]
+
+
+def _evaluated(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text

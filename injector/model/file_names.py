@@ -6,7 +6,7 @@ Releases and forks differ in all three, so the rules are read from the checkout'
 import ast
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
@@ -25,7 +25,7 @@ class Loader:
     def scale_letter(self, path: Path) -> str:
         """Return the scale that a file name asks for, or nothing."""
         function = self._function("guess_model_scale", "nn/tasks.py")
-        found = re.search(next(_patterns(function), SCALE_LETTER), path.stem) if function.body else None
+        found = re.search(next(patterns_in(function), SCALE_LETTER), path.stem) if function.body else None
         return found.groups()[-1] or "" if found and found.groups() else ""
 
     def without_letter(self, path: Path) -> Path:
@@ -35,7 +35,7 @@ class Loader:
                 case ast.If(ast.Compare(ast.Constant(str(word)), [ast.NotIn()]), [first, *_]):
                     if first in self._unifying and word in str(path):  # one fork exempts its own family
                         return path
-        patterns = (pattern for node in self._unifying for pattern in _patterns(node))
+        patterns = (pattern for node in self._unifying for pattern in patterns_in(node))
         return Path(re.sub(next(patterns, WITHOUT_LETTER), r"\1\3", str(path))) if self._unifying else path
 
     def opens(self, path: Path, planned: Path | None = None) -> Path | None:
@@ -90,13 +90,8 @@ class Loader:
         return next(functions, ast.Module([], []))
 
 
-@lru_cache(maxsize=1)
-def loader_of(checkout: Checkout) -> Loader:
-    """Share one loader among a command's steps, since each new one searches the whole package for yamls."""
-    return Loader(checkout)
-
-
-def _patterns(scope: ast.AST) -> Iterator[str]:
+def patterns_in(scope: ast.AST) -> Iterator[str]:
+    """Yield the regular expressions that are written out in calls such as `re.sub(...)`."""
     for node in ast.walk(scope):
         match node:
             case ast.Call(ast.Attribute(ast.Name("re")), [ast.Constant(str(pattern)), *_]):

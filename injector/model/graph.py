@@ -1,6 +1,5 @@
 """What each row of a model is, and at which stride it works. No torch is needed unless a block is unknown."""
 
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -9,29 +8,24 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, signature
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
+from yoloinject.model.file_names import Loader
+from yoloinject.model.heads import Head, Task, head_by_name, is_named_like_a_head, stock_head
 from yoloinject.model.lookup import Model
+from yoloinject.model.stock_blocks import (
+    DOES_NOTHING,
+    FACTOR_FROM_ARGUMENTS,
+    FIXED_FACTORS,
+    HALVING,
+    KEEP_WIDTH,
+    PAST_THE_STAGE,
+    STAGE_BLOCKS,
+    UPSAMPLERS,
+    WITH_STRIDE_ARGUMENT,
+)
 from yoloinject.probe_runner import ProbeFailure, run_probe
 from yoloinject.probes.messages.measure import ANY_STRIDE, MEASURE, MeasuredRow, MeasureRequest
 
 Kind = Literal["block", "unit", "conv", "up", "concat", "head", "other"]
-
-# A subclass counts as its parent in all of these.
-STAGE_BLOCKS = {"C1", "C2", "C2f", "C2fAttn", "C3", "A2C2f", "RepC3", "BottleneckCSP", "RepNCSPELAN4", "HGBlock"}
-PAST_THE_STAGE = {"SPP", "SPPF", "SPPELAN", "PSA", "C2PSA", "C2fPSA"}
-KEEP_WIDTH = {"AIFI", "nn.Identity", "nn.BatchNorm2d", "nn.ZeroPad2d", "nn.MaxPool2d", "nn.Upsample", "Silence"}
-NOT_ONE_MAP = {"CBLinear", "ImagePoolingAttn"}
-HEADS = {"Detect", "Classify", "RTDETRDecoder", "SemanticSegment", "Depth"}
-WITH_STRIDE_ARGUMENT = {"Conv", "GhostConv", "RepConv", "SCDown", "GhostBottleneck"}
-FIXED_FACTORS = {
-    **dict.fromkeys(STAGE_BLOCKS | PAST_THE_STAGE | KEEP_WIDTH | NOT_ONE_MAP | {"Bottleneck", "Concat", "CBFuse"}, 1),
-    **{"ADown": 2, "AConv": 2, "HGStem": 4},
-}
-FACTOR_FROM_ARGUMENTS: dict[str, Callable[[list[Any]], float]] = {
-    "nn.Upsample": lambda arguments: 1 / arguments[1],
-    "nn.ConvTranspose2d": lambda arguments: 1 / arguments[2],
-    "nn.MaxPool2d": lambda arguments: arguments[:2][-1],
-    "ResNetLayer": lambda arguments: 4 if arguments[3] else arguments[2],
-}
 
 
 class Graph:
@@ -56,7 +50,7 @@ class Graph:
 
     def kind(self, row: Row) -> Kind:
         slot = self.slot(row)
-        if row is self.rows[-1] or self.is_a(row, HEADS):
+        if row is self.rows[-1] or self.head(row):
             return "head"
         if self.is_a(row, PAST_THE_STAGE):
             return "other"
@@ -64,17 +58,42 @@ class Graph:
             return "block"
         if self.is_a(row, {"Bottleneck"}) or slot == "unit":
             return "unit"
-        if self.is_a(row, WITH_STRIDE_ARGUMENT | {"ADown", "AConv"}) or slot in ("conv", "down"):
+        if self.is_a(row, WITH_STRIDE_ARGUMENT | HALVING) or slot in ("conv", "down"):
             return "conv"
-        if row.module in ("nn.Upsample", "nn.ConvTranspose2d") or slot == "up":
+        if row.module in UPSAMPLERS or slot == "up":
             return "up"
         return "concat" if self.is_a(row, {"Concat"}) or slot == "concat" else "other"
 
+    def head(self, row: Row) -> Head | None:
+        """Return the stock head that a row is or derives from. For the last row, a copy's name will do."""
+        if head := stock_head(self._lineages[row.module]):
+            return head
+        return head_by_name(row.module) if row is self.rows[-1] else None
+
+    def may_be_head(self, row: Row) -> bool:
+        """Tell whether a row is a head or is named like one. A model may have several."""
+        return bool(self.head(row)) or is_named_like_a_head(row.module)
+
+    @property
+    def task(self) -> Task:
+        head = self.head(self.rows[-1])
+        return head.task if head else "detect"
+
+    @cached_property
+    def loader(self) -> Loader:
+        return Loader(self.checkout)
+
+    @property
+    def has_own_numbering(self) -> bool:
+        """Tell whether the first row may be a whole backbone, behind which some forks skip row numbers."""
+        first, parser = self.rows[0], self.checkout.parser
+        return parser.offsets_numbers and not parser.scales_width(first.module) and not self.factor(first)
+
     def is_stem(self, row: Row) -> bool:
-        source = row.inputs[0]
-        return source < 0 or (
-            self.rows[source].module in ("nn.Identity", "Silence") and self.is_stem(self.rows[source])
-        )
+        """Tell whether a row is the first to work on the image."""
+        while 0 <= row.inputs[0] < row.index and self.rows[row.inputs[0]].module in DOES_NOTHING:
+            row = self.rows[row.inputs[0]]
+        return row.inputs[0] < 0
 
     def parameters(self, name: str) -> list[Parameter]:
         """Return the parameters of a width-scaled class that a row's arguments fill, its width first."""

@@ -4,17 +4,17 @@ import contextlib
 import json
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import Document
-from yoloinject.model.file_names import WITHOUT_LETTER, Loader, loader_of
+from yoloinject.model.file_names import Loader
+from yoloinject.model.header import Header, Need, read_header
 
 SUFFIXES = (".yaml", ".yml")
-BASE_LINE = re.compile(r'^# base: (".*")\s*$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,35 @@ class Model:
         return values | {"scale": self.scale}
 
     @property
+    def header(self) -> Header:
+        return read_header(self.document.text)
+
+    @property
     def base(self) -> str | None:
         """Return the name or path of the model that this one was generated from, if it was."""
-        with contextlib.suppress(ValueError):
-            if found := BASE_LINE.search(self.document.text):
-                return str(json.loads(found[1]))
-        return None
+        return self.header.base
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        """Return the injected modules that this model was written for, as far as its header says."""
+        return self.header.needs
+
+    @property
+    def ignored_scale(self) -> Refusal | None:
+        """Return what is wrong if the file has a `scale:` key and ultralytics would build another scale."""
+        stated = self.document.config.get("scale")
+        if not self.document.scales or not stated or stated == self.scale:
+            return None
+        return Refusal(
+            f"`scale: {stated}` is ignored: ultralytics goes by the file's name, and builds scale {self.scale}",
+            f"Put the letter in the name, as in yolo11{stated}-mine.yaml, or delete the key.",
+        )
 
 
 def load_model(checkout: Checkout, word: str) -> Model:
     named = Path(word if word.lower().endswith(SUFFIXES) else f"{word}.yaml")
-    loader = loader_of(checkout)
-    letterless = named.with_name(re.sub(WITHOUT_LETTER, r"\1\3", named.name))
+    loader = Loader(checkout)
+    letterless = named.parent / loader.without_letter(Path(named.name))
     path = next(filter(Path.is_file, (named, letterless)), None)
     # A bare name means the checkout's own model, even if an edited copy lies in this folder.
     if not path or (word == named.stem and loader.packaged(path)):
@@ -61,9 +78,32 @@ def load_model(checkout: Checkout, word: str) -> Model:
     return model
 
 
+def find_base(checkout: Checkout, model: Model) -> Model | None:
+    """Return the model that a variant was written from: where its header says, or else beside the variant."""
+    if not model.base:
+        return None
+    beside = model.document.path.parent / PureWindowsPath(model.base).name  # it splits at both kinds of slash
+    for word in (model.base, str(beside)):
+        with contextlib.suppress(Refusal, OSError, ValueError):
+            base = load_model(checkout, word)
+            if base.document.data != model.document.data:  # the variant may have been saved over its base
+                return base
+    return None
+
+
+def ancestors(checkout: Checkout, model: Model) -> list[Model]:
+    """Return a variant's base, that model's base and so on, as far as they can be found."""
+    found: list[Model] = []
+    while base := find_base(checkout, found[-1] if found else model):
+        if any(base.document.data == each.document.data for each in (model, *found)):
+            break
+        found.append(base)
+    return found
+
+
 def stock_model(checkout: Checkout, holding: str = "") -> Model | None:
     """Return a small detector of the checkout's own, if it has one; by choice, one with a row of this block."""
-    loader, first = loader_of(checkout), None
+    loader, first = Loader(checkout), None
     for name in ("yolo11n", "yolov11n", "yolov8n", "yolov5n", "yolov10n", "yolo12n"):
         with contextlib.suppress(Refusal):
             path, named = _stock_file(loader, Path(f"{name}.yaml"), name)
@@ -88,7 +128,7 @@ def _stock_file(loader: Loader, named: Path, word: str) -> tuple[Path, Path]:
     if named.parent != Path():
         raise Refusal(f"there is no file {named}", "Give a model's path, or a stock name such as yolo11n.")
     name = re.sub(r"^(yolov[35].*)u\.", r"\1.", named.name.lower())  # the weights are called yolov5nu
-    for spelling in (name, re.sub(WITHOUT_LETTER, r"\1\3", name)):
+    for spelling in (name, loader.without_letter(Path(name)).name):
         found = [path for path in loader.yamls if path.name.lower() == spelling]
         if len(found) > 1:
             raise Refusal(f"{word} is ambiguous: it could be {' or '.join(map(shown, found))}", "Give the path.")

@@ -10,7 +10,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import Document
-from yoloinject.model.file_names import loader_of
+from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.templates import render
@@ -73,7 +73,7 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     modules = [only or key for key, only in chosen.items()]
     settings = [f"{name}={text}" for name, text in request.settings.items()]
     words = [*modules, *_slug(places), *(each.replace("=", "") for each in settings)]
-    name = default_name(loader_of(checkout), base, words + ([] if request.nc is None else [f"nc{request.nc}"]))
+    name = default_name(Loader(checkout), base, words + ([] if request.nc is None else [f"nc{request.nc}"]))
     data = write_variant(base, rows, _header(request, base, modules, edits.places, settings), request.nc)
     return Variant(name, data, base, rows, edits)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from yoloinject.errors import Refusal
 from yoloinject.model.document import SECTIONS, Row
-from yoloinject.model.graph import NOT_ONE_MAP, Graph
+from yoloinject.model.graph import Graph
+from yoloinject.model.stock_blocks import NOT_ONE_MAP
 from yoloinject.variants.fitting import Fitter, Layer, Misfit
 from yoloinject.variants.policy import Place, parse_option, select
 
@@ -169,11 +170,10 @@ def _check_numbering(graph: Graph) -> None:
         )
         if rows and (key not in SECTIONS or f"'{key}'" not in ast.unparse(graph.checkout.parser.main.function)):
             raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown", cure)
-    first, parser = graph.rows[0], graph.checkout.parser
-    if not graph.factor(first) and not parser.scales_width(first.module) and parser.offsets_numbers:
+    if graph.has_own_numbering:
         raise Refusal(
-            f"row 0 ({first.module}) may be a whole backbone, after which this parser numbers the layers otherwise "
-            f"than by their position, so they cannot be renumbered",
+            f"row 0 ({graph.rows[0].module}) may be a whole backbone, after which this parser numbers the layers "
+            "otherwise than by their position, so they cannot be renumbered",
             cure,
         )
     for row in graph.rows:

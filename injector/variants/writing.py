@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import SequenceNode
+import yaml
+from yaml import SequenceNode
 
 from yoloinject.checkout.source import Splice, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.document import SECTIONS, Document, Malformed, span_of
+from yoloinject.model.document import SECTIONS, Document, Malformed
 from yoloinject.model.lookup import Model
 from yoloinject.templates import render
 from yoloinject.variants.renumber import NewRow
@@ -25,7 +25,7 @@ def write_variant(base: Model, rows: Sequence[NewRow], header: str, nc: int | No
     if nc is not None:
         if "nc" not in document.nodes:
             raise Refusal(f"{shown(document.path)} has no `nc` to set", "Leave out --nc.")
-        splices.append(Splice(*span_of(document.nodes["nc"]), str(nc)))
+        splices.append(Splice(*document.span(document.nodes["nc"]), str(nc)))
     for row in rows:
         splices += [text.new_row(row)] if row.side else text.changed_row(row)
     bom = codecs.BOM_UTF8 if document.data.startswith(codecs.BOM_UTF8) else b""
@@ -67,13 +67,13 @@ class _Text:
         nodes = sources.value if isinstance(sources, SequenceNode) else [sources]
         for node, number in zip(nodes, row.sources if isinstance(row.sources, list) else [row.sources], strict=True):
             if str(number) != node.value and row.sources != old.sources:
-                yield Splice(*span_of(node), str(number))
+                yield Splice(*self.document.span(node), str(number))
         if row.module != old.module:
-            yield Splice(*span_of(module), row.module)
+            yield Splice(*self.document.span(module), row.module)
         if row.arguments != old.arguments:
-            yield Splice(*span_of(arguments), row_text(row).partition(f"{row.module}, ")[2][:-1])
+            yield Splice(*self.document.span(arguments), row_text(row).partition(f"{row.module}, ")[2][:-1])
         # An index comment: `# 13`, `# 7-P5/32` or `# X3 (21)`.
-        end = span_of(old.node)[1]
+        end = self.document.span(old.node)[1]
         comment = re.compile(rf"[],\s]*?#(?: *|[^#\n]*?\()({old.index})(?![\w.])").match(
             self.text, end, self._line_end(end)
         )
@@ -82,7 +82,7 @@ class _Text:
 
     def new_row(self, row: NewRow) -> Splice:
         section = self.document.nodes[row.beside.section]
-        start, end = span_of(row.beside.node)
+        start, end = self.document.span(row.beside.node)
         code, comment = row_text(row), f" # {row.index}"
         if isinstance(section, SequenceNode) and section.flow_style:  # one bracketed list
             indent = self.newline + " " * (start - self._line_start(start))
@@ -102,7 +102,7 @@ class _Text:
         if next(iter(self.document.scales), scale) == scale:
             return []
         scales: Any = self.document.nodes["scales"]
-        spans = {key.value: (span_of(key)[0], span_of(value)[1]) for key, value in scales.value}
+        spans = {key.value: (self.document.span(key)[0], self.document.span(value)[1]) for key, value in scales.value}
         first, (start, end) = next(iter(spans.values())), spans[scale]
         if scales.flow_style:
             return [Splice(*first, self.text[start:end]), Splice(start, end, self.text[slice(*first)])]
@@ -138,4 +138,4 @@ def _check_reading(base: Model, rows: Sequence[NewRow], nc: int | None, data: by
 
 
 def _reread(row: NewRow) -> Any:
-    return YAML(typ="safe", pure=True).load(row_text(row))
+    return yaml.safe_load(row_text(row))

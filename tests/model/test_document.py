@@ -2,6 +2,7 @@ import time
 from pathlib import Path
 
 import pytest
+import yaml
 
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
@@ -56,3 +57,37 @@ def test_values_are_read_as_ultralytics_reads_them():
     document = Document(Path("m.yaml"), f"scales:\n  n: [1, 1]\n{GOOD}".replace("[nc]", "[no, On, None, n]").encode())
     assert list(document.scales) == ["n"]
     assert document.rows[1].arguments == [False, True, "None", "n"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("]] # ", "]]\t# "),
+        ("[nc]]\n", "[nc]]\t\n"),
+        ("nc: 2", "nc:\t2"),
+        ("]] # ", "]]# "),
+        ("nc: 2", "nc: 80\nnc: 2"),
+        ("nc: 2", "nc: 2\nnames: [人，车]"),
+        ("nc: 2", "nc: 2\nscales: None"),
+        ("Conv", "Co\x7fnv"),
+        ("\n", "\r"),
+    ],
+)
+def test_what_ultralytics_builds_is_read(old, new):
+    document = Document(Path("m.yaml"), GOOD.replace(old, new).encode())
+    assert document.config["nc"] == 2
+    assert [(row.module, row.arguments) for row in document.rows] == [("Conv", [16, 3, 2]), ("Detect", ["nc"])]
+
+
+def test_numbers_are_those_of_yaml_1_1():
+    text = GOOD.replace("[16, 3, 2]", "[{e_lambda: 1e-4}, 1.5e3, 010, 1.0e-4]")
+    document = Document(Path("m.yaml"), text.encode())
+    assert document.config == yaml.safe_load(text)
+    assert document.rows[0].arguments == [{"e_lambda": "1e-4"}, "1.5e3", 8, 0.0001]
+    assert document.rows[0].values == [{"e_lambda": "1e-4"}, 1500.0, 8, 0.0001]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030"])
+def test_a_value_s_place_is_found_behind_any_comment(encoding):
+    document = Document(Path("m.yaml"), f"# 模型 🙂\x7f\r\n{GOOD}".encode(encoding))
+    assert document.text[slice(*document.span(document.rows[1].node))] == "[[0], 1, Detect, [nc]]"

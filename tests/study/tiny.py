@@ -1,6 +1,6 @@
 """A detector small enough to train in a second."""
 
-from ruamel.yaml import YAML
+import yaml
 
 TINY = """\
 nc: 80
@@ -17,5 +17,5 @@ backbone:
 head:
   - [[3, 5], 1, Detect, [nc]]
 """
-CONFIG = YAML(typ="safe").load(TINY) | {"scale": "s"}
+CONFIG = yaml.safe_load(TINY) | {"scale": "s"}
 ARGUMENTS = {"epochs": 2, "imgsz": 64, "batch": 4, "plots": False}

@@ -1,0 +1,65 @@
+"""The comment at the top of a variant, which says what it was made from and what it needs.
+
+It is a stored format: a title, then `# NAME: VALUE` lines. The first release wrote only `base`, `policy` and `again`,
+and put a stacked variant's header above its base's.
+"""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+
+FIELD = re.compile(r"^# (base|needs|written|again): (.*?)\s*$", re.MULTILINE)
+WHOLE_HEADER = re.compile(
+    rb"^# .*, written by yoloinject\.\r?\n(# (base|policy|needs|written|again): .*\n)+(\r?\n)?", re.MULTILINE
+)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Need:
+    """An injected module that a model was written for. Another module may have the same key and the same classes."""
+
+    key: str
+    prefix: str
+    source: str  # as in the module's record: "catalogue", or the name of the user's file
+    classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option names
+
+
+@dataclass(frozen=True)
+class Written:
+    """The file as it was written, by which to tell whether `again` still gives it."""
+
+    name: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Header:
+    base: str | None = None  # a name or a path, as it was typed
+    needs: tuple[Need, ...] = ()
+    written: Written | None = None
+    again: tuple[str, ...] = ()  # the commands that write the file, in order
+
+
+def read_header(text: str) -> Header:
+    """Return what a yaml's header says. To ultralytics it is only a comment, so a damaged line counts as absent."""
+    fields = FIELD.findall(text)
+
+    def values(field: str, kind: type[T]) -> list[T]:
+        found = []
+        for name, value in fields:
+            if name == field:
+                with contextlib.suppress(msgspec.MsgspecError, UnicodeError):
+                    found.append(msgspec.json.decode(value, type=kind))
+        return found
+
+    return Header(
+        base=next(iter(values("base", str)), None),
+        needs=tuple(values("needs", Need)),
+        written=next(iter(values("written", Written)), None),
+        again=tuple(value for name, value in fields if name == "again"),
+    )
