@@ -42,4 +42,7 @@ def command_line(*words: object) -> str:
     if os.name != "nt":
         return shlex.join(map(str, words))
     # Unlike subprocess.list2cmdline, this also guards what cmd and PowerShell split on, such as & and commas.
-    return " ".join(word if re.fullmatch(r"[\w.:=/\\+-]+", word) else f'"{word}"' for word in map(str, words))
+    quoted = [word if re.fullmatch(r"[\w.:=/\\+-]+", word) else f'"{word}"' for word in map(str, words)]
+    # PowerShell takes a line that starts with a quote for text unless it has an & in front, which cmd rejects.
+    # Both run C:\"Program Files\python.exe".
+    return re.sub(r'^"([A-Za-z]:\\|\\\\|\.\\)', r'\1"', " ".join(quoted))

@@ -17,6 +17,15 @@ class Refusal(Exception):
         return f"{self.cause}. {self.cure}" if self.cure else self.cause
 
 
+class VerificationFailed(Refusal):
+    """A plan would break the checkout or change a stock model."""
+
+    def __init__(self, failures: list[str]) -> None:
+        self.failures = failures[:5]
+        cause = f"verification failed, so nothing was written: {'; '.join(self.failures)}"
+        super().__init__(cause, "Correct that, and try again.")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that offers the nearest known words; or nothing if none is near."""
     from difflib import get_close_matches

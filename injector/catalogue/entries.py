@@ -1,7 +1,6 @@
 """Find entries by scanning the catalogue's folder, so that there is no list to keep."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import tomli
@@ -19,6 +18,7 @@ class Entry:
     manifest: Manifest
     path: Path  # its Python source
     tidied: str = ""  # that source as it is injected, where it differs from the file
+    stored: bool = False  # recovered from its injected file, so its imports and names fit the checkout already
 
     @property
     def code(self) -> str:
@@ -49,7 +49,7 @@ def find_entry(word: str) -> Entry:
 def owner_of(name: str) -> Entry | None:
     """Return the entry with this key, else with this class, else with this as one of its names elsewhere."""
     entries = all_entries()
-    spellings = [(entry, [entry.key]) for entry in entries] + [(entry, _classes(entry)) for entry in entries]
+    spellings = [(entry, [entry.key]) for entry in entries] + [(entry, entry.manifest.class_names) for entry in entries]
     spellings += [(entry, list(entry.manifest.other_names)) for entry in entries]
     return next((entry for entry, names in spellings if name.lower() in map(str.lower, names)), None)
 
@@ -59,16 +59,11 @@ def explain_name(name: str) -> str:
     if not (entry := owner_of(name)):
         return ""
     relations = {other.lower(): f"{other}: {text}" for other, text in entry.manifest.other_names.items()}
-    ours = next((each for each in _classes(entry) if each.lower() == name.lower()), None)
+    ours = next((each for each in entry.manifest.class_names if each.lower() == name.lower()), None)
     supplies = f" `yoloinject add {entry.key}` supplies {ours or entry.manifest.classes[0].name}."
     return supplies if ours or name.lower() not in relations else f" {relations[name.lower()]}{supplies}"
 
 
-def _classes(entry: Entry) -> list[str]:
-    return [*(row.name for row in entry.manifest.classes), *entry.manifest.variant_names]
-
-
-@cache
 def load_folder(folder: Path) -> Entry:
     """Load an entry from a folder that holds `manifest.toml` and `module.py`. The folder's name is its key."""
     path, key = folder / "manifest.toml", folder.name.lower()

@@ -2,15 +2,14 @@
 
 import keyword
 import re
-import types
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal
+
+import msgspec
 
 from yoloinject.errors import Refusal, did_you_mean
 
 Group = Literal["attention", "unit", "down", "up", "fusion", "own"]
-Slot = Literal["layer", "unit", "conv", "down", "block", "up", "concat", "sum", "levels"]
 Form = Literal["attach", "unit", "tail"]
 Value = bool | int | float | str
 
@@ -21,17 +20,6 @@ GROUP_TITLES: dict[Group, str] = {
     "up": "Upsampling (--replace up)",
     "fusion": "Fusion (--replace concat, --insert before:Detect)",
     "own": "Others",
-}
-SLOT_MEANINGS: dict[Slot, str] = {
-    "layer": "a layer that keeps its input's width and size",
-    "unit": "a unit, parsed like Bottleneck",
-    "conv": "a convolution, parsed like Conv",
-    "down": "parsed like Conv, and always halves the map",
-    "block": "a whole block, parsed like the stock block that it stands in for",
-    "up": "an upsampler that keeps its input's width",
-    "concat": "joins several inputs along the channels",
-    "sum": "adds several inputs of equal width",
-    "levels": "fuses the head's three inputs, one row for each",
 }
 
 KEY = re.compile(r"[a-z][a-z0-9_]*")
@@ -46,41 +34,36 @@ HOSTS = {
     "RepC3": ("RepConv", None),
     "C2PSA": ("PSABlock", "ffn"),
 }
-# The stock class whose tests in parse_model a slot joins. The other slots get a branch of their own.
-TWINS = {"unit": "Bottleneck", "conv": "Conv", "down": "Conv", "block": "C2f"}
 
 
-@dataclass(frozen=True)
-class RowClass:
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A table in the manifest."""
+
+
+class RowClass(_Table, frozen=True):
     """A class that a yaml row may name."""
 
     name: str
-    slot: Slot
+    slot: str  # the name of a file under slots/
     parent: str = ""  # the stock block whose twin this is, where that is not the slot's usual one
     stock: bool = False  # ultralytics defines it already, and the entry only wires it
 
-    @property
-    def twin(self) -> str | None:
-        return self.parent or TWINS.get(self.slot)
 
-
-@dataclass(frozen=True)
-class Hosting:
+class Hosting(_Table, frozen=True):
     """How the module goes into host blocks."""
 
     form: Form
     build: str  # a call, in terms of `c` and `shortcut` (attach, unit) or of `c1` and `c2` (tail)
     hosts: tuple[str, ...] = ()
     full_width: bool = False  # tail only: the module needs c1 == c2
-    within: Mapping[str, str] = field(default_factory=dict)  # host -> the only inner class whose units change
+    within: Mapping[str, str] = {}  # host -> the only inner class whose units change
 
     @property
     def host_names(self) -> tuple[str, ...]:
         return self.hosts or tuple(host for host in HOSTS if host != "C2PSA" or self.form == "attach")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(_Table, frozen=True):
     """A constructor parameter that `--set` accepts. Its default and type are the constructor's."""
 
     help: str
@@ -93,8 +76,7 @@ class Option:
 WHERE = Option("where a host holds it: on the host's output, or inside each unit", choices=("output", "unit"))
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(_Table, frozen=True):
     """Figures from the module's specification, which the tests reproduce."""
 
     build: str
@@ -104,8 +86,7 @@ class Example:
     gain: int | float = 1
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(_Table, frozen=True):
     title: str
     summary: str
     classes: tuple[RowClass, ...]
@@ -121,8 +102,8 @@ class Manifest:
     recommend: tuple[str, ...] = ()  # such as "--replace P5"; the first that fits the base is used
     suffix: str = ""
     hosting: tuple[Hosting, ...] = ()
-    options: Mapping[str, Option] = field(default_factory=dict)
-    other_names: Mapping[str, str] = field(default_factory=dict)  # a community name -> how it relates to this entry
+    options: Mapping[str, Option] = {}
+    other_names: Mapping[str, str] = {}  # a community name -> how it relates to this entry
     examples: tuple[Example, ...] = ()
 
     @property
@@ -130,9 +111,8 @@ class Manifest:
         return [f"{host}_{self.suffix}" for hosting in self.hosting for host in hosting.host_names]
 
     @property
-    def is_attention(self) -> bool:
-        """Tell whether it is a layer of one width that hosts attach, and so may also follow another module."""
-        return self.classes[0].slot == "layer" and any(hosting.form == "attach" for hosting in self.hosting)
+    def class_names(self) -> list[str]:
+        return [*(row.name for row in self.classes), *self.variant_names]
 
     @property
     def all_options(self) -> dict[str, Option]:
@@ -143,7 +123,10 @@ class Manifest:
 
 def parse_manifest(data: object, source: str) -> Manifest:
     """Check parsed TOML or JSON against the schema."""
-    manifest: Manifest = _convert(data, Manifest, f"{source}: manifest")
+    try:
+        manifest = msgspec.convert(data, Manifest)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"{source}: {error}", _spelling_hint(error) or "Correct the manifest.") from error
     if not manifest.classes:
         raise Refusal(f"{source}: the manifest needs at least one [[classes]] table", "Add one.")
     if len({hosting.form for hosting in manifest.hosting}) < len(manifest.hosting):
@@ -161,25 +144,7 @@ def parse_manifest(data: object, source: str) -> Manifest:
     return manifest
 
 
-def _convert(value: Any, kind: Any, where: str) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        known = {each.name: each for each in fields(kind)}
-        for name in value.keys() - known:
-            raise Refusal(f"{where} has no field {name!r}", did_you_mean(name, known))
-        for name in known.keys() - value:
-            if known[name].default is MISSING and known[name].default_factory is MISSING:
-                raise Refusal(f"{where} lacks the field {name!r}", "Add it.")
-        return kind(**{name: _convert(item, known[name].type, f"{where}.{name}") for name, item in value.items()})
-    if origin is tuple and isinstance(value, list):
-        return tuple(_convert(item, arguments[0], where) for item in value)
-    if origin is Mapping and isinstance(value, dict):
-        return {name: _convert(item, arguments[1], f"{where}.{name}") for name, item in value.items()}
-    if origin is Literal:
-        if value not in arguments:
-            raise Refusal(f"{where} cannot be {value!r}", f"Choose from {', '.join(map(repr, arguments))}.")
-        return value
-    if origin in (None, types.UnionType) and isinstance(value, kind):
-        return value
-    expected = "list" if origin is tuple else "table" if origin is Mapping or is_dataclass(kind) else kind
-    raise Refusal(f"{where} cannot be {value!r}", f"It must be a {getattr(expected, '__name__', expected)}.")
+def _spelling_hint(error: msgspec.ValidationError) -> str:
+    unknown = re.search(r"unknown field `(\w+)`", str(error))
+    fields = [name for table in _Table.__subclasses__() for name in table.__struct_fields__]
+    return did_you_mean(unknown[1], fields) if unknown else ""

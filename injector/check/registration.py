@@ -12,6 +12,7 @@ from yoloinject.checkout.signatures import signature
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.stock_blocks import STOCK
+from yoloinject.slots import twin_of
 
 BY_KINSHIP = re.compile(r"issubclass\((?!\w+, [\w.]*Module\))|__name__|__mro__")
 
@@ -20,7 +21,7 @@ def parent_of(checkout: Checkout, name: str) -> str | None:
     """Return the block that a class is derived or copied from, among those that the parser names."""
     main = checkout.parser.main
     if name in checkout.injected_classes:
-        return checkout.injected_classes[name][1].twin
+        return twin_of(checkout.injected_classes[name][1]) or None
     if name in STOCK and main.naming(name):
         return None
     ancestors = [each for each in checkout.lineage(name)[1:] if main.naming(each)]

@@ -2,54 +2,67 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.checkout.files import Change, Files
 from yoloinject.checkout.names import Names
 from yoloinject.checkout.parser import Parser
 from yoloinject.checkout.records import STEM, Record, read_record
 from yoloinject.checkout.source import Source
+from yoloinject.checkout.traces import Trace, find_traces
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 
 
 class Checkout:
-    def __init__(self, package: Path) -> None:
+    def __init__(self, package: Path, files: Files | None = None) -> None:
         self.package = package
-        self.names = Names(package)
+        self.files = files or Files()
+        self.names = Names(package, self.files)
         # The oldest releases keep every block in one nn/modules.py.
         self.single_file = not (package / "nn" / "modules" / "__init__.py").is_file()
         self.folder = package / "nn" if self.single_file else package / "nn" / "modules"
 
-    @cached_property
-    def _files(self) -> list[Source]:
-        paths = ["modules.py"] if self.single_file else ["modules/block.py", "modules/__init__.py"]
-        files = [self.package / "nn" / path for path in (*paths, "tasks.py")]
-        for file in files:
-            if not file.is_file():
-                raise Refusal(f"{shown(file)} is missing, so this checkout is incomplete", "Restore the file.")
-        return [self.names.open(file) for file in files]
+    def with_changes(self, changes: Iterable[Change]) -> "Checkout":
+        """Return the checkout as these changes would leave it. Nothing is written."""
+        planned = Checkout(self.package, Files(self.files.planned | {each.path: each.after for each in changes}))
+        planned.names.reuse(self.names)
+        return planned
 
-    @property
+    def source(self, path: str) -> Source:
+        """Return any Python file, by its path in the package."""
+        file = self.package / path
+        if not self.files.exists(file):
+            raise Refusal(f"{shown(file)} is missing, so this checkout is incomplete", "Restore the file.")
+        return self.names.open(file)
+
+    @cached_property
     def block(self) -> Source:
         """Return the file that defines the host blocks."""
-        return self._files[0]
+        return self.source("nn/modules.py" if self.single_file else "nn/modules/block.py")
 
-    @property
+    @cached_property
     def exports(self) -> Source:
         """Return the file that `nn.modules` names. In the oldest layout it is `block`."""
-        return self._files[-2]
+        return self.block if self.single_file else self.source("nn/modules/__init__.py")
 
-    @property
+    @cached_property
     def tasks(self) -> Source:
-        return self._files[-1]
+        return self.source("nn/tasks.py")
 
     @property
     def wired_files(self) -> list[Source]:
-        """Return the files that an injection edits, each before those that import from it."""
-        return list(self._files)
+        """Return the files that pass a new class on to the parser, each before the one that imports from it."""
+        return list(dict.fromkeys([self.block, self.exports, self.tasks]))
+
+    def imports(self, source: Source, module: Source) -> list[ast.ImportFrom]:
+        """Return a file's unconditional imports from another."""
+        imports = (node for node in source.tree.body if isinstance(node, ast.ImportFrom))
+        return [node for node in imports if self.names.module_path(source.path, node) == module.path]
 
     @cached_property
     def parser(self) -> Parser:
@@ -68,7 +81,10 @@ class Checkout:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        records = (read_record(path) for path in sorted(self.folder.glob(f"{STEM}*.py")) if path.is_file())
+        """Return the injected files by key, those too that an upgrade has left in the other layout's folder."""
+        other = self.folder / "modules" if self.single_file else self.folder.parent
+        paths = [path for folder in (other, self.folder) for path in self.files.matching(folder, f"{STEM}*.py")]
+        records = (read_record(path, self.files) for path in paths)
         return {record.key: record for record in records if record}
 
     @cached_property
@@ -79,11 +95,14 @@ class Checkout:
             node.module.removeprefix(STEM): node for node in imports if node.module and node.module.startswith(STEM)
         }
 
+    @cached_property
+    def traces(self) -> dict[str, Trace]:
+        """Return each module of which anything is left, by key."""
+        return find_traces(self)
+
     @property
     def injected_keys(self) -> list[str]:
-        """Return the keys of the injected modules, those whose file has been deleted too."""
-        deleted = (key for key in self.reexports if not self.injected_path(key).exists())
-        return sorted({*self.records, *deleted})
+        return list(self.traces)
 
     def injected_key(self, word: str) -> str:
         if word.lower() in self.injected_keys:

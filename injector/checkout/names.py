@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoloinject.checkout.files import Files
 from yoloinject.checkout.source import Source
 from yoloinject.errors import Refusal
 
@@ -25,22 +26,28 @@ class Binding:
 
 
 class Names:
-    def __init__(self, package: Path) -> None:
-        self.package = package
+    def __init__(self, package: Path, files: Files) -> None:
+        self.package, self.files = package, files
         self.unresolved_stars: list[Binding] = []  # filled as files are scanned
         self._sources: dict[Path, Source | None] = {}
         self._bindings: dict[Path, dict[str, list[Binding]]] = {}
 
     def open(self, path: Path) -> Source:
         """Read a file that the work cannot do without."""
-        source = self._sources[path] = Source.read(path)
+        source = self._sources[path] = self._sources.get(path) or Source.read(path, self.files)
         return source
+
+    def reuse(self, other: "Names") -> None:
+        """Take over the files that another reader has parsed, where they are the same here."""
+        for path, source in other._sources.items():
+            if self.files.planned.get(path, b"") == other.files.planned.get(path, b""):
+                self._sources[path] = source
 
     def scan(self, path: Path) -> Source | None:
         """Read a file only for its names. A broken one has none."""
         if path not in self._sources:
             try:
-                self._sources[path] = Source.read(path)
+                self._sources[path] = Source.read(path, self.files) if self.files.exists(path) else None
             except (Refusal, OSError):
                 self._sources[path] = None
         return self._sources[path]
@@ -56,7 +63,7 @@ class Names:
         if inside := re.fullmatch(r"(?:ultralytics\b|(?!torch\.)(?:\w+\.)*(?=nn\.modules\b))(.*)", ".".join(parts)):
             candidates.insert(node.level and 1, self.package.joinpath(*inside[1].split(".")))
         files = (file for stem in candidates for file in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")))
-        return next(filter(Path.is_file, files), None)
+        return next(filter(self.files.exists, files), None)
 
     def bindings(self, source: Source) -> dict[str, list[Binding]]:
         """Return every binding of every name, in order, with star imports spelt out."""
@@ -167,3 +174,9 @@ def defined_by(node: ast.stmt) -> list[str]:
 
 def mentions(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def assigned_attributes(scope: ast.AST) -> list[list[str]]:
+    """Return each attribute that code assigns to, as a path: `self`, `cv1`, `act`."""
+    attributes = (node for node in ast.walk(scope) if isinstance(node, ast.Attribute))
+    return [ast.unparse(node).split(".") for node in attributes if isinstance(node.ctx, ast.Store)]

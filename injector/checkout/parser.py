@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from yoloinject.checkout.members import Collections, Display, Members
-from yoloinject.checkout.names import Names, defined_by, statements
+from yoloinject.checkout.names import Names, assigned_attributes, defined_by, mentions, statements
 from yoloinject.checkout.source import Source, last_line
 from yoloinject.errors import Refusal
 
@@ -26,6 +26,25 @@ class ClassTest:
     def body(self) -> list[ast.stmt]:
         return self.statement.body if isinstance(self.statement, ast.If) else []
 
+    @property
+    def sets_head_type(self) -> bool:
+        """Tell whether it clears the `legacy` flag, which picks the head's class branch."""
+        return any("legacy" in defined_by(node) for node in self.body)
+
+    @property
+    def passes_repeats(self) -> bool:
+        """Tell whether it makes the row's repeat count the third argument."""
+        return any(isinstance(node, ast.Expr) and ".insert(2, n)" in ast.unparse(node) for node in self.body)
+
+    @property
+    def changed_attributes(self) -> set[str]:
+        """Return the attributes on the way to those that it sets: `cv1` and `act` for `layer.cv1.act = ...`."""
+        return {name for node in self.body for path in assigned_attributes(node) for name in path[1:]}
+
+    @property
+    def counts_arguments(self) -> bool:
+        return isinstance(self.statement, ast.If) and "len(args)" in ast.unparse(self.statement.test)
+
 
 @dataclass(frozen=True, eq=False)
 class Loop:
@@ -35,6 +54,8 @@ class Loop:
     tests: list[ClassTest]
     width_test: ClassTest
     collections: Collections
+    resolved: int  # the line up to which `m` may still be a name, and not yet a class
+    built: int  # the line of `m(*args)`
 
     @property
     def width_branch(self) -> ast.If:
@@ -78,13 +99,17 @@ class Parser:
 
     def sets_head_type(self, name: str) -> bool:
         """Tell whether meeting this class clears the `legacy` flag, which picks the head's class branch."""
-        return any("legacy" in defined_by(node) for test in self.main.naming(name) for node in test.body)
+        return any(test.sets_head_type for test in self.main.naming(name))
 
     def takes_repeats(self, name: str) -> bool:
         """Tell whether the row's repeat count becomes this class's third argument."""
         nested = [test for test in self.main.naming(name) if test is not self.main.width_test]
         inserting = [test for test in nested if any(".insert(2, n)" in ast.unparse(node) for node in test.body)]
         return bool(inserting) and all(isinstance(test.node.ops[0], ast.In | ast.Is | ast.Eq) for test in inserting)
+
+    def counts_arguments(self, name: str) -> bool:
+        """Tell whether the parser changes this class after building it, if the row has few arguments."""
+        return any(test.counts_arguments and test.node.lineno > self.main.built for test in self.main.naming(name))
 
     def has_scale_rule(self, name: str, scale: str) -> bool:
         """Tell whether the parser changes this class's arguments at this scale, as in `scale in "mlx"`."""
@@ -118,7 +143,8 @@ def expressions(statement: ast.stmt) -> Iterator[ast.AST]:
 def _loops(function: ast.FunctionDef, names: Names, tasks: Source) -> Iterator[Loop]:
     collections, covered = None, 0
     for node in statements(function):
-        if isinstance(node, ast.For) and node.lineno > covered and (variable := _constructor(node)):
+        if isinstance(node, ast.For) and node.lineno > covered and (call := _constructor(node)):
+            variable = ast.unparse(call.func)
             collections = collections or Collections(names, tasks, function)
             tests = list(_tests(node, variable, collections))
             branches = [test for test in tests if test.body and isinstance(test.node.ops[0], ast.In)]
@@ -126,16 +152,26 @@ def _loops(function: ast.FunctionDef, names: Names, tasks: Source) -> Iterator[L
             width = (test for name in (ANCHOR, "Conv") for test in branches if name in test.members.ever)
             if width_test := next(width, None):
                 covered = last_line(node)
-                yield Loop(function, node, variable, tests, width_test, collections)
+                resolved = _resolved(node, variable, width_test.node.lineno)
+                # `m in globals()` asks about a name, and holds for a new class as soon as it is imported.
+                tests = [test for test in tests if test.members.complete or test.node.lineno > resolved]
+                yield Loop(function, node, variable, tests, width_test, collections, resolved, call.lineno)
 
 
-def _constructor(loop: ast.For) -> str | None:
-    """Return the `m` of the loop's `m(*args)`."""
+def _resolved(loop: ast.For, variable: str, before: int) -> int:
+    """Return the last line of the statements that turn a row's name into a class."""
+    assignments = (node for node in statements(loop) if variable in defined_by(node) and node.lineno < before)
+    lookups = [node for node in assignments if mentions(node) & {"globals", "eval", "getattr"}]
+    return max(map(last_line, lookups), default=0)
+
+
+def _constructor(loop: ast.For) -> ast.Call | None:
+    """Return the loop's `m(*args)`."""
     assigned = {name for node in (loop, *statements(loop)) for name in defined_by(node)}
     for node in ast.walk(loop):
         match node:
             case ast.Call(ast.Name(name), [ast.Starred(), *_]) if name in assigned:
-                return name
+                return node
     return None
 
 

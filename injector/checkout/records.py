@@ -1,22 +1,27 @@
-"""The header of an injected file, which is the checkout's only record of what was injected.
+"""The header of an injected file, which says what it holds.
 
 Format 1 is a run of `# yoloinject.FIELD = JSON` lines. It must stay readable by every later release.
 """
 
 import hashlib
+import io
 import json
 import re
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import msgspec
+
 from yoloinject.catalogue.manifest import Manifest, RowClass, parse_manifest
+from yoloinject.checkout.files import Files
 from yoloinject.checkout.source import MAX_BYTES
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 
 FORMAT = 1
 STEM = "injected_"
+CATALOGUE = "catalogue"
 NOTICE = "# Added by yoloinject. Yours to edit, but keep the file, class and attribute names: checkpoints hold them.\n"
 FIELD = re.compile(r"^# yoloinject\.(\w+) = (.*)\n", re.MULTILINE)
 
@@ -30,21 +35,32 @@ class Record:
     manifest: Manifest | None  # a user's own entry carries its manifest; a bundled one is looked up by key
     body: str
     edited: bool = False
+    original: str = ""  # where the user's own file or folder was, seen from the package; older headers do not say
+
+    @property
+    def source(self) -> str:
+        """Return "catalogue", or the name of the user's own file or folder."""
+        if not self.manifest:
+            return CATALOGUE
+        named = re.fullmatch(r"From (.+\.py)\.", self.manifest.summary, re.IGNORECASE)
+        return named[1] if named else f"{PurePosixPath(self.original).name or self.key}/"
 
     @property
     def text(self) -> str:
         fields: list[tuple[str, object]] = [("format", FORMAT), ("prefix", self.prefix)]
-        fields += [("class", _filled(asdict(row))) for row in self.classes]
-        fields += [("manifest", _filled(asdict(self.manifest)))] if self.manifest else []
-        fields += [("sha256", _digest(self.body))]
+        fields += [("original", self.original)] if self.original else []
+        fields += [("class", _filled(msgspec.to_builtins(row))) for row in self.classes]
+        fields += [("manifest", _filled(msgspec.to_builtins(self.manifest)))] if self.manifest else []
+        fields += [("sha256", "" if self.edited else _digest(self.body))]  # an edited file stays the user's
         return NOTICE + "".join(f"# yoloinject.{name} = {json.dumps(value)}\n" for name, value in fields) + self.body
 
 
-def read_record(path: Path) -> Record | None:
+def read_record(path: Path, files: Files) -> Record | None:
     """Return the record in a file, or None if yoloinject did not write it."""
-    if path.stat().st_size > MAX_BYTES:
+    if files.size(path) > MAX_BYTES:
         return None
-    text = path.read_text(encoding="utf-8-sig", errors="replace")  # git or an editor may have changed the line ends
+    # Git or an editor may have changed the line ends.
+    text = io.TextIOWrapper(io.BytesIO(files.read(path) or b""), encoding="utf-8-sig", errors="replace").read()
     if not (lines := FIELD.findall(text)):
         return None
     try:
@@ -56,7 +72,8 @@ def read_record(path: Path) -> Record | None:
         manifest = parse_manifest(fields["manifest"], shown(path)) if "manifest" in fields else None
         body = FIELD.sub("", text).replace(NOTICE, "", 1).rstrip("\n") + "\n"
         edited = fields["sha256"] != _digest(body)
-        return Record(path.stem.removeprefix(STEM), path, str(fields["prefix"]), rows, manifest, body, edited)
+        key, original = path.stem.removeprefix(STEM), str(fields.get("original", ""))
+        return Record(key, path, str(fields["prefix"]), rows, manifest, body, edited, original)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"{shown(path)}: its `# yoloinject.` header is damaged ({error})", "Undo that edit.") from error
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
+from yoloinject.checkout.files import Files
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 
@@ -30,9 +31,12 @@ class Splice:
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
-    """Apply splices that do not overlap. Insertions at one position keep their order."""
+    """Apply splices. Insertions at one position keep their order."""
     pieces, position = [], 0
     for splice in sorted(splices, key=lambda each: (each.start, each.end)):
+        if splice.start < position:
+            line = text.count("\n", 0, splice.start) + 1
+            raise Refusal(f"two edits overlap on line {line}", "Put each statement there on a line of its own.")
         pieces += [text[position : splice.start], splice.text]
         position = splice.end
     return "".join(pieces) + text[position:]
@@ -48,10 +52,11 @@ class Source:
         self.tree = self._parse()
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
-        if path.stat().st_size > MAX_BYTES:
+    def read(cls, path: Path, files: Files | None = None) -> "Source":
+        files = files or Files()
+        if files.size(path) > MAX_BYTES:
             raise Refusal(f"{shown(path)} is over the limit of {MAX_BYTES:,} bytes for a Python file", "Split it.")
-        return cls(path, path.read_bytes())
+        return cls(path, files.read(path) or b"")
 
     @classmethod
     def of_text(cls, path: Path, text: str) -> "Source":
@@ -71,6 +76,7 @@ class Source:
                 warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
                 tree = ast.parse(self.text)
         except (SyntaxError, ValueError) as error:
+            self._check_merged()
             self.ensure_decoded()
             place, cause = self.at(getattr(error, "lineno", None) or 1), getattr(error, "msg", error)
             raise Refusal(f"{place}: this is not valid Python: {cause}", "Correct it and try again.") from error
@@ -79,6 +85,15 @@ class Source:
         if depth(tree) > MAX_DEPTH:
             raise too_deep
         return tree
+
+    def _check_merged(self) -> None:
+        for number, line in enumerate(self.lines, 1):
+            if line.startswith("<<<<<<< "):
+                raise Refusal(
+                    f"{self.at(number)}: git has left a merge conflict here",
+                    "Where one side is yoloinject's edit, keep the other side. Then run `yoloinject sync`, "
+                    "which makes that edit again.",
+                )
 
     @cached_property
     def lines(self) -> list[str]:

@@ -1,20 +1,17 @@
-import re
 from pathlib import Path
 
 import click
 
-from yoloinject.catalogue.entries import Entry, find_entry, keys, load_folder
-from yoloinject.catalogue.manifest import Slot
+from yoloinject.api.injecting import Injection
+from yoloinject.api.project import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
-from yoloinject.commands.injecting import carry_out
-from yoloinject.commands.options import dry_run_option, package_to_edit, python_option, target_option, verify_option
+from yoloinject.commands.injecting import print_injection, reporting_failures, say_what_was_read
+from yoloinject.commands.options import dry_run_option, python_option, target_option, verify_option
 from yoloinject.console import say, shown
-from yoloinject.errors import Refusal
-from yoloinject.plan.adding import plan_add
-from yoloinject.plan.changes import Plan
+from yoloinject.slots import all_slots
 
-OWN_SLOTS = ("layer", "unit", "conv", "down", "block", "up", "concat", "sum")
+OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
 
 
 @click.command("add")
@@ -27,6 +24,7 @@ OWN_SLOTS = ("layer", "unit", "conv", "down", "block", "up", "concat", "sum")
 @click.option("--prefix", help="Put this before each class's name, where the checkout already uses the name.")
 @click.option("--class", "class_name", metavar="NAME", help="For your own file: the class that yamls are to name.")
 @click.option("--slot", type=click.Choice(OWN_SLOTS, case_sensitive=False), help="For your own file: how it is called.")
+@click.option("--key", help="For your own file: its key.  [default: the file's name; my_NAME if the catalogue has it]")
 @python_option
 def command(
     words: tuple[str, ...],
@@ -35,65 +33,38 @@ def command(
     no_verify: bool,
     prefix: str | None,
     class_name: str | None,
-    slot: Slot | None,
+    slot: str | None,
+    key: str | None,
     python: Path,
 ) -> None:
     """Inject modules into a checkout, then build and run them.
 
     Give keys from `yoloinject list`, a Python file of your own, or a folder made by `yoloinject new`.
-    If the injection breaks anything, every file is restored.
+    Nothing is written until the result has been built and run.
 
     \b
     Examples:
       yoloinject add cot sa --dry-run
       yoloinject add ./my_block.py --target ./ultralytics
     """
-    if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
-        raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
-    if (class_name or slot) and sum(word.lower().endswith(".py") for word in words) != 1:
-        raise Refusal("--class and --slot describe one .py file of your own", "Add that file by itself.")
-    package = package_to_edit(target)
-    words = tuple(part for word in words for part in ([word] if Path(word).exists() else word.split(",")) if part)
-
-    def make_plan(checkout: Checkout) -> Plan:
-        entries: dict[str, Entry] = {}
-        for word in words:
-            entry = _entry(word, checkout, python, class_name, slot)
-            if entries.setdefault(entry.key, entry) != entry:
-                raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
-        if not entries:
-            raise Refusal("name the modules to add", "`yoloinject list` shows them.")
-        return plan_add(checkout, list(entries.values()), prefix)
-
-    plan = carry_out(package, make_plan, dry_run=dry_run, python=None if no_verify else python)
-    if not dry_run:
-        _say_what_next(plan, Checkout(package), python)
+    project = Project(target, python=python, progress=say_what_was_read)
+    with reporting_failures():
+        done = project.add(
+            *words, dry_run=dry_run, verify=not no_verify, prefix=prefix, class_name=class_name, slot=slot, key=key
+        )
+    print_injection(done)
+    if done.written:
+        _say_what_next(done, python)
 
 
-def _entry(word: str, checkout: Checkout, python: Path, class_name: str | None, slot: Slot | None) -> Entry:
-    path = Path(word)
-    is_folder = path.name != word or (word.lower() not in keys() and (path / "manifest.toml").is_file())
-    if not word.lower().endswith(".py") and not is_folder:
-        return find_entry(word)
-
-    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
-
-    if word.lower().endswith(".py"):
-        entry, inferred = entry_from_file(path, checkout, class_name, slot)
-        say(inferred)
-    else:
-        entry = entry_from_folder(load_folder(path.resolve()))
-    check_imports(entry, checkout, python)
-    return entry
-
-
-def _say_what_next(plan: Plan, checkout: Checkout, python: Path) -> None:
+def _say_what_next(done: Injection, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy, our_command
     from yoloinject.model.lookup import stock_model
 
-    if not plan.changes:
-        say(f"Nothing to do: {', '.join(record.key for record in plan.records)} already in {shown(checkout.package)}.")
-    explain_copy(checkout.package, python)
-    stock = stock_model(checkout, holding=plan.records[0].classes[0].parent)
-    module = ["--module", plan.records[0].key] if len(checkout.records) > 1 else []
-    say(f"\nNext: {our_command('yaml', checkout.package, python, '--base', stock.name if stock else 'PATH', *module)}")
+    checkout, key = Checkout(done.package), done.keys[0]
+    if not done.changes:
+        say(f"Nothing to do: {', '.join(done.keys)} already in {shown(done.package)}.")
+    explain_copy(done.package, python)
+    stock = stock_model(checkout, holding=checkout.manifest(key).classes[0].parent)
+    module = ["--module", key] if len(checkout.records) > 1 else []
+    say(f"\nNext: {our_command('yaml', done.package, python, '--base', stock.name if stock else 'PATH', *module)}")

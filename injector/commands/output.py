@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
 from yoloinject.plan.apply import apply
-from yoloinject.plan.changes import Change
 
 
 def ensure_folder(output: Path) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 import click
 
 from yoloinject.catalogue.entries import Entry, find_entry, owner_of
-from yoloinject.catalogue.manifest import SLOT_MEANINGS, Option
+from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.signatures import constructor
 from yoloinject.commands import completion
+from yoloinject.slots import slot_named
 
 
 @click.command("show")
@@ -35,7 +36,7 @@ def command(key: str) -> None:
 
     paragraphs("Paper", [manifest.paper, manifest.link])
     paragraphs("Departures from the paper", manifest.departures)
-    definitions("Classes", ((row.name, SLOT_MEANINGS[row.slot]) for row in manifest.classes))
+    definitions("Classes", ((row.name, slot_named(row.slot).meaning) for row in manifest.classes))
     paragraphs("Host variants, for each host that the checkout has", [", ".join(manifest.variant_names)])
     defaults = _defaults(entry)
     options = manifest.all_options.items()

@@ -4,14 +4,10 @@ from pathlib import Path
 
 import click
 
-from yoloinject.catalogue.manifest import HOSTS
-from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.locate import import_name
+from yoloinject.api.project import Project
 from yoloinject.commands.advice import explain_copy, our_command
-from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
+from yoloinject.commands.options import json_option, python_option, target_option
 from yoloinject.console import say
-from yoloinject.interpreter import imported_copy
-from yoloinject.plan.states import module_state
 
 COLOURS = {"wired": "green", "edited": "yellow"}
 
@@ -25,20 +21,18 @@ def command(target: Path | None, python: Path, as_json: bool) -> None:
 
     Exits with 1 if a module is unwired or outdated.
     """
-    checkout = open_checkout(target, python)
-    package = checkout.package
-    imported = imported_copy(python, import_name(package))
-    states = [module_state(checkout, key) for key in checkout.injected_keys]
+    status = Project(target, python=python).status()
+    states, package = status.modules, status.target
     facts = {
         "target": str(package),
-        "version": checkout.version,
-        "shape": _shape(checkout),
+        "version": status.version,
+        "shape": status.shape,
         "python": str(python),
-        "imports": imported and str(imported),
+        "imports": status.imports and str(status.imports),
     }
     if as_json:
         modules = [asdict(state) for state in states]
-        click.echo(json.dumps({**facts, "imports_target": imported == package, "modules": modules}, indent=2))
+        click.echo(json.dumps({**facts, "imports_target": status.imports == package, "modules": modules}, indent=2))
     else:
         for name, fact in facts.items():
             click.echo(f"{name:>9}  {fact or 'no ultralytics'}")
@@ -47,16 +41,9 @@ def command(target: Path | None, python: Path, as_json: bool) -> None:
         for state in states:
             word = click.style(f"{state.state:>9}", fg=COLOURS.get(state.state, "red"))
             click.echo(f"{word}  {state.key:<{width}}  {state.detail}")
-        if states and imported != package:
+        if states and status.imports != package:
             say()
             explain_copy(package, python)
-    if any(state.needs_action for state in states):
+    if not status.ok:
         say(f"\nNext: {our_command('sync', package, python)}")
         raise click.exceptions.Exit(1)
-
-
-def _shape(checkout: Checkout) -> str:
-    layout = "one nn/modules.py" if checkout.single_file else "nn/modules/ package"
-    loops = len(checkout.parser.loops)
-    hosts = ", ".join(host for host in HOSTS if checkout.parser.scales_width(host))
-    return f"{layout}; {f'{loops} parser loops; ' if loops > 1 else ''}hosts {hosts or 'none'}"

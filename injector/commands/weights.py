@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
 from yoloinject.commands import completion
 from yoloinject.commands.advice import our_command, yolo_command
 from yoloinject.commands.options import open_checkout, python_option, target_option
@@ -14,7 +15,6 @@ from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.plan.apply import ensure_writable
-from yoloinject.plan.changes import Change
 from yoloinject.variants.naming import ensure_same_kind
 from yoloinject.weights.transfer import Job, RowTransfer, Transfer, transfer_weights
 

@@ -8,10 +8,10 @@ import libcst as cst
 
 from yoloinject.checkout.source import Source, Splice, last_line
 from yoloinject.edits.fragments import extend, shorten
+from yoloinject.edits.lines import after_line, at_end, delete_from_end, delete_lines
 from yoloinject.edits.sequences import LINE_LENGTH
 
 LATE_IMPORT = "  # noqa: E402"
-BLANK_LINES = 2  # between a file's last definition and the imports that we add after it
 
 
 def join_import(source: Source, statement: ast.ImportFrom, names: Sequence[str]) -> list[Splice]:
@@ -30,7 +30,7 @@ def ensure_import(
         return []
     imports = [node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     line = last_line((existing or imports or source.tree.body)[-1])
-    return [_after_line(source, line, _statement(module, missing, "", packed=False))]
+    return [after_line(source, line, _statement(module, missing, "", packed=False))]
 
 
 def import_at_end(
@@ -41,27 +41,23 @@ def import_at_end(
     if not text:
         return []
     if (last := source.tree.body[-1]) in existing:
-        return [_after_line(source, last_line(last), text)]
-    return [_after_line(source, len(source.lines), "\n" * BLANK_LINES + text)]
+        return [after_line(source, last_line(last), text)]
+    return [at_end(source, text)]
 
 
 def drop_names(source: Source, statements: Sequence[ast.ImportFrom], names: Collection[str]) -> list[Splice]:
     touched = [node for node in statements if not imported_by(node).isdisjoint(names)]
     emptied = [node for node in touched if len(imported_by(node).intersection(names)) == len(node.names)]
-    return [_delete(source, node) if node in emptied else shorten(source, node, names) for node in touched]
+    return [
+        delete_lines(source, *_lines(node)) if node in emptied else shorten(source, node, names) for node in touched
+    ]
 
 
 def drop_at_end(
     source: Source, existing: Collection[ast.ImportFrom], doomed: Collection[ast.ImportFrom]
 ) -> list[Splice]:
-    """Delete statements that `import_at_end` added. The blank lines above a run of them go with the last to go."""
-    runs: list[list[ast.ImportFrom]] = []
-    for node in sorted(existing, key=lambda each: each.lineno):
-        if not runs or last_line(runs[-1][-1]) + 1 != node.lineno:
-            runs.append([])
-        runs[-1].append(node)
-    emptied = [run[0] for run in runs if all(node in doomed for node in run)]
-    return [_delete(source, node, BLANK_LINES if node in emptied else 0) for node in doomed]
+    """Delete statements that `import_at_end` added."""
+    return delete_from_end(source, list(map(_lines, existing)), list(map(_lines, doomed)))
 
 
 def imported_by(statement: ast.ImportFrom) -> set[str]:
@@ -80,14 +76,5 @@ def _statement(module: str, names: Sequence[str], comment: str, *, packed: bool)
     return f"{head}({comment}\n" + "".join(f"    {name},\n" for name in names) + ")"
 
 
-def _after_line(source: Source, line: int, text: str) -> Splice:
-    # The line end goes in front, so that a file without a final newline stays without one.
-    position = source.line_end(line)
-    return Splice(position, position, f"\n{text}".replace("\n", source.newline(line)))
-
-
-def _delete(source: Source, statement: ast.ImportFrom, blank_lines: int = 0) -> Splice:
-    line = statement.lineno
-    while statement.lineno - line < blank_lines and line > 2 and not source.lines[line - 2].rstrip("\r\n"):
-        line -= 1
-    return Splice(source.line_end(line - 1) if line > 1 else 0, source.line_end(last_line(statement)))
+def _lines(statement: ast.ImportFrom) -> tuple[int, int]:
+    return statement.lineno, last_line(statement)

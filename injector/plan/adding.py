@@ -5,84 +5,121 @@ from dataclasses import replace
 
 from yoloinject.catalogue.entries import Entry, find_entry, keys
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.records import Record
-from yoloinject.checkout.source import Source
+from yoloinject.checkout.files import Change
+from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.checkout.traces import Trace, prefix_of
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.plan.changes import Change, Plan
+from yoloinject.plan.changes import Plan, chained
 from yoloinject.plan.collisions import check_collisions, collision_warnings
-from yoloinject.plan.injected import render_entry, stored_entry
-from yoloinject.plan.wiring import wire
+from yoloinject.plan.injected import file_change, render_entry, stored_entry
+from yoloinject.plan.moving import moves
+from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_as_another_kind, unwire
 
 
 def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
     """With no prefix given, an entry that is already there keeps its own."""
-    records, changes, notes = [], [], []
-    for entry in entries:
-        old = checkout.records.get(entry.key)
-        if old:
-            _check_same_entry(entry, old, prefix)
-        if old and old.edited:
-            notes.append(f"{shown(old.path)} has your edits, so it stays as it is.")
-            records.append(_still_defined(checkout, old))
-            continue
-        record = render_entry(entry, checkout, old.prefix if old else prefix or _lost_prefix(checkout, entry))
-        _check_nothing_dropped(checkout, record)
-        records.append(record)
-        if not old or record.text != old.text:
-            text = record.text.replace("\n", checkout.block.newline(1))
-            changes.append(Change(record.path, record.path.read_bytes() if old else None, text.encode()))
+    moved = moves(checkout, [entry.key for entry in entries])
+    if moved:
+        checkout = checkout.with_changes(moved)
+    records = [_record(checkout, entry, prefix) for entry in entries]
     check_collisions(checkout, records)
-    changes += wire(checkout, records)
+
+    written = [change for record in records for change in _written(checkout, record)]
+    planned = checkout.with_changes(written)
+    stale = [record.key for record in records if _needs_rewiring(checkout, planned, record)]
+    unwired = unwire(planned, stale, force=False)
+    if unwired:
+        planned = planned.with_changes(unwired)
+    wired = ensure(planned, [edit for record in records for edit in edits_for(record)])
+
+    notes = [f"{shown(record.path)} has your edits, so it stays as it is." for record in records if record.edited]
     if len(loops := checkout.parser.loops) > 1:
-        notes += [
-            f"Registered in the loop of {loop.function.name} at {checkout.tasks.at(loop.node.lineno)}."
-            for loop in loops
-        ]
-    return Plan(changes, records, notes, collision_warnings(checkout, records))
+        for loop in loops:
+            notes.append(f"Registered in the loop of {loop.function.name} at {checkout.tasks.at(loop.node.lineno)}.")
+    changes = in_import_order(planned, chained(moved, written, unwired, wired))
+    return Plan(changes, [record.key for record in records], records, notes, collision_warnings(checkout, records))
 
 
-def injected_entry(checkout: Checkout, key: str) -> Entry:
-    """Return the entry from which an injected module is brought up to date."""
-    record = checkout.records.get(key)
-    if record and record.manifest:
-        return stored_entry(record)
-    if not record and key not in keys():
-        path = shown(checkout.injected_path(key))
-        raise Refusal(f"{path} has been deleted", f"Add your own file again, or run `yoloinject remove {key}`.")
-    return find_entry(key)
+def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:
+    """Plan to bring every injected module up to date, or only some."""
+    chosen = checkout.injected_keys if some is None else some
+    moved = moves(checkout, chosen)
+    planned = checkout.with_changes(moved) if moved else checkout
+    plan = plan_add(planned, [_injected_entry(planned, key) for key in chosen])
+    return replace(plan, changes=in_import_order(planned, chained(moved, plan.changes)))
 
 
-def _check_same_entry(entry: Entry, old: Record, prefix: str | None) -> None:
-    cure = f"Run `yoloinject remove {old.key}` first."
-    if entry.bundled == bool(old.manifest):
-        kind = "your own file" if old.manifest else "the catalogue"
-        raise Refusal(f"the key {old.key} is taken by a module from {kind}", f"{cure} Or rename your file.")
-    if prefix is not None and prefix != old.prefix:
-        raise Refusal(f"{old.key} is already injected, as {old.classes[0].name}; its names cannot change", cure)
-
-
-def _still_defined(checkout: Checkout, record: Record) -> Record:
+def still_defined(checkout: Checkout, record: Record) -> Record:
     """Leave out the classes that the user's edits have removed: importing one would break the checkout."""
-    source = Source.read(record.path)
-    defined = checkout.names.bindings(source)
+    if not record.edited:
+        return record
+    defined = checkout.names.bindings(checkout.names.open(record.path))
     return replace(record, classes=tuple(row for row in record.classes if row.name in defined))
 
 
-def _wired_names(checkout: Checkout, key: str) -> list[str]:
-    return [alias.name for alias in checkout.reexports[key].names] if key in checkout.reexports else []
+def _injected_entry(checkout: Checkout, key: str) -> Entry:
+    """Return the entry from which an injected module is brought up to date. It is never another of that name."""
+    record, source = checkout.records.get(key), checkout.traces[key].source
+    if record and record.manifest:
+        return stored_entry(record)
+    if source == CATALOGUE:
+        return find_entry(key)
+    deleted, remove = f"{shown(checkout.injected_path(key))} has been deleted", f"`yoloinject remove {key}`"
+    if source:
+        raise Refusal(f"{deleted}, and it came from your {source}", f"Add that again, or run {remove}.")
+    if key in keys():
+        raise Refusal(
+            f"{deleted}, and nothing says whether it was the catalogue's {key} or your own",
+            f"Run `yoloinject add {key}`, or `yoloinject add YOUR_FILE.py --key {key}`, or {remove}.",
+        )
+    raise Refusal(deleted, f"Add your own file again, or run {remove}.")
 
 
-def _lost_prefix(checkout: Checkout, entry: Entry) -> str:
-    """Recover the prefix of a module whose file was deleted while it was wired."""
-    wired = next(iter(_wired_names(checkout, entry.key)), "")
-    names = (entry.manifest.classes[0].name, *entry.manifest.variant_names)
-    return min((wired.removesuffix(name) for name in names if wired.endswith(name)), key=len, default="")
+def _record(checkout: Checkout, entry: Entry, prefix: str | None) -> Record:
+    trace, old = checkout.traces.get(entry.key), checkout.records.get(entry.key)
+    if not trace:
+        return render_entry(entry, checkout, prefix or "")
+    old_prefix = old.prefix if old else prefix_of(entry.manifest, trace.names)
+    _check_same_entry(entry, trace, prefix, old_prefix)
+    if old and old.edited:
+        return still_defined(checkout, old)
+    record = render_entry(entry, checkout, old_prefix)
+    _check_nothing_dropped(checkout, record)
+    return record
+
+
+def _written(checkout: Checkout, record: Record) -> list[Change]:
+    old = checkout.records.get(record.key)
+    if old and (old.edited or old.text == record.text):
+        return []
+    return [file_change(checkout, record.path, record.text)]
+
+
+def _needs_rewiring(checkout: Checkout, planned: Checkout, record: Record) -> bool:
+    """Tell whether a class is registered in the parser as something that it no longer is."""
+    if record.key not in checkout.traces:
+        return False
+    old = checkout.records.get(record.key)
+    was = {row.name: row for row in old.classes} if old else {}
+    return any(was.get(row.name, row) != row for row in record.classes) or is_wired_as_another_kind(planned, record)
+
+
+def _check_same_entry(entry: Entry, trace: Trace, prefix: str | None, old_prefix: str) -> None:
+    cure = f"Run `yoloinject remove {trace.key}` first."
+    if trace.source and entry.bundled != (trace.source == CATALOGUE):
+        owner = "the catalogue" if trace.source == CATALOGUE else f"your own file, {trace.source}"
+        raise Refusal(f"the key {trace.key} is taken by a module from {owner}", f"{cure} Or give yours another --key.")
+    if prefix is not None and prefix != old_prefix:
+        raise Refusal(f"{trace.key} is already injected, as {trace.names[0]}; its names cannot change", cure)
 
 
 def _check_nothing_dropped(checkout: Checkout, record: Record) -> None:
-    if dropped := set(_wired_names(checkout, record.key)) - {row.name for row in record.classes}:
+    """An import of a class that the new file lacks would break the checkout."""
+    dropped = set(checkout.traces[record.key].names) - {row.name for row in record.classes}
+    imported = {name for name in dropped if any(checkout.names.bound(file, name) for file in checkout.wired_files)}
+    if imported:
         raise Refusal(
-            f"{record.key} is injected with the class {min(dropped)}, which it would now lose; checkpoints may need it",
-            f"Run `yoloinject remove {record.key}` first, or give the new file another name.",
+            f"{record.key} has the class {min(imported)}, which it would now lose; checkpoints may need it",
+            f"Run `yoloinject remove {record.key}` first, or give the new file another --key.",
         )

@@ -6,29 +6,46 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
+from yoloinject.checkout.files import Change
+from yoloinject.checkout.locate import is_package
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.plan.changes import Change
+
+STAGED_SUFFIX = ".yoloinject"
 
 
-def lock(package: Path) -> FileLock:
-    """Return the lock to hold from reading a checkout to verifying it. Its file lies outside the checkout."""
+@contextlib.contextmanager
+def locked(package: Path) -> Iterator[None]:
+    """Hold a checkout from reading it to writing it, and clear away what a killed run has left."""
+    # Linux lets nobody, not even root, open another user's lock in /tmp. Between users, `apply` notices a race.
+    user = os.getuid() if hasattr(os, "getuid") else 0  # Windows gives each user a temporary folder
     digest = hashlib.sha256(os.fsencode(os.path.normcase(package))).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir(), f"yoloinject-{digest}.lock"), mode=0o666)
+    with FileLock(Path(tempfile.gettempdir(), f"yoloinject-{user}-{digest}.lock")):
+        yield
+        for folder in ("*", "nn/modules"):
+            for leftover in package.glob(f"{folder}/.*.py{STAGED_SUFFIX}"):
+                leftover.unlink(missing_ok=True)
 
 
 def ensure_writable(changes: Sequence[Change]) -> None:
     for change in changes:
-        for path in filter(Path.exists, (change.path, change.path.parent)):
+        file = _destination(change)
+        for path in filter(Path.exists, (file, file.parent)):
             # The mode counts even for root. On Windows it means nothing for a folder.
             marked = not path.stat().st_mode & stat.S_IWUSR and (path.is_file() or os.name != "nt")
             if marked or not os.access(path, os.W_OK):
                 raise Refusal(f"{shown(path)} is read-only", "Make it writable, or work on a copy: `yoloinject init`.")
+        other = next(filter(is_package, file.parents), None)
+        if change.path.is_symlink() and other and other not in change.path.parent.resolve().parents:
+            raise Refusal(
+                f"{shown(change.path)} is a link into another checkout, {other}, which the edit would break",
+                "Put a copy of the file in place of the link, or work on a copy: `yoloinject init`.",
+            )
 
 
 def apply(changes: Sequence[Change]) -> None:
@@ -45,7 +62,7 @@ def apply(changes: Sequence[Change]) -> None:
         for change in changes:
             _commit(change)
             done.append(change)
-    except OSError:
+    except (OSError, KeyboardInterrupt):
         with contextlib.suppress(OSError):  # every prefix imports, so a failed undo breaks nothing either
             for change in reversed(done):
                 _stage(change.reversed())
@@ -56,29 +73,41 @@ def apply(changes: Sequence[Change]) -> None:
             _staged(change).unlink(missing_ok=True)
 
 
-def undo(changes: Sequence[Change]) -> None:
-    apply([change.reversed() for change in reversed(changes)])
+def _destination(change: Change) -> Path:
+    """A symbolic link stays a link, and the file behind it gets the new text."""
+    return change.path if change.after is None else change.path.resolve()
 
 
 def _staged(change: Change) -> Path:
-    # A fixed name: whatever a killed run has left is cleared by the next.
-    return change.path.with_name(f".{change.path.name}.yoloinject")
+    file = _destination(change)
+    return file.with_name(f".{file.name}{STAGED_SUFFIX}")
 
 
 def _stage(change: Change) -> None:
-    staged = _staged(change)
+    file, staged = _destination(change), _staged(change)
     staged.unlink(missing_ok=True)
-    if change.after is not None:
-        with staged.open("xb") as file:
-            file.write(change.after)
-            file.flush()
-            os.fsync(file.fileno())
-        if change.path.exists():
-            shutil.copymode(change.path, staged)
+    if change.after is None:
+        return
+    with staged.open("xb") as stream:
+        stream.write(change.after)
+        stream.flush()
+        os.fsync(stream.fileno())
+    keep_owner(staged, like=file if file.exists() else file.parent)
+    if file.exists():
+        shutil.copymode(file, staged)
+
+
+def keep_owner(path: Path, like: Path) -> None:
+    """Under sudo or in Docker, what we write must not become root's. Other users can keep only the group."""
+    if hasattr(os, "chown"):
+        owner = like.stat()
+        with contextlib.suppress(OSError):  # some file systems have no owners
+            os.chown(path, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)
 
 
 def _commit(change: Change) -> None:
     if change.after is None:
         change.path.unlink()
     else:
-        _staged(change).replace(change.path)  # never in place: installers hard-link files between environments
+        # Never in place: installers hard-link files between environments.
+        _staged(change).replace(_destination(change))

@@ -2,34 +2,32 @@
 
 import difflib
 import io
+import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yoloinject.checkout.files import Change
 from yoloinject.checkout.records import Record
-
-
-@dataclass(frozen=True)
-class Change:
-    path: Path
-    before: bytes | None  # None: the file does not exist
-    after: bytes | None
-
-    @property
-    def verb(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "edit"
-
-    def reversed(self) -> "Change":
-        return Change(self.path, self.after, self.before)
 
 
 @dataclass(frozen=True)
 class Plan:
     changes: list[Change]  # in an order in which every prefix leaves a checkout that imports
+    keys: list[str]  # the modules that it is about
     records: list[Record] = field(default_factory=list)  # the modules that are wired once it is applied
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def chained(*steps: Iterable[Change]) -> list[Change]:
+    """Join steps, each planned on the result of the one before, into one change for each file."""
+    joined: dict[Path, Change] = {}
+    for change in itertools.chain(*steps):
+        first = joined.get(change.path, change)
+        joined[change.path] = Change(change.path, first.before, change.after)
+    return [change for change in joined.values() if change.before != change.after]
 
 
 def unified_diff(changes: Iterable[Change], root: Path) -> list[bytes]:

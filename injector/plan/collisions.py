@@ -9,11 +9,13 @@ from yoloinject.checkout.names import Binding
 from yoloinject.checkout.records import Record
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.slots import twin_of
 
 
 def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
-    owners = {name: record.key for name, (record, _) in checkout.injected_classes.items()}
-    siblings = {path.name.lower().removesuffix(".py"): path for path in checkout.folder.iterdir()}
+    owners = {name: trace.key for trace in checkout.traces.values() for name in trace.names}
+    present = (path for path in checkout.folder.iterdir() if path.is_dir() or checkout.files.exists(path))
+    siblings = {path.name.lower().removesuffix(".py"): path for path in present}
     for record in records:
         if record.key not in checkout.records and (taken := siblings.get(record.path.stem)):
             raise Refusal(f"{shown(taken)} is in the way of {record.path.name}, and is not ours", "Rename it.")
@@ -32,7 +34,7 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
 
 def collision_warnings(checkout: Checkout, records: Sequence[Record]) -> list[str]:
     names, warnings = checkout.names, []
-    for parent in sorted({row.twin for record in records for row in record.classes if row.twin}):
+    for parent in sorted({twin_of(row) for record in records for row in record.classes} - {""}):
         ours, theirs = (names.definition(source, parent) for source in (checkout.block, checkout.tasks))
         if ours and theirs and ours.node is not theirs.node:
             warnings.append(
@@ -47,18 +49,19 @@ def collision_warnings(checkout: Checkout, records: Sequence[Record]) -> list[st
 
 def _bound_at(checkout: Checkout, record: Record, row: RowClass) -> str | None:
     """Say where the checkout binds or uses the name for something other than this entry's class."""
-    known = record.key in checkout.injected_keys
-    # A stock class belongs in nn.modules. It is taken only if yamls can name it already.
+    left_behind = record.key in checkout.injected_keys
+    # A stock class belongs in nn.modules, so only what yamls mean by its name counts.
     for source in [checkout.tasks] if row.stock else reversed(checkout.wired_files):
         for binding in checkout.names.bound(source, row.name):
             origin = checkout.names.origin(binding)
-            if not known or (origin and not _is_ours(checkout, record, row, origin)):
-                defined = f" (defined at {origin.place})" if origin and origin != binding else ""
+            if not origin:  # an import of nothing: what is left of a lost file, which this one replaces
+                left_behind = True
+            elif not _is_ours(checkout, record, row, origin):
+                defined = f" (defined at {origin.place})" if origin != binding else ""
                 return f"at {binding.place}{defined}"
-    if not known:
-        for loop in checkout.parser.loops:
-            for test in loop.naming(row.name):
-                return f"at {checkout.tasks.at(test.node.lineno)}"
+    tests = [test for loop in checkout.parser.loops for test in loop.naming(row.name)]
+    if tests and not left_behind:
+        return f"at {checkout.tasks.at(tests[0].node.lineno)}"
     return None
 
 

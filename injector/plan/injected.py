@@ -1,19 +1,25 @@
 """Render the one file that an entry adds to a checkout: its source, then its host variants."""
 
 import ast
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
 from yoloinject.checkout.names import defined_by, statements
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.source import Source
 from yoloinject.errors import Refusal
 from yoloinject.plan.relink import add_prefix, relink
+from yoloinject.slots import is_attention
+from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.templates import render
 
 MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
+NAMED_OPTIONS = "# parse_model counts the arguments of this block's rows, so they give their options as one mapping."
 MIXINS = {"attach": "_Attach", "unit": "_SwapUnits", "tail": "_SwapSecondConv"}
 
 
@@ -33,18 +39,48 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     manifest, path = entry.manifest, checkout.injected_path(entry.key)
     source = Source.of_text(entry.path, entry.code)
     defined = {name for node in statements(source.tree) for name in defined_by(node)}
-    body = source.text if entry.path == path else _fitted(entry, source, defined, checkout, prefix)
+    body = source.text if entry.stored else _fitted(entry, source, defined, checkout, prefix)
     variants = _variants(entry, checkout, prefix, taken=defined)
     body += _hosts(entry, checkout, variants, binds_nn="\nfrom torch import nn\n" in body)
-    classes = [replace(row, name=prefix + row.name, stock=row.stock and not prefix) for row in manifest.classes]
-    classes += [RowClass(variant.name, "block", variant.host) for variant in variants]
-    return Record(entry.key, path, prefix, tuple(classes), None if entry.bundled else manifest, body)
+    classes = [RowClass(prefix + row.name, row.slot, row.parent, row.stock and not prefix) for row in manifest.classes]
+    if counted := [row.name for row in classes if row.parent and checkout.parser.counts_arguments(row.parent)]:
+        body += "\n\n" + render("named_options.py", marker=NAMED_OPTIONS, names=counted)
+    classes += [RowClass(variant.name, BLOCK.name, variant.host) for variant in variants]
+    if entry.bundled:
+        return Record(entry.key, path, prefix, tuple(classes), None, body)
+    record = Record(entry.key, path, prefix, tuple(classes), manifest, body)
+    return replace(record, original=_original(entry, record, checkout))
+
+
+def file_change(checkout: Checkout, path: Path, text: str) -> Change:
+    """Return the change that writes a file of ours, with the checkout's line ends."""
+    return Change(path, checkout.files.read(path), text.replace("\n", checkout.block.newline(1)).encode())
+
+
+def without_generated(text: str) -> str:
+    """Return the part of an injected file that came from the module's own source."""
+    return text.partition(MARKER)[0].partition(NAMED_OPTIONS)[0]
+
+
+def _original(entry: Entry, record: Record, checkout: Checkout) -> str:
+    """Return where the user's own file is, seen from the package."""
+    old = checkout.records.get(entry.key)
+    # Studies hash the injected file, so it is not rewritten for this alone.
+    if old and (entry.stored or (old.body == record.body and (checkout.package / old.original).exists())):
+        return old.original
+    is_folder = entry.path.name == "module.py" and entry.path.with_name("manifest.toml").is_file()
+    original = (entry.path.parent if is_folder else entry.path).absolute()
+    if original.drive == checkout.package.drive:
+        original = Path(os.path.relpath(original, checkout.package))
+    return original.as_posix()
 
 
 def stored_entry(record: Record) -> Entry:
     """Recover a user's own entry from its injected file, so that `sync` needs no other copy."""
     assert record.manifest
-    return Entry(record.key, record.manifest, record.path, record.body.partition(MARKER)[0].rstrip("\n") + "\n")
+    return Entry(
+        record.key, record.manifest, record.path, without_generated(record.body).rstrip("\n") + "\n", stored=True
+    )
 
 
 def _fitted(entry: Entry, source: Source, defined: set[str], checkout: Checkout, prefix: str) -> str:
@@ -68,7 +104,7 @@ def _variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]) ->
         call = _call(entry, hosting, prefix)
         for host in hosting.host_names:
             name, (unit, last_layer), within = f"{host}_{manifest.suffix}", HOSTS[host], hosting.within.get(host)
-            if name not in taken and _has_host(checkout, host, unit, within or unit):
+            if taken.isdisjoint({name, prefix + name}) and _has_host(checkout, host, unit, within or unit):
                 mixin = "_SwapFeedForward" if (hosting.form, host) == ("tail", "C2PSA") else MIXINS[hosting.form]
                 module, build = ast.unparse(call.func), ast.unparse(call)
                 variants.append(HostVariant(prefix + name, host, unit, last_layer, within, mixin, module, build))
@@ -106,5 +142,5 @@ def _hosts(entry: Entry, checkout: Checkout, variants: list[HostVariant], *, bin
         mixins={variant.mixin: variant.build for variant in variants},
         then="then" in entry.manifest.options,
         full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
-        attention=entry.manifest.is_attention and variants[0].module,
+        attention=is_attention(entry.manifest) and variants[0].module,
     )

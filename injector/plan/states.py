@@ -1,12 +1,13 @@
-"""Say of each injected module whether anything needs doing. It does whenever `sync` would change something."""
+"""The one definition of "wired", and what `status` says of each module."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
-from yoloinject.plan.adding import injected_entry, plan_add
-from yoloinject.plan.wiring import wire
+from yoloinject.plan.adding import plan_sync, still_defined
+from yoloinject.plan.wiring import edits_for, ensure, is_wired_as_another_kind
 
 
 @dataclass(frozen=True)
@@ -20,21 +21,42 @@ class ModuleState:
         return self.state in ("unwired", "outdated")  # an injected file is the user's to edit
 
 
-def module_state(checkout: Checkout, key: str) -> ModuleState:
-    record = checkout.records.get(key)
+def missing_wiring(checkout: Checkout, key: str) -> str | None:
+    """Say why a yaml cannot rely on this module's classes; or nothing, if it is wired."""
+    record, path = checkout.records.get(key), checkout.injected_path(key)
+    if not record:
+        return f"{path.name} has been deleted"
+    if record.path != path:
+        return f"{path.name} is in the folder that another release used"
     try:
-        plan = plan_add(checkout, [injected_entry(checkout, key)])
-        if not record:
-            return ModuleState(key, "unwired", f"{checkout.injected_path(key).name} has been deleted")
-        if unwired := plan.changes if record.edited else wire(checkout, [record]):
-            return ModuleState(key, "unwired", f"missing from {', '.join(change.path.name for change in unwired)}")
+        if missing := _missing(checkout, key, "unwired"):
+            return f"missing from {', '.join(change.path.name for change in missing)}"
+    except Refusal as refusal:
+        return refusal.cause
+    if is_wired_as_another_kind(checkout, record):
+        return "parse_model treats it as another kind of block"
+    return None
+
+
+def module_state(checkout: Checkout, key: str) -> ModuleState:
+    try:
+        [current] = plan_sync(checkout, [key]).records
     except Refusal as refusal:
         return ModuleState(key, "unwired", str(refusal))
+    if reason := missing_wiring(checkout, key):
+        return ModuleState(key, "unwired", reason)
+    record = checkout.records[key]
+    if missing := _missing(checkout, key, "outdated"):
+        return ModuleState(key, "outdated", f"needs an edit in {', '.join(change.path.name for change in missing)}")
     if record.edited:
         return ModuleState(key, "edited", f"wired; {record.path.name} has your edits, which sync keeps")
-    if plan.changes:
-        gained = [row.name for row in plan.records[0].classes if row not in record.classes]
-        return ModuleState(
-            key, "outdated", f"can gain {', '.join(gained)}" if gained else "a newer source is available"
-        )
+    if gained := [row.name for row in current.classes if row not in record.classes]:
+        return ModuleState(key, "outdated", f"can gain {', '.join(gained)}")
+    if current.text != record.text:
+        return ModuleState(key, "outdated", "a newer source is available")
     return ModuleState(key, "wired", ", ".join(row.name for row in record.classes))
+
+
+def _missing(checkout: Checkout, key: str, meaning: str) -> list[Change]:
+    edits = edits_for(still_defined(checkout, checkout.records[key]))
+    return ensure(checkout, [edit for edit in edits if edit.missing_means == meaning])

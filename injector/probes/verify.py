@@ -2,98 +2,89 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from .measure import measure
+from .messages import Config
+from .messages.verify import TRIAL_WIDTH, NewClass, Outcome, Trial, VerifyAnswer, VerifyRequest, YamlRow
 from .models import build, count_parameters, input_channels
 from .target import describe, load
 
-WIDTH = 256
 SCALES = ("n", "m")  # on either side of the parser's scale rules
-PARENT_ARGUMENTS: dict[str, list[list[Any]]] = {
-    "C3k2": [[WIDTH, False], [WIDTH, True]],
-    "A2C2f": [[WIDTH, False, -1]],
-    "C2PSA": [[2 * WIDTH]],  # any narrower, and some releases give it no attention head
-}
+STOCK_SIZE = 64  # the least that every stock stride divides
 
 
-def main(request: dict[str, Any]) -> dict[str, Any]:
+def main(request: VerifyRequest) -> VerifyAnswer:
     tasks = load("nn.tasks")
     torch.set_grad_enabled(False)
-    answer: dict[str, Any] = {"stock": None, "stock_error": None, "failures": [], "unproven": []}
-    try:
-        answer["stock"] = measure(request["stock"]) if request["stock"] else None
-    except Exception as error:
-        answer["stock_error"] = describe(error)
-    trials = Trials(tasks, request["stock"] or {})
-    failed = set()
-    for row in request["classes"]:
-        if row["key"] in failed:  # its host variants would only fail for the same cause
-            continue
+    answer: VerifyAnswer = {"stock": None, "stock_error": None, "failures": [], "unproven": []}
+    if request["stock"]:
         try:
-            trials.run(row)
-        except ControlFailed as error:
-            answer["unproven"].append(f"{row['name']}: {error}")
+            answer["stock"] = measure(request["stock"], STOCK_SIZE)
         except Exception as error:
-            failed.add(row["key"])
-            cause = str(error) if isinstance(error, Mismatch) else describe(error)
-            answer["failures"].append(f"{row['name']}: {cause}")
+            answer["stock_error"] = describe(error)
+
+    bench = Bench(tasks, request["stock"] or {})
+    for new in request["classes"]:
+        if any(failure["key"] == new["key"] for failure in answer["failures"]):
+            continue  # its host variants would only fail for the same cause
+        try:
+            for trial in new["trials"]:
+                bench.run(trial)
+        except ControlFailed as error:
+            answer["unproven"].append(_outcome(new, str(error)))
+        except Mismatch as error:
+            answer["failures"].append(_outcome(new, str(error), error.size_factor))
+        except Exception as error:
+            answer["failures"].append(_outcome(new, describe(error)))
     return answer
+
+
+def _outcome(new: NewClass, problem: str, size_factor: float | None = None) -> Outcome:
+    return {"key": new["key"], "name": new["name"], "problem": problem, "size_factor": size_factor}
 
 
 class Mismatch(Exception):
     """The new class builds, but not as it should."""
+
+    def __init__(self, problem: str, size_factor: float | None = None) -> None:
+        super().__init__(problem)
+        self.size_factor = size_factor
 
 
 class ControlFailed(Exception):
     """The same small model fails with a stock block too, so it proves nothing about ours."""
 
 
-class Trials:
-    def __init__(self, tasks: Any, stock: dict[str, Any]) -> None:
+class Observed(NamedTuple):
+    arguments: list[Any]
+    output_shape: list[int]
+    head_size: int
+
+
+class Bench:
+    def __init__(self, tasks: Any, stock: Config) -> None:
         self.tasks = tasks
         # A fork may require keys, or a fourth value in each scale.
         self.template = {"nc": 3, "depth_multiple": 1.0, "width_multiple": 0.25, **stock}
-        self.controls: dict[str, dict[str, Any]] = {}
+        self.controls: dict[str, Observed] = {}
 
-    def run(self, row: dict[str, Any]) -> None:
+    def run(self, trial: Trial) -> None:
         scales = self.template.get("scales") or {}
         for scale in [scale for scale in SCALES if scale in scales] or [next(iter(scales), "")]:
-            if row["slot"] == "block":
-                for arguments in PARENT_ARGUMENTS.get(row["twin"], [[WIDTH]]):
-                    self._compare_twins(row, scale, arguments)
-            else:
-                self._compare_shapes(row, scale)
+            expected, found = self._control(trial["stock"], scale), self._observe(trial["row"], scale)
+            if trial["as_twin"]:
+                for fact, ours, theirs in zip(Observed._fields, found, expected):
+                    if ours != theirs:
+                        what = fact.replace("_", " ")
+                        raise Mismatch(f"at scale {scale}, {what} {ours}, where {trial['stock'][2]} has {theirs}")
+            elif found.output_shape != expected.output_shape:
+                factor = found.output_shape[-1] / expected.output_shape[-1]
+                raise Mismatch(f"its output is {found.output_shape}, and should be {expected.output_shape}", factor)
 
-    def _compare_twins(self, row: dict[str, Any], scale: str, arguments: list[Any]) -> None:
-        parent = self._control([-1, 3, row["twin"], arguments], scale)
-        child = self._observe([-1, 3, row["name"], arguments], scale)
-        for fact in ("arguments", "output shape", "head size"):
-            if child[fact] != parent[fact]:
-                raise Mismatch(f"at scale {scale}, {fact} {child[fact]}, where {row['twin']} has {parent[fact]}")
-
-    def _compare_shapes(self, row: dict[str, Any], scale: str) -> None:
-        name = row["name"]
-        same: list[Any] = [2, 1, "Conv", [WIDTH]]
-        ours, stock = {
-            "layer": ([2, 1, name, []], same),
-            "unit": ([2, 1, name, [WIDTH]], same),
-            "conv": ([2, 1, name, [WIDTH]], same),
-            "down": ([1, 1, name, [WIDTH]], same),
-            "up": ([2, 1, name, []], [1, 1, "Conv", [WIDTH]]),
-            "concat": ([[2, 2], 1, name, []], [[2, 2], 1, "Concat", [1]]),
-            "sum": ([[2, 2], 1, name, []], same),
-            "levels": ([[0, 1, 2], 1, name, [0]], same),
-        }[row["slot"]]
-        expected, found = self._control(stock, scale)["output shape"], self._observe(ours, scale)["output shape"]
-        if found != expected:
-            other = {expected[-1] // 2: "down", expected[-1] * 2: "up"}.get(found[-1])
-            cure = f". Add it with --slot {other}" if other and row["slot"] not in ("down", "up") else ""
-            raise Mismatch(f"its output is {found}, where the slot `{row['slot']}` calls for {expected}{cure}")
-
-    def _control(self, row: list[Any], scale: str) -> dict[str, Any]:
+    def _control(self, row: YamlRow, scale: str) -> Observed:
         key = f"{row} {scale}"
         if key not in self.controls:
             try:
@@ -102,10 +93,10 @@ class Trials:
                 raise ControlFailed(f"the stock {row[2]} fails too, with {describe(error)}") from error
         return self.controls[key]
 
-    def _observe(self, row: list[Any], scale: str) -> dict[str, Any]:
+    def _observe(self, row: YamlRow, scale: str) -> Observed:
         """Build a small detector around one row, and report what became of the row."""
-        width = max([WIDTH, *row[3][:1]])
-        stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
+        width = max([TRIAL_WIDTH, *row[3][:1]])
+        stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [TRIAL_WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
         # The Conv after the row fails unless the parser has recorded the row's true width.
         head = [[-1, 1, "Conv", [32]], [[4], 1, "Detect", ["nc"]]]
         config = {**self.template, "scale": scale, "backbone": [*stem, row], "head": head}
@@ -126,4 +117,4 @@ class Trials:
             raise Mismatch(f"the parser built a {type(layer).__name__} in its place")
         layer.register_forward_hook(lambda _, __, output: shapes.append(list(output.shape)))
         model(torch.rand(1, input_channels(config), 64, 96))
-        return {"arguments": received[0], "output shape": shapes[0], "head size": count_parameters(model.model[-1])}
+        return Observed(received[0], shapes[0], count_parameters(model.model[-1]))

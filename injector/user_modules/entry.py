@@ -1,45 +1,47 @@
 """Build the entry for a user's own file or folder, and check what it imports."""
 
 import ast
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry
-from yoloinject.catalogue.manifest import KEY, SLOT_MEANINGS, Slot
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.source import Source
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import can_import
+from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
+from yoloinject.user_modules.keys import key_for
 from yoloinject.user_modules.repairs import bypassed_forwards, moved_parameters, width_parameter
 from yoloinject.user_modules.tidy import edited, read_tidy
 
 
-def entry_from_file(path: Path, checkout: Checkout, wanted: str | None, slot: Slot | None) -> tuple[Entry, str]:
+def entry_from_file(
+    path: Path, checkout: Checkout, wanted: str | None, slot: str | None, key: str | None
+) -> tuple[Entry, str]:
     """Return the entry, and a sentence that says what was inferred."""
     file = OwnFile(read_tidy(path), checkout)
     rows, evidence = file.public_classes(wanted, slot)
     row, name = rows[0], rows[0].name
     splices = bypassed_forwards(file) + moved_parameters(file)
-    if row.slot in ("layer", "up") and file.takes_no_width(name):
+    if slot_named(row.slot).takes_one_width and file.takes_no_width(name):
         splices.append(width_parameter(file, name))
     file = OwnFile(edited(file.source, splices), checkout)
 
-    # The key becomes part of a module's name, which a Chinese file name could not.
-    stems = (re.sub(r"[ .-]+", "_", word.lower()) for word in (path.stem, name))
-    if not (key := next((stem for stem in stems if KEY.fullmatch(stem)), None)):
-        raise Refusal(f"{shown(path)}: neither the file's name nor the class's is plain ASCII", "Rename one of them.")
-    meaning = f"a twin of {row.parent}" if row.parent else SLOT_MEANINGS[row.slot]
+    key = key or key_for(path, name, checkout)
+    meaning = f"a twin of {row.parent}" if row.parent else slot_named(row.slot).meaning
     inferred = f"{shown(path)}: injecting {name} as {key}, in the slot `{row.slot}` ({meaning}), since {evidence}."
     inferred += "".join(f" {each.name} is a twin of {each.parent}." for each in rows[1:])
     return Entry(key, file.manifest(rows), path, file.source.text), inferred
 
 
-def entry_from_folder(entry: Entry) -> Entry:
-    return entry if entry.bundled else replace(entry, tidied=read_tidy(entry.path).text)
+def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entry:
+    if entry.bundled:
+        return entry
+    key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
+    return replace(entry, key=key, tidied=read_tidy(entry.path).text)
 
 
 def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
@@ -52,9 +54,9 @@ def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
             modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
             lines |= {module.partition(".")[0]: node.lineno for module in modules}
     given = {"torch", "torchvision", "numpy", "ultralytics", checkout.package.name, *sys.stdlib_module_names}
-    for module in (name for name in sorted(lines.keys() - given) if not can_import(python, name)):
+    if module := next((name for name in sorted(lines.keys() - given) if not can_import(python, name)), None):
         raise Refusal(
             f"{source.at(lines[module])} imports {module}, which {python} does not have",
-            f"If it is a library, install "
-            f"it ({command_line('pip', 'install', module)}); if it is a file of yours, paste it into this one.",
+            f"If it is a library, install it ({command_line('pip', 'install', module)}); if it is a file of yours, "
+            "paste it into this one.",
         )

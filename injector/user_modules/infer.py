@@ -3,31 +3,20 @@
 import ast
 import re
 
-from yoloinject.catalogue.manifest import Hosting, Manifest, Option, RowClass, Slot
+from yoloinject.catalogue.manifest import Manifest, Option, RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import mentions
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
 from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.slots import slot_named, twin_of
 
 CHANNELS = r"(c|ch|chs|chans?|channels?|dims?|planes?|features?|feats?|filters?)"
 WIDTH = re.compile(rf"c_?1|inp|d_model|((in|input|num|n|embed|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE)
 OUTPUT_WIDTH = re.compile(rf"c_?2|oup|ouc|planes|(out|output)_?{CHANNELS}|{CHANNELS}_?out", re.IGNORECASE)
 HALVING = re.compile("down|spd|hwd|space_?to_?depth", re.IGNORECASE)
 NO_WIDTH = re.compile(r"k|k_?size|kernel(_?size)?|ratio|reduction|groups?|eps", re.IGNORECASE)
-
-# How many parameters parse_model fills in, and where a module of each slot goes by default.
-SUPPLIED: dict[Slot, int] = {"layer": 1, "up": 1, "concat": 1, "sum": 1, "unit": 2, "conv": 2, "down": 2, "block": 3}
-RECOMMENDED: dict[Slot, tuple[str, ...]] = {
-    "layer": ("--insert before:SPPF", "--insert after:P5"),
-    "unit": ("--replace P5", "--insert before:SPPF"),
-    "conv": ("--replace neck:down", "--replace P5"),
-    "down": ("--replace down",),
-    "block": ("--replace P5",),
-    "up": ("--replace up",),
-    "concat": ("--replace concat",),
-}
 
 
 class OwnFile:
@@ -52,7 +41,7 @@ class OwnFile:
         stock = [node for base in foreign for _, node in self.checkout.names.lineage(self.checkout.block, base)]
         return constructor([*local, *stock]) or []
 
-    def public_classes(self, wanted: str | None, slot: Slot | None) -> tuple[list[RowClass], str]:
+    def public_classes(self, wanted: str | None, slot: str | None) -> tuple[list[RowClass], str]:
         """Return the classes that yamls are to name, and the evidence for the first one's slot."""
         file = shown(self.source.path)
         if wanted and wanted not in self.classes:
@@ -82,17 +71,21 @@ class OwnFile:
         def is_block(stock: str) -> bool:
             return stock not in ("Conv", "Bottleneck") and self._is_stock(stock) and parser.scales_width(stock)
 
-        base = next(filter(is_block, (*(node.name for node in local[1:]), *foreign)), "")
+        ancestors = [*(node.name for node in local[1:]), *foreign]
+        base = next(filter(is_block, ancestors), "")
         # A copy of C3k2's source derives from C2f, and a copy of SPPF's from nothing. Their names and parameters tell.
         namesake = "C3k2" if takes[2:4] == ["n", "c3k"] else name.partition("_")[0]
-        two_widths = len(takes) > 1 and OUTPUT_WIDTH.fullmatch(takes[1])
-        alike = two_widths and is_block(namesake) and parser.takes_repeats(namesake) == (takes[2:3] == ["n"])
-        return namesake if alike and namesake != name and base in ("", *self.checkout.lineage(namesake)) else base
+        if namesake == name or not is_block(namesake):
+            return base
+        takes_two_widths = len(takes) > 1 and OUTPUT_WIDTH.fullmatch(takes[1])
+        repeats_alike = parser.takes_repeats(namesake) == (takes[2:3] == ["n"])
+        could_be_a_copy = not base or base in self.checkout.lineage(namesake)
+        return namesake if takes_two_widths and repeats_alike and could_be_a_copy else base
 
-    def _row_class(self, name: str, slot: Slot | None) -> tuple[RowClass, str]:
+    def _row_class(self, name: str, slot: str | None) -> tuple[RowClass, str]:
         parent = self._parent(name)
         if slot:
-            return RowClass(name, slot, parent if slot == "block" else ""), "you said so"
+            return RowClass(name, slot, parent if slot_named(slot).follows_parent else ""), "you said so"
         if parent:
             return RowClass(name, "block", parent), f"it is modelled on {parent}"
 
@@ -102,7 +95,12 @@ class OwnFile:
         two_widths = len(names) > 1 and OUTPUT_WIDTH.fullmatch(names[1]) and defaults[names[1]] is not None
         if two_widths and (WIDTH.fullmatch(names[0]) or names[0].startswith("in")):
             halves = defaults.get("s", 2 if HALVING.search(name) else 1) == 2
-            slot = "block" if names[2:3] == ["n"] else "unit" if "shortcut" in names else "down" if halves else "conv"
+            if names[2:3] == ["n"]:
+                slot = "block"
+            elif "shortcut" in names:
+                slot = "unit"
+            else:
+                slot = "down" if halves else "conv"
             return RowClass(name, slot), f"it takes `{names[0]}, {names[1]}` first"
         if names[:1] == ["nc"]:
             raise Refusal(
@@ -125,10 +123,13 @@ class OwnFile:
 
     def manifest(self, rows: list[RowClass]) -> Manifest:
         row = rows[0]
-        repeats = row.slot != "block" or self.checkout.parser.takes_repeats(row.parent or "C2f")
-        parameters = self.parameters(row.name)[SUPPLIED[row.slot] - (not repeats) :]
-        for parameter in parameters if not row.parent else ():
-            if parameter.default is None:
+        slot = slot_named(row.slot)
+        supplied = slot.supplied
+        if slot.follows_parent and not self.checkout.parser.takes_repeats(twin_of(row)):
+            supplied -= 1
+        parameters = self.parameters(row.name)[supplied:]
+        for parameter in parameters:
+            if parameter.default is None and not row.parent:
                 raise Refusal(
                     f"{self.source.at(self.classes[row.name].lineno)}: {row.name} needs `{parameter.name}`, which "
                     "parse_model cannot know",
@@ -136,33 +137,17 @@ class OwnFile:
                 )
         names = {SYNONYMS.get(each.name, each.name): each.name for each in parameters}
         settable = [each.name for each in parameters if each.value is not ... and each.name != names.get("s")]
-        kind = "layer" if row.slot == "conv" and "s" not in names else row.slot
+        hosting = slot.own_hosting(row.name, names)
         return Manifest(
             title=row.name,
             summary=f"From {self.source.path.name}.",
             classes=tuple(rows),
-            recommend=(*RECOMMENDED.get(kind, ()), *(f"--replace {each.parent}" for each in rows if each.parent)),
+            recommend=(*slot.own_places(names), *(f"--replace {each.parent}" for each in rows if each.parent)),
             suffix=row.name,
-            hosting=tuple(_hosting(row, names)),
+            hosting=(hosting,) if hosting else (),
             options={name: Option(f"a parameter of {row.name}") for name in settable if name not in ("then", "where")},
         )
 
     def _is_stock(self, name: str) -> bool:
         bound = any(self.checkout.names.bound(source, name) for source in self.checkout.wired_files)
-        return bound and name not in self.checkout.injected_classes
-
-
-def _hosting(row: RowClass, names: dict[str, str]) -> list[Hosting]:
-    def keywords(**values: str) -> str:
-        return "".join(f", {names[name]}={value}" for name, value in values.items() if name in names)
-
-    match row.slot:
-        case "layer":
-            return [Hosting("attach", f"{row.name}(c)")]
-        case "unit":
-            return [Hosting("unit", f"{row.name}(c, c{keywords(shortcut='shortcut', e='1.0')})")]
-        case "conv" if "s" not in names:  # with no stride it is as likely attention, so it must displace nothing
-            return [Hosting("attach", f"{row.name}(c, c)")]
-        case "conv":  # many such classes quietly assume that c1 == c2
-            return [Hosting("tail", f"{row.name}(c1, c2{keywords(k='3')})", full_width=True)]
-    return []
+        return bound and not any(name in trace.names for trace in self.checkout.traces.values())

@@ -10,7 +10,7 @@ from yoloinject.checkout.records import FIELD, NOTICE
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.plan.injected import MARKER
+from yoloinject.plan.injected import without_generated
 
 
 def read_tidy(path: Path) -> Source:
@@ -20,7 +20,7 @@ def read_tidy(path: Path) -> Source:
     original = _read_pasted(path)
     original.ensure_decoded()
     text = io.StringIO(original.text, newline=None).read()
-    text = FIELD.sub("", text.partition(MARKER)[0]).replace(NOTICE, "")  # it may be a copy of an injected file
+    text = FIELD.sub("", without_generated(text)).replace(NOTICE, "")  # it may be a copy of an injected file
     source = Source.of_text(path, text + "\n")
     trials = [node for node in source.tree.body if isinstance(node, ast.If) and "__name__" in mentions(node.test)]
     kept = [node for node in source.tree.body if node not in trials]

@@ -9,6 +9,7 @@ from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor, signature
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
+from yoloinject.slots import twin_of
 from yoloinject.variants.settings import attention_key, parse_value, positions
 
 
@@ -62,7 +63,7 @@ class Fitter:
             if own.slot in ("conv", "down") and kind == "conv":
                 return self._convolution(own, row)
             # A user's own block may stand in for SPPF or C2PSA. Such rows are only ever chosen by name or number.
-            if self.record.manifest and own.twin and not own.parent and own.slot != "down" and like_sppf:
+            if self.record.manifest and twin_of(own) and not own.parent and own.slot != "down" and like_sppf:
                 return self._twin(own, {**self._carried(row, "k"), "s": 1}, row)
         if (up := self.own_class("up")) and row.module == "nn.Upsample":
             return self._upsampler(up, row)

@@ -13,6 +13,7 @@ from yoloinject.model.document import Document
 from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.plan.states import missing_wiring
 from yoloinject.templates import render
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.naming import default_name
@@ -104,10 +105,8 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
 
 def _check_wired(checkout: Checkout, rows: list[NewRow]) -> None:
     for name in {row.module for row in rows if row.changed}:
-        record, row = checkout.injected_classes[name]
-        tests = checkout.parser.main.naming(name)
-        twin = checkout.parser.main.naming(row.twin) if row.twin else []
-        if not tests or not set(twin) <= set(tests) or not checkout.names.definition(checkout.tasks, name):
+        record, _ = checkout.injected_classes[name]
+        if missing_wiring(checkout, record.key):
             raise Refusal(
                 f"{record.key} is no longer wired into {shown(checkout.package)}", "Run `yoloinject sync` first."
             )

@@ -10,6 +10,7 @@ from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.errors import Refusal
+from yoloinject.slots import is_attention
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -39,7 +40,7 @@ def parse_value(name: str, text: str, option: Option, parameter: Parameter | Non
 
 def attention_key(checkout: Checkout, text: str) -> str:
     """Check the value of `then`: the key of an injected attention module."""
-    attention = [key for key in checkout.records if checkout.manifest(key).is_attention]
+    attention = [key for key in checkout.records if is_attention(checkout.manifest(key))]
     if text.lower() not in attention:
         present = f"Choose from {', '.join(attention)}, or run" if attention else "Run"
         raise Refusal(

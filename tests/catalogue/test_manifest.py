@@ -11,14 +11,14 @@ GOOD = {"title": "Gate", "summary": "Gates.", "classes": [{"name": "Gate", "slot
     [
         ({"sumary": ""}, "Did you mean summary"),
         ({"classes": []}, "at least one"),
-        ({"classes": [{"name": "Gate"}]}, "lacks the field 'slot'"),
-        ({"classes": [{"name": "Gate", "slot": "lyer"}]}, "Choose from 'layer'"),
+        ({"classes": [{"name": "Gate"}]}, "missing required field `slot`"),
+        ({"group": "atention"}, "Invalid enum value 'atention' - at `..group`"),
         ({"classes": [{"name": "Gate; import os", "slot": "layer"}]}, "not a Python name"),
         ({"hosting": [{"form": "attach", "build": "Gate(c)"}]}, "the suffix"),
         ({"suffix": "G", "hosting": [{"form": "attach", "build": "Gate(c)", "hosts": ["C9"]}]}, "not a host"),
         ({"options": {"a: b": {"help": ""}}}, "not a Python name"),
-        ({"limits": "one"}, "must be a list"),
-        ({"title": 3}, "must be a str"),
+        ({"limits": "one"}, "Expected `array`, got `str` - at `..limits`"),
+        ({"title": 3}, "Expected `str`, got `int` - at `..title`"),
     ],
 )
 def test_a_manifest_outside_the_schema_is_refused(change, cause):

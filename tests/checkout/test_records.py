@@ -28,7 +28,7 @@ def test_a_format_1_file_is_wired_updated_and_removed(tmp_path):
     (package / "nn/modules/injected_gate.py").write_text(FORMAT_1)
     yoloinject("sync", "--no-verify", "--target", package)
     assert "elif m is Gate:" in tasks_of(package) and "C3k2_Gate" in tasks_of(package)
-    yoloinject("remove", "gate", "--target", package)
+    yoloinject("remove", "gate", "--force", "--target", package)
     assert snapshot(package) == original
 
 

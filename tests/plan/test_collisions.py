@@ -55,8 +55,19 @@ def test_the_stock_cbam_is_wired_unless_the_parser_has_it_already(tmp_path):
     yoloinject("add", "cbam", "--target", package, "--no-verify")
     assert "class CBAM" not in (package / "nn/modules/injected_cbam.py").read_text(encoding="utf-8")
     assert treatment(package, "CBAM", (-1, 1, [1024, 3]))[0] == [((32, 3), 1, 32, True)]
-    fork = lookalike(tmp_path / "fork", parser(imports=IMPORT.replace("C2f", "CBAM, C2f")))
-    assert "tasks.py:1" in refusal("add", "cbam", "--target", fork)
+    by_hand = parser(imports=IMPORT.replace("C2f", "CBAM, C2f"), later="elif m is CBAM:\n    c2 = 1")
+    assert "tasks.py:18" in refusal("add", "cbam", "--target", lookalike(tmp_path / "fork", by_hand))
+
+
+@pytest.mark.parametrize("imports", [IMPORT.replace("C2f", "CBAM, C2f"), IMPORT + "from .modules.conv import CBAM\n"])
+def test_a_stock_class_that_is_imported_already_is_wired_and_its_import_stays(imports, tmp_path):
+    package = lookalike(tmp_path, parser(imports=imports))
+    original = snapshot(package)
+    for words in (["add", "cbam"], ["sync"]):
+        yoloinject(*words, "--target", package, "--no-verify")
+    assert treatment(package, "CBAM", (-1, 1, [1024, 3]))[0] == [((32, 3), 1, 32, True)]
+    yoloinject("remove", "cbam", "--target", package)
+    assert snapshot(package) == original
 
 
 @pytest.mark.parametrize("taken", ["injected_se", "Injected_SE", "injected_se/__init__"])

@@ -47,7 +47,7 @@ def test_an_edited_file_is_kept_unless_forced(package):
 def test_an_edited_branch_is_kept_unless_forced(package):
     edit(package / "nn/tasks.py", "            args = [c2, *args[1:]]\n", "            args = [c2, 8]\n")
     assert "this branch has your edits" in refusal("remove", "se")
-    yoloinject("remove", "./se.py", "--force")
+    yoloinject("remove", "se", "--force")
     assert "SE" not in tasks_of(package)
 
 

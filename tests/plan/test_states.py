@@ -6,6 +6,7 @@ import pytest
 from tests.support.checkouts import snapshot
 from tests.support.cli import yoloinject
 from tests.support.lookalikes import lookalike
+from yoloinject.checkout.files import Files
 from yoloinject.checkout.records import read_record
 
 
@@ -54,7 +55,7 @@ def test_sync_restores_a_deleted_file(tmp_path, monkeypatch, prefix):
 
 def test_sync_updates_an_older_source(package):
     path, current = package / "nn/modules/injected_se.py", snapshot(package)
-    record = read_record(path)
+    record = read_record(path, Files())
     path.write_text(replace(record, body=record.body.replace("hidden", "middle")).text, encoding="utf-8")
     assert state(1) == "outdated"
     yoloinject("sync", "--no-verify")

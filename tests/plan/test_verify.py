@@ -3,7 +3,7 @@ from tests.support.cli import yoloinject
 from tests.support.lookalikes import lookalike, parser, tasks_of
 
 
-def test_an_injection_that_changes_the_model_is_undone(checkout):
+def test_an_injection_that_changes_the_model_is_never_written(checkout):
     # No reading of the source sees this rule, so the variant silently misses it and the head changes type.
     tasks = checkout / "nn/tasks.py"
     hidden = tasks.read_text(encoding="utf-8").replace("if m is C3k2:", "if id(m) == id(globals()['C3' + 'k2']):")
@@ -11,7 +11,7 @@ def test_an_injection_that_changes_the_model_is_undone(checkout):
     original = snapshot(checkout)
     printed = yoloinject("add", "cot", code=1).stderr
     assert "C3k2_CoT: at scale n, head size" in printed
-    assert "every file has been restored" in printed
+    assert "nothing was written" in printed
     assert snapshot(checkout) == original
 
 

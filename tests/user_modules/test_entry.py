@@ -137,7 +137,10 @@ def test_own_files_get_hosts_policies_verification_and_removal(checkout):
         assert not differences(made, layers, stock)
         assert sum(each["parameters"] for each in layers) - sum(each["parameters"] for each in stock) == added
 
-    yoloinject("remove", "--all")
+    before = snapshot(checkout)
+    assert "may be its last copy" in refusal("remove", "--all")
+    assert snapshot(checkout) == before
+    yoloinject("remove", "--all", "--force")
     assert snapshot(checkout) == original
 
 
@@ -202,11 +205,10 @@ def test_what_is_refused(package, code, cause):
 
 
 def test_adding_a_file_again_updates_it_but_never_drops_a_class(package):
-    Path("se.py").write_text(module())
-    yoloinject("add", "se.py", "--no-verify")
-    Path("se.py").write_text(module(body="self.newer = True"))
-    yoloinject("add", "se.py", "--no-verify")
-    assert "self.newer" in (package / "nn/modules/injected_se.py").read_text()
-    assert "taken by a module from your own file" in refusal("add", "se")
-    Path("se.py").write_text(module("Renamed"))
-    assert "would now lose" in refusal("add", "se.py")
+    Path("block.py").write_text(module())
+    yoloinject("add", "block.py", "--no-verify")
+    Path("block.py").write_text(module(body="self.newer = True"))
+    yoloinject("add", "block.py", "--no-verify")
+    assert "self.newer" in (package / "nn/modules/injected_block.py").read_text()
+    Path("block.py").write_text(module("Renamed"))
+    assert "would now lose" in refusal("add", "block.py")

@@ -1,32 +1,22 @@
-"""Decide which of the parser's tests a new class joins, and refuse where that cannot be known."""
+"""Refuse a parser that would not treat a new class as it treats the stock one, or where that cannot be known."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import methodcaller
 
-from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import mentions, statements
-from yoloinject.checkout.parser import ClassTest, Loop, expressions
+from yoloinject.checkout.parser import Loop, expressions
 from yoloinject.errors import Refusal
 
 NameTest = tuple[ast.expr, Callable[[str], bool]]
 
 
-def tests_to_join(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> dict[ClassTest, list[str]]:
-    """Return each test that names a row's parent but not yet the row."""
-    joining: dict[ClassTest, list[str]] = {}
-    parents = dict.fromkeys(row.twin for row in rows if row.twin)
+def check_extendable(checkout: Checkout, loop: Loop, parents: Sequence[str], underived: set[str]) -> None:
+    """`underived` are the parents of which some new class is no subclass, so that `issubclass` would miss it."""
     for parent in parents:
         _check_parent(checkout, loop, parent)
-    _check_other_mentions(checkout, loop, rows)
-    _check_name_tests(checkout, loop, rows)
-    naming = {parent: loop.naming(parent) for parent in parents}
-    for row in rows:
-        for test in naming[row.twin] if row.twin else ():
-            if row.name not in test.members.ever:
-                joining.setdefault(test, []).append(row.name)
-    return joining
+    _check_other_mentions(checkout, loop, set(parents), underived)
 
 
 def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
@@ -56,15 +46,14 @@ def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
         )
 
 
-def _check_other_mentions(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:
+def _check_other_mentions(checkout: Checkout, loop: Loop, parents: set[str], underived: set[str]) -> None:
     """Refuse a parent that is named in a way that cannot be extended: `C3k2 is m`, `RULES[m]`, `is_csp(m)`."""
-    parents = {row.twin for row in rows}
-    # issubclass and isinstance already say of a subclass what they say of its parent.
-    strangers = {row.twin for row in rows if row.slot != "block" or not row.parent}
     understood = {test.node for each in checkout.parser.loops for test in each.tests}
     functions = (node for scope in (checkout.tasks.tree, loop.function) for node in statements(scope))
     helpers = {node.name: node for node in functions if isinstance(node, ast.FunctionDef)}
     for statement in statements(loop.function):
+        if loop.node.lineno < statement.lineno <= loop.resolved:
+            continue  # `m` is still a name here
         for node in expressions(statement):
             match node:
                 case ast.Compare() if node not in understood and loop.variable in mentions(node):
@@ -72,35 +61,41 @@ def _check_other_mentions(checkout: Checkout, loop: Loop, rows: Sequence[RowClas
                 case ast.Subscript(table, ast.Name(name)) | ast.Call(ast.Attribute(table), [ast.Name(name), *_]):
                     named = parents & loop.collections.members(table).ever if name == loop.variable else set()
                 case ast.Call(ast.Name("issubclass" | "isinstance"), [_, classes]):
-                    named = strangers & mentions(classes)
+                    named = underived & mentions(classes)
                 case ast.Call(ast.Name(name), arguments) if name in helpers:
                     handed_over = any(isinstance(each, ast.Name) and each.id == loop.variable for each in arguments)
                     named = parents & _compared(helpers[name]) if handed_over else set()
                 case _:
                     continue
             if named:
-                _cannot_extend(checkout, loop, node, str(named.pop()))
-        for case in statement.cases if isinstance(statement, ast.Match) else ():
-            if named := parents & {getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(case.pattern)}:
-                _cannot_extend(checkout, loop, statement, str(named.pop()))
+                _cannot_extend(checkout, loop, node, min(named))
+        if isinstance(statement, ast.Match):
+            parts = [part for case in statement.cases for part in ast.walk(case.pattern)]
+            if named := parents & {getattr(part, "attr", getattr(part, "id", "")) for part in parts}:
+                _cannot_extend(checkout, loop, statement, min(named))
 
 
 def _compared(function: ast.FunctionDef) -> set[str]:
     return {name for node in ast.walk(function) if isinstance(node, ast.Compare) for name in mentions(node)}
 
 
-def _check_name_tests(checkout: Checkout, loop: Loop, rows: Sequence[RowClass]) -> None:
-    """Refuse where a test on the class's name, such as `"Conv" in m.__name__`, would treat a new class wrongly."""
+def check_name_tests(checkout: Checkout, loop: Loop, twins: Mapping[str, str]) -> None:
+    """Refuse where a test on the class's name, such as `"Conv" in m.__name__`, would treat a new class wrongly.
+
+    `twins` gives the stock twin of each new class, or nothing for one that has a branch of its own.
+    """
     earlier = {branch.lineno for branch in loop.earlier_branches}
     for statement in statements(loop.node):
         for node, holds in _name_tests(statement, loop):
-            for row in rows if loop.reaches(node) else ():
-                if row.twin and holds(row.twin) and not holds(row.name):
-                    _cannot_extend(checkout, loop, node, row.twin)
-                captured = holds(row.name) and (not holds(row.twin) if row.twin else statement.lineno in earlier)
+            if not loop.reaches(node):
+                continue
+            for name, twin in twins.items():
+                if twin and holds(twin) and not holds(name):
+                    _cannot_extend(checkout, loop, node, twin)
+                captured = holds(name) and (not holds(twin) if twin else statement.lineno in earlier)
                 if captured:
                     raise Refusal(
-                        f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {row.name} by its name",
+                        f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {name} by its name",
                         "Narrow that test.",
                     )
 

@@ -1,0 +1,1 @@
+"""The Python API. Nothing here prints or exits; the commands only parse, call it and print."""

@@ -1,0 +1,188 @@
+"""`add`, `sync` and `remove`: plan, prove, and only then write."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yoloinject.catalogue.entries import Entry, find_entry, keys, load_folder
+from yoloinject.catalogue.manifest import KEY
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.plan.adding import plan_add, plan_sync
+from yoloinject.plan.changes import Plan, unified_diff
+from yoloinject.progress import Progress, Step
+from yoloinject.slots import all_slots
+from yoloinject.tables import ShownAsTable, Table
+
+if TYPE_CHECKING:
+    from yoloinject.plan.verify import Proof
+
+
+@dataclass(frozen=True)
+class Injection(ShownAsTable):
+    """What `add`, `sync` or `remove` did to a checkout or, in a dry run, would do."""
+
+    package: Path
+    keys: list[str]  # the modules that it is about
+    changes: list[Change]
+    written: bool
+    proof: "Proof | None"  # None where none was asked for
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def verified(self) -> bool:
+        return self.proof is not None and not self.proof.gap
+
+    @property
+    def patch(self) -> bytes:
+        """Return the diff in each file's own encoding, as `git apply` takes it in the package's parent folder."""
+        return b"".join(unified_diff(self.changes, self.package.parent))
+
+    @property
+    def diff(self) -> str:
+        return self.patch.decode(errors="replace")
+
+    def table(self) -> Table:
+        rows = [
+            (change.verb if self.written else f"would {change.verb}", shown(change.path)) for change in self.changes
+        ]
+        if self.proof:
+            rows.append(("verified" if self.verified else "not verified", str(self.proof)))
+        rows += [("note", note) for note in self.notes]
+        rows += [("warning", warning) for warning in self.warnings]
+        return Table(("", ", ".join(self.keys)), rows or [("", "Nothing to do.")])
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a plan is to be carried out."""
+
+    package: Path
+    python: Path
+    dry_run: bool
+    verify: bool
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class OwnOptions:
+    """What the user has said about their own file."""
+
+    class_name: str | None
+    slot: str | None
+    key: str | None
+
+
+def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> Injection:
+    words = _split(words)
+    _check_options(words, prefix, own)
+
+    def make_plan(checkout: Checkout) -> Plan:
+        entries: dict[str, Entry] = {}
+        for word in words:
+            entry, inferred = _entry(word, checkout, run.python, own)
+            if entries.setdefault(entry.key, entry) != entry:
+                raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
+            if inferred:
+                run.progress(Step("read", inferred))  # now, since it may explain a failure
+        return plan_add(checkout, list(entries.values()), prefix)
+
+    return carry_out(run, make_plan)
+
+
+def sync(run: Run) -> Injection:
+    return carry_out(run, plan_sync)
+
+
+def remove(run: Run, words: Sequence[str], *, everything: bool, force: bool) -> Injection:
+    from yoloinject.plan.removing import plan_remove
+    from yoloinject.user_modules.keys import keys_meant_by
+
+    if bool(words) == everything:
+        raise Refusal("name the modules to remove, or give --all", "`yoloinject status` lists them.")
+
+    def make_plan(checkout: Checkout) -> Plan:
+        meant = {word: keys_meant_by(word, checkout) for word in _split(words)}
+        chosen = [key for key in checkout.injected_keys if everything or any(key in each for each in meant.values())]
+        # Some may be gone already: the same command must finish a run that was interrupted.
+        absent = [word for word, found in meant.items() if not found]
+        if absent and not chosen:
+            checkout.injected_key(absent[0])  # refuses, with the near matches
+        warnings = [f"{word} is not injected, so there is nothing of it to remove." for word in absent]
+        return replace(plan_remove(checkout, chosen, force=force), warnings=warnings)
+
+    return carry_out(run, make_plan)
+
+
+def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
+    if run.dry_run:
+        plan = make_plan(Checkout(run.package))
+        return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)
+
+    # Imported here, so that a dry run does not pay for them.
+    from yoloinject.plan.apply import apply, ensure_writable, locked
+
+    proof = None
+    with locked(run.package):
+        checkout = Checkout(run.package)
+        plan = make_plan(checkout)
+        ensure_writable(plan.changes)
+        if run.verify and plan.records:  # with no changes too: it may have been added with --no-verify
+            from yoloinject.plan.verify import prove
+
+            run.progress(Step("verify", ", ".join(plan.keys)))
+            proof = prove(plan, checkout, run.python)
+        apply(plan.changes)
+    return Injection(run.package, plan.keys, plan.changes, True, proof, plan.notes, plan.warnings)
+
+
+def _split(words: Sequence[str]) -> list[str]:
+    """Take `cot,sa` as two words, unless it is a path."""
+    parts = []
+    for word in words:
+        parts += [word] if Path(word).exists() else word.split(",")
+    return [part for part in parts if part]
+
+
+def _check_options(words: Sequence[str], prefix: str | None, own: OwnOptions) -> None:
+    if not words:
+        raise Refusal("name the modules to add", "`yoloinject list` shows them.")
+    if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
+        raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
+    if (own.class_name or own.slot) and sum(map(_is_file, words)) != 1:
+        raise Refusal("--class and --slot describe one .py file of your own", "Add that file by itself.")
+    if own.key is not None and sum(_is_file(word) or _is_folder(word) for word in words) != 1:
+        raise Refusal("--key names one file or folder of your own", "Add that one by itself.")
+    if own.key is not None and not KEY.fullmatch(own.key):
+        raise Refusal(f"--key {own.key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
+    if own.slot and own.slot not in (offered := [slot.name for slot in all_slots() if slot.suits_own_files]):
+        raise Refusal(f"--slot {own.slot} is no slot for a file", f"Choose from {', '.join(offered)}.")
+
+
+def _is_file(word: str) -> bool:
+    return word.lower().endswith(".py")
+
+
+def _is_folder(word: str) -> bool:
+    path = Path(word)
+    return path.name != word or (word.lower() not in keys() and (path / "manifest.toml").is_file())
+
+
+def _entry(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:
+    """Return the entry that a word means, and what had to be inferred about it."""
+    if not _is_file(word) and not _is_folder(word):
+        return find_entry(word), ""
+
+    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
+
+    if _is_file(word):
+        entry, inferred = entry_from_file(Path(word), checkout, own.class_name, own.slot, own.key)
+    else:
+        entry, inferred = entry_from_folder(load_folder(Path(word).resolve()), checkout, own.key), ""
+    check_imports(entry, checkout, python)
+    return entry, inferred

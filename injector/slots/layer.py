@@ -1,0 +1,24 @@
+"""`Cls(c1, *options)`: attention, or any layer that keeps its input's channels and size."""
+
+from collections.abc import Mapping
+
+from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.edits.branches import Branch
+from yoloinject.probes.messages.verify import Trial
+from yoloinject.slots._base import Slot, same_output
+
+
+class Layer(Slot):
+    meaning = "a layer that keeps its input's width and size"
+    branch = Branch("keeps its input's width, whatever width the row gives", ("c2 = ch[f]", "args = [c2, *args[1:]]"))
+    takes_one_width = True
+    places = ("--insert before:SPPF", "--insert after:P5")
+
+    def trials(self, row: RowClass) -> list[Trial]:
+        return [same_output([2, 1, row.name, []])]
+
+    def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
+        return Hosting("attach", f"{name}(c)")
+
+
+SLOT = Layer()

@@ -1,0 +1,48 @@
+"""The key of a user's own module. It names the injected file, and so stands in every checkpoint."""
+
+import re
+from pathlib import Path
+
+from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.manifest import KEY
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import CATALOGUE
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+
+
+def key_for(path: Path, class_name: str, checkout: Checkout) -> str:
+    """Return a key that cannot be taken for the catalogue's, unless the module has that key here already."""
+    # A Chinese file name could not be part of a module's name.
+    plain = next(filter(KEY.fullmatch, (_as_key(path.stem), _as_key(class_name))), None)
+    if not plain:
+        raise Refusal(f"{shown(path)}: neither the file's name nor the class's is plain ASCII", "Give it a --key.")
+    if len(earlier := injected_from(path, checkout)) == 1 and _holds(checkout, earlier[0], class_name):
+        return earlier[0]
+    trace = checkout.traces.get(plain)
+    if plain in keys() and (not trace or trace.source in (None, CATALOGUE)):
+        return f"my_{plain}"
+    return plain
+
+
+def injected_from(path: Path, checkout: Checkout) -> list[str]:
+    """Return the keys of the modules that came from a file or folder of this name."""
+    names = (path.name.casefold(), f"{path.name.casefold()}/")
+    return [key for key, trace in checkout.traces.items() if (trace.source or "").casefold() in names]
+
+
+def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
+    """Return the injected modules that a word names: a key, or a path as it was added."""
+    if word.lower() in checkout.traces:
+        return [word.lower()]
+    path = Path(word)
+    trace = checkout.traces.get(_as_key(path.stem))
+    return injected_from(path, checkout) or ([trace.key] if trace and trace.source != CATALOGUE else [])
+
+
+def _holds(checkout: Checkout, key: str, class_name: str) -> bool:
+    return any(name.endswith(class_name) for name in checkout.traces[key].names)
+
+
+def _as_key(word: str) -> str:
+    return re.sub(r"[ .-]+", "_", word.lower())
