@@ -104,11 +104,12 @@ class Names:
             binding = pending.pop(0)
             if binding and isinstance(binding.node, ast.ClassDef) and (binding.source, binding.node) not in found:
                 found.append((binding.source, binding.node))
-                pending[:0] = [self._base(binding.source, base) for base in binding.node.bases]
+                pending[:0] = [self.named_by(binding.source, base) for base in binding.node.bases]
         return found
 
-    def _base(self, source: Source, base: ast.expr) -> Binding | None:
-        match base:
+    def named_by(self, source: Source, expression: ast.expr) -> Binding | None:
+        """Return the definition that a name, or `module.name`, stands for in a file."""
+        match expression:
             case ast.Name(name):
                 return self.definition(source, name)
             case ast.Attribute(ast.Name(alias), name):  # `block.C2f`, after `from . import block`
