@@ -13,7 +13,8 @@ from yoloinject.checkout.names import defined_by, statements
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.source import Source
 from yoloinject.errors import Refusal
-from yoloinject.plan.relink import add_prefix, relink
+from yoloinject.plan.relink import relink
+from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import is_attention
 from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.templates import render
@@ -91,7 +92,10 @@ def _fitted(entry: Entry, source: Source, defined: set[str], checkout: Checkout,
             f"{source.at(1)}: the manifest names the class {min(lacking)}, which this file lacks",
             "Correct one of them.",
         )
-    body = add_prefix(relink(source, checkout, complete=entry.bundled), prefix, own).strip("\n") + "\n"
+    body = relink(source, checkout, complete=entry.bundled)
+    if prefix:
+        body = add_prefix(Source.of_text(source.path, body), prefix, own)
+    body = body.strip("\n") + "\n"
     for row in entry.manifest.classes:
         if row.stock and prefix:
             body += f'\n\nclass {prefix}{row.name}({row.name}):\n    """The stock {row.name}, under a free name."""\n'

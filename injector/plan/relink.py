@@ -1,16 +1,13 @@
-"""Fit a module's source to a checkout: point its imports at the files there, and prefix its public names."""
+"""Fit a module's source to a checkout: point its imports at the files there, and supply those that it lacks."""
 
 import ast
-import builtins
-import io
 import re
-import symtable
-import tokenize
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.errors import Refusal
+from yoloinject.plan.scopes import undefined_names
 
 # What code that was written to be pasted into block.py takes for granted.
 USUAL_IMPORTS = {
@@ -20,7 +17,6 @@ USUAL_IMPORTS = {
     "F": "import torch.nn.functional as F",
     "nn": "from torch import nn",
 }
-MODULE_GLOBALS = {"__file__", "__class__", "__annotations__", *vars(builtins)}
 
 
 def relink(source: Source, checkout: Checkout, *, complete: bool) -> str:
@@ -34,24 +30,13 @@ def relink(source: Source, checkout: Checkout, *, complete: bool) -> str:
         if _from_blocks(source, node, checkout):
             aliases = [alias for alias in node.names if alias.name != "*"]  # what a star gave is supplied below
             apart = node.lineno > 1 and re.match(r"import |from (?!\.|ultralytics)", source.lines[node.lineno - 2])
-            lines = [""] * bool(apart) + _imports(source, node.lineno, aliases, checkout)
-            splices.append(Splice(*source.span(node), "\n".join(lines)))
+            text = "\n".join(_imports(source, node.lineno, aliases, checkout))
+            splices.append(Splice(*source.span(node), f"\n{text}" if apart and text else text))
     if not complete:
         stars = (node for node in imports if node.names[0].name == "*")
         foreign_star = any(not _from_blocks(source, node, checkout) for node in stars)
         splices += _supply(source, checkout, certain=not foreign_star)
     return spliced(source.text, splices)
-
-
-def add_prefix(code: str, prefix: str, names: Collection[str]) -> str:
-    """Rename classes wherever code names them, other than as an attribute or in a string."""
-    lines = io.StringIO(code).readlines()
-    tokens = list(tokenize.generate_tokens(io.StringIO(code).readline)) if prefix else []
-    for previous, token in reversed(list(zip([None, *tokens], tokens, strict=False))):
-        if token.type == tokenize.NAME and token.string in names and not (previous and previous.string == "."):
-            row, column = token.start
-            lines[row - 1] = lines[row - 1][:column] + prefix + lines[row - 1][column:]
-    return "".join(lines)
 
 
 def _from_blocks(source: Source, node: ast.ImportFrom, checkout: Checkout) -> bool:
@@ -96,31 +81,13 @@ def _imports(source: Source, line: int, aliases: Iterable[ast.alias], checkout: 
 
 
 def _supply(source: Source, checkout: Checkout, *, certain: bool) -> list[Splice]:
-    undefined = _undefined(source)
+    undefined = undefined_names(source)
     lines = [statement for name, statement in USUAL_IMPORTS.items() if name in undefined]
     for name, line in undefined.items():
         if name not in USUAL_IMPORTS and (certain or _home(name, checkout)):
             lines += _imports(source, line, [ast.alias(name)], checkout)
     preamble = [node for node in source.tree.body if getattr(node, "module", "") == "__future__"]
-    preamble = preamble or source.tree.body[: ast.get_docstring(source.tree) is not None]
+    if not preamble and ast.get_docstring(source.tree) is not None:
+        preamble = source.tree.body[:1]
     position = source.line_start(last_line(preamble[-1]) + 1) if preamble else 0
     return [Splice(position, position, "\n".join(lines) + "\n\n")] if lines else []
-
-
-def _undefined(source: Source) -> dict[str, int]:
-    """Return the global names that a file reads and never binds, each with the line that first reads it."""
-
-    def tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
-        yield table
-        for child in table.get_children():
-            yield from tables(child)
-
-    try:
-        top = symtable.symtable(source.text, source.path.name, "exec")
-    except SyntaxError as error:
-        raise Refusal(f"{source.at(error.lineno or 1)}: {error.msg}", "Correct it and try again.") from error
-    symbols = [symbol for table in tables(top) for symbol in table.get_symbols() if table is top or symbol.is_global()]
-    bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
-    missing = {symbol.get_name() for symbol in symbols if symbol.is_referenced()} - bound - MODULE_GLOBALS
-    uses = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name) and node.id in missing]
-    return {node.id: node.lineno for node in sorted(uses, key=lambda node: -node.lineno)}

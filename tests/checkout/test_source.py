@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import WIDTH, lookalike, parser
+from yoloinject.checkout.source import Splice, spliced
+from yoloinject.errors import Refusal
 
 
 @pytest.mark.parametrize(
@@ -30,3 +32,9 @@ def test_a_file_that_cannot_be_edited_gets_a_quick_refusal(tasks, cause, tmp_pat
 def test_undeclared_gbk_is_no_obstacle_to_reading(tmp_path):
     package = lookalike(tmp_path, f"# 注意力\n{parser()}".encode("gbk"))
     assert "hosts C2f, C3k2" in yoloinject("status", "--target", package).stdout
+
+
+def test_overlapping_splices_are_rejected():
+    assert spliced("abcdef", [Splice(3, 3, "+"), Splice(1, 3), Splice(3, 4, "D")]) == "a+Def"
+    with pytest.raises(Refusal, match="overlap on line 2"):
+        spliced("a\nbcdef", [Splice(2, 6), Splice(3, 4, "C")])

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from yoloinject.catalogue.entries import find_entry
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_add
-from yoloinject.plan.apply import apply
+from yoloinject.plan.apply import apply, locked
 
 ADD = ("add", "cot", "cbam", "--no-verify")
 REMOVE = ("remove", "cot", "cbam")
@@ -108,3 +109,63 @@ def test_commands_at_once_keep_each_other_s_edits(tmp_path):
     commands = ([sys.executable, "-m", "yoloinject", "add", key, "--no-verify", "--target", package] for key in keys)
     assert [process.wait() for process in [subprocess.Popen(command) for command in commands]] == [0] * 4
     assert yoloinject("status", "--target", package).stdout.count(" wired ") == 4
+
+
+as_root = pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can change an owner")
+
+
+@as_root
+def test_files_keep_their_owner_under_root(tmp_path):
+    package = lookalike(tmp_path)
+    for path in package.rglob("*"):
+        os.chown(path, 1234, 5678)
+    for words in (ADD, REMOVE):
+        yoloinject(*words, "--target", package)
+        assert {(path.stat().st_uid, path.stat().st_gid) for path in package.rglob("*")} == {(1234, 5678)}
+
+
+@as_root
+def test_another_user_s_lock_is_not_in_the_way(tmp_path, monkeypatch):
+    package, shared = lookalike(tmp_path), tmp_path / "tmp"
+    shared.mkdir()
+    shared.chmod(0o1777)
+    monkeypatch.setattr(tempfile, "tempdir", str(shared))
+    with monkeypatch.context() as other_user:
+        other_user.setattr(os, "getuid", lambda: 1234)
+        with locked(package):
+            [theirs] = shared.iterdir()
+    theirs.touch()
+    os.chown(theirs, 1234, 1234)
+    with locked(package):
+        assert [path.stat().st_uid for path in shared.iterdir() if path != theirs] == [0]
+
+
+def test_a_symbolic_link_stays_one(tmp_path):
+    package = lookalike(tmp_path)
+    tasks, real = package / "nn/tasks.py", tmp_path / "my_tasks.py"
+    tasks.rename(real)
+    tasks.symlink_to(real)
+    before = real.read_bytes()
+    yoloinject(*ADD, "--target", package)
+    assert tasks.is_symlink() and b"CoTBN" in real.read_bytes()
+    yoloinject(*REMOVE, "--target", package)
+    assert tasks.is_symlink() and real.read_bytes() == before
+
+
+def test_a_link_into_another_checkout_is_not_written_through(tmp_path):
+    package, other = lookalike(tmp_path / "ours"), lookalike(tmp_path / "other")
+    (package / "nn/tasks.py").unlink()
+    (package / "nn/tasks.py").symlink_to(other / "nn/tasks.py")
+    before = snapshot(tmp_path)
+    assert "a link into another checkout" in refusal(*ADD, "--target", package)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("writes", [0, 2])
+def test_remove_clears_what_a_killed_add_has_left(writes, tmp_path):
+    package = lookalike(tmp_path)
+    original = snapshot(package)
+    subprocess.run([sys.executable, "-c", KILLED, str(writes), *ADD, "--target", package])
+    assert list(package.rglob("*.yoloinject"))
+    yoloinject("remove", "--all", "--target", package)
+    assert snapshot(package) == original

@@ -89,3 +89,38 @@ def test_a_dry_run_writes_nothing_and_an_unknown_key_is_refused(package):
     assert "Did you mean cot?" in refusal("remove", "cto")
     assert "--all" in refusal("remove")
     assert snapshot(package) == before
+
+
+@pytest.mark.parametrize(
+    "inside", ["if m in {SE, Conv}: n = 1", "if n:\n                n = 1\n            elif m is SE: n = 2"]
+)
+def test_a_forced_removal_of_a_branch_that_holds_a_condition_restores_the_bytes(package, inside, tmp_path):
+    edit(package / "nn/tasks.py", "args = [c2, *args[1:]]\n", f"args = [c2, *args[1:]]\n            {inside}\n")
+    yoloinject("remove", "--all", "--force")
+    assert snapshot(package) == snapshot(lookalike(tmp_path / "pristine", parser(ONE_A_LINE)))
+
+
+def test_a_removal_that_would_leave_invalid_python_is_refused(package):
+    edit(package / "nn/tasks.py", "\n\ndef parse_model", "from .modules import SE; import os\n\n\ndef parse_model")
+    edit(package / "nn/modules/block.py", "from .injected_se", "x = (\n1); from .injected_se")
+    before = snapshot(package)
+    assert "the edit would leave invalid Python" in refusal("remove", "se")
+    assert snapshot(package) == before
+
+
+@pytest.mark.parametrize("name", ["my-blk.py", "注意力.py", "EMA.py"])
+def test_a_file_is_removed_by_the_path_that_added_it_but_its_last_copy_is_not(package, name, tmp_path, monkeypatch):
+    before, file = snapshot(package), tmp_path / "blocks" / name
+    file.parent.mkdir()
+    file.write_text("class Blk(nn.Module):\n    def __init__(self, c1): ...\n")
+    yoloinject("add", file, "--no-verify")
+    file.rename(tmp_path / "elsewhere")
+    assert "may be its last copy" in refusal("remove", file)
+    (tmp_path / "elsewhere").rename(file)
+    monkeypatch.chdir(package)
+    yoloinject("remove", file)
+    assert snapshot(package) == before
+
+
+def test_a_path_never_means_the_catalogue_s_module(package):
+    assert "no module './se.py'" in refusal("remove", "./se.py")

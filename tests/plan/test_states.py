@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
 
 import pytest
 
 from tests.support.checkouts import snapshot
-from tests.support.cli import yoloinject
-from tests.support.lookalikes import lookalike
+from tests.support.cli import refusal, yoloinject
+from tests.support.lookalikes import lookalike, tasks_of, treatment
 from yoloinject.checkout.files import Files
 from yoloinject.checkout.records import read_record
 
@@ -70,3 +72,90 @@ def test_an_edited_source_is_left_alone(package):
     yoloinject("sync", "--no-verify")
     yoloinject("add", "se", "--no-verify")
     assert snapshot(package) == edited
+
+
+WIRED_FILES = ["nn/modules/block.py", "nn/modules/__init__.py", "nn/tasks.py"]
+OWN_EMA = "class EMA(nn.Module):\n    def __init__(self, c1):\n        self.mine = True\n"
+
+
+def lose(package, reverted, pristine):
+    """Do what `git checkout` of some files and `git clean` do."""
+    for name in reverted:
+        (package / name).write_bytes(pristine[name])
+    for path in package.glob("nn/modules/injected_*"):
+        path.unlink()
+
+
+@pytest.mark.parametrize("reverted", [*combinations(WIRED_FILES, 1), *combinations(WIRED_FILES, 2)])
+@pytest.mark.parametrize("repair", [("sync", "--no-verify"), ("remove", "--all")])
+def test_any_trace_in_any_file_counts(reverted, repair, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    package = lookalike(tmp_path)
+    pristine = snapshot(package)
+    yoloinject("add", "cbam", "cot", "--no-verify")
+    wired = snapshot(package)
+    lose(package, reverted, pristine)
+    assert yoloinject("status", code=1).stdout.count(" unwired ") == 2
+    yoloinject(*repair)
+    assert snapshot(package) == (wired if repair[0] == "sync" else pristine)
+
+
+@pytest.mark.parametrize("reverted", [(), *combinations(WIRED_FILES, 2)])
+@pytest.mark.parametrize(("options", "key"), [([], "my_ema"), (["--key", "ema"], "ema")])
+def test_the_catalogue_s_module_never_takes_the_place_of_a_lost_own_one(reverted, options, key, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    package = lookalike(tmp_path)
+    pristine = snapshot(package)
+    Path("EMA.py").write_text(OWN_EMA)
+    yoloinject("add", "EMA.py", "--no-verify", *options)
+    wired = snapshot(package)
+    assert f"nn/modules/injected_{key}.py" in wired
+
+    lose(package, reverted, pristine)
+    assert "it came from your EMA.py" in refusal("sync", "--no-verify")
+    assert key in refusal("add", "ema", "--no-verify")
+    yoloinject("add", "EMA.py", "--no-verify")  # it keeps its key without being told
+    assert snapshot(package) == wired
+
+
+def test_a_merge_conflict_in_our_edits_is_named(package):
+    tasks = package / "nn/tasks.py"
+    ours = "            if m in {C3k2, C3k2_SE}:\n"
+    theirs = "            if m is C3k2:  # for large models\n"
+    conflict = f"<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> upstream\n"
+    text = tasks.read_text()
+    tasks.write_text(text.replace(ours, conflict))
+    message = refusal("status")
+    assert "tasks.py:14: git has left a merge conflict" in message and "yoloinject sync" in message
+
+    tasks.write_text(text.replace(ours, theirs))  # as the message advises
+    yoloinject("sync", "--no-verify")
+    assert treatment(package, "C3k2_SE") == treatment(package, "C3k2")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "call"),
+    [
+        ("c1, c2, k=3", "c1, k=3", (32, 5)),
+        ("c1, k=3", "c1, c2, k=3", (32, 64, 5)),
+        ("c1, c2, n=1", "c1, c2, k=3, s=2", (32, 64, 5)),
+    ],
+)
+def test_a_class_whose_parameters_change_is_registered_anew(first, second, call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    package = lookalike(tmp_path)
+    pristine = snapshot(package)
+    for parameters in (first, second):
+        Path("blk.py").write_text(f"class Blk(nn.Module):\n    def __init__(self, {parameters}): ...\n")
+        old_tasks = tasks_of(package)
+        yoloinject("add", "blk.py", "--no-verify")
+    assert treatment(package, "Blk", (-1, 1, [256, 5]))[0][0][0] == call
+    assert state(0) == "wired"
+
+    if "c2" in first:  # the first release left the old registration in place
+        (package / "nn/tasks.py").write_text(old_tasks)
+        assert state(1) == "unwired"
+        yoloinject("sync", "--no-verify")
+        assert treatment(package, "Blk", (-1, 1, [256, 5]))[0][0][0] == call
+    yoloinject("remove", "blk")
+    assert snapshot(package) == pristine

@@ -212,3 +212,35 @@ def test_adding_a_file_again_updates_it_but_never_drops_a_class(package):
     assert "self.newer" in (package / "nn/modules/injected_block.py").read_text()
     Path("block.py").write_text(module("Renamed"))
     assert "would now lose" in refusal("add", "block.py")
+
+
+def test_a_prefixed_file_keeps_its_own_host_variant(package):
+    Path("gate.py").write_text(module("Gate") + module("C2f_Gate", "c1, c2, n=1", "C2f", "Gate(c2)"))
+    yoloinject("add", "gate.py", "--class", "Gate", "--prefix", "My", "--no-verify")
+    assert " wired " in yoloinject("status").stdout
+    assert yoloinject("sync", "--dry-run").stdout == ""
+    assert (package / "nn/modules/injected_gate.py").read_text().count("class MyC2f_Gate(") == 1
+
+
+def test_a_prefix_renames_the_class_and_nothing_that_only_shares_its_name(package):
+    helper = "def tool(Block=1):\n    return dict(Block=Block)\n"
+    Path("mine.py").write_text(helper + module(body="super(Block, self).__init__(); self.name = f'{Block}'"))
+    yoloinject("add", "mine.py", "--prefix", "My", "--no-verify")
+    text = (package / "nn/modules/injected_mine.py").read_text()
+    assert helper in text and "super(MyBlock, self).__init__(); self.name = f'{MyBlock}'" in text
+
+
+def test_a_folder_named_like_a_catalogue_entry_gets_a_key_of_its_own(package):
+    yoloinject("new", "gate")
+    Path("gate").rename("se")
+    yoloinject("add", "./se", "--no-verify")
+    assert list(Checkout(package).records) == ["my_se"]
+    yoloinject("remove", "./se")
+    assert not Checkout(package).traces
+
+
+def test_a_manifest_with_an_unknown_slot_is_refused(package):
+    yoloinject("new", "gate")
+    manifest = Path("gate/manifest.toml")
+    manifest.write_text(manifest.read_text().replace('slot = "layer"', 'slot = "lyer"'))
+    assert "there is no slot 'lyer'" in refusal("add", "gate")

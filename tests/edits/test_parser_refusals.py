@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.support.checkouts import snapshot
-from tests.support.cli import refusal
-from tests.support.lookalikes import lookalike, parser
+from tests.support.cli import refusal, yoloinject
+from tests.support.lookalikes import lookalike, parser, treatment
 
 # Each with the text of the line that the refusal must point to.
 UNSAFE = {
@@ -50,3 +50,17 @@ def test_an_unsafe_shape_is_refused_at_its_line(shape, tmp_path):
     message = refusal("add", "cot", "sa", "--target", package)
     assert culprit in tasks.splitlines()[int(re.search(r"tasks\.py:(\d+)", message)[1]) - 1]
     assert snapshot(package) == original
+
+
+@pytest.mark.parametrize(
+    "lookup",
+    [
+        "m = globals()[m] if m in globals() else lookup(m)",
+        "if m in registry():\n            m = registry()[m]\n        else:\n            m = globals()[m]",
+        "m = {'C3k2': C3k2}.get(m) or globals()[m]",
+    ],
+)
+def test_a_question_about_the_row_s_name_is_no_condition_on_its_class(lookup, tmp_path):
+    package = lookalike(tmp_path, parser(top="def registry():\n    return {}").replace("m = globals()[m]", lookup))
+    yoloinject("add", "cot", "--target", package, "--no-verify")
+    assert treatment(package, "C3k2_CoT") == treatment(package, "C3k2")
