@@ -1,8 +1,10 @@
-"""Sweep entry × model family × placement: `python -m benchmarks.placements [FAMILY...]`.
+"""Sweep entry × model family × placement: `python -m benchmarks.placements [--no-build] [--pin] [FAMILY...]`.
 
-Each combination is either refused with a reason, or built beside its base and compared layer by layer.
+Each combination is either refused with a reason, or built beside its base and compared layer by layer. Which of the
+two it must be stands in placements.txt, so that lost support fails. `--pin` writes that file anew.
 """
 
+import argparse
 import sys
 import tempfile
 from collections import Counter
@@ -19,6 +21,11 @@ from yoloinject.errors import Refusal
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.make import Variant
 
+PINS = Path(__file__).with_suffix(".txt")
+LEGEND = """\
+# For each entry and family, one mark for each placement: + is written, and - is refused.
+# The placements: recommended; --replace all, C2PSA, down, up, concat; all with where=unit; --insert.
+"""
 FAMILIES = ["yolov3-tiny", "yolov5n", "yolov6n", "yolov8n-p2", "yolov9t", "yolov10n", "yolo11n-seg", "yolo11n-cls"]
 FAMILIES += ["yolo12n", "yolo26n-pose", "yolov8n-rtdetr"]
 PLACEMENTS: list[dict[str, str]] = [
@@ -41,26 +48,63 @@ def faults(package: Path, variants: list[Variant]) -> list[str]:
     return [f"{made.name}: {wrong[0]}" for made, wrong in found if wrong]
 
 
+def attempt(checkout: Checkout, family: str, key: str, placement: dict[str, str]) -> Variant | None:
+    try:
+        made: Variant = variant(checkout, family, key, **placement)
+    except Refusal:
+        return None
+    return made
+
+
+def read_pins() -> dict[str, dict[str, str]]:
+    """Return the marks by family and entry."""
+    header, *lines = (line.split() for line in PINS.read_text().splitlines() if not line.startswith("#"))
+    return {family: {line[0]: line[column] for line in lines} for column, family in enumerate(header[1:], 1)}
+
+
+def write_pins(pins: dict[str, dict[str, str]]) -> None:
+    lines = [[key, *(marks.get(key, "?") for marks in pins.values())] for key in keys()]
+    PINS.write_text(LEGEND + tabulate(lines, ["entry", *pins], "plain", disable_numparse=True) + "\n")
+
+
+def unpinned(found: dict[str, str], pinned: dict[str, str]) -> list[str]:
+    """An entry that has no pins yet passes, so that a new one needs no edit here."""
+    return [
+        f"{key} {placement or 'as recommended'}: {'no longer refused' if now == '+' else 'support is lost'}"
+        for key in found.keys() & pinned.keys()
+        for placement, now, then in zip(PLACEMENTS, found[key], pinned[key], strict=False)
+        if then != "?" and now != then
+    ]
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", default=FAMILIES)
+    parser.add_argument("--no-build", action="store_true", help="only compare the refusals, which needs no torch")
+    parser.add_argument("--pin", action="store_true", help="accept today's refusals")
+    options = parser.parse_args()
+    pins, rows, totals = read_pins(), [], Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
         package = copy_checkout(Path(scratch))
         yoloinject("add", *keys(), "--target", package, "--no-verify")
-        checkout, rows, totals = Checkout(package), [], Counter[str]()
-        for family in sys.argv[1:] or FAMILIES:
-            variants, refused = [], 0
-            for key in keys():
-                for placement in PLACEMENTS:
-                    try:
-                        variants.append(variant(checkout, family, key, **placement))
-                    except Refusal:
-                        refused += 1
-            wrong = faults(package, variants)
-            print(family, *wrong, sep="\n  ", file=sys.stderr, flush=True)
-            counts = {"Right": len(variants) - len(wrong), "Wrong": len(wrong), "Refused": refused}
+        checkout = Checkout(package)
+        for family in options.families:
+            tried = {key: [attempt(checkout, family, key, each) for each in PLACEMENTS] for key in keys()}
+            marks = {key: "".join("+" if made else "-" for made in results) for key, results in tried.items()}
+            if options.pin:
+                pins[family] = marks
+            variants = [made for results in tried.values() for made in results if made]
+            wrong = [] if options.no_build else faults(package, variants)
+            changed = unpinned(marks, pins.get(family, {}))
+            print(family, *wrong, *changed, sep="\n  ", file=sys.stderr, flush=True)
+            refused = len(tried) * len(PLACEMENTS) - len(variants)
+            counts = {"Written": len(variants), "Wrong": len(wrong), "Refused": refused, "Not as pinned": len(changed)}
             rows.append({"Family": family, **counts})
             totals.update(counts)
+    if options.pin:
+        write_pins(pins)
     print(tabulate([*rows, {"Family": "all", **totals}], "keys", "github"))
-    sys.exit(bool(totals["Wrong"]))
+    sys.exit(bool(totals["Wrong"] or totals["Not as pinned"]))
 
 
 if __name__ == "__main__":

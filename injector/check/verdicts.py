@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from yoloinject.check.findings import Finding, at
-from yoloinject.model.graph import Graph
-from yoloinject.variants.placement import FINE_STRIDE
+from yoloinject.model.graph import FINE_STRIDE, Graph
 
 FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"
 # The cause and the cure for each kind of fault. {} is the trial's detail.

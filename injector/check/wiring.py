@@ -53,7 +53,7 @@ def stride_findings(graph: Graph, strides: Strides, base: Strides | None) -> Ite
         if None in found or len(found) < 2:
             continue
         listed = ", ".join(f"row {source} has {stride:g}" for source, stride in zip(row.inputs, found, strict=True))
-        if (row.module == "Concat" or graph.slot(row) in ("concat", "sum")) and len(set(found)) > 1:
+        if graph.joins_maps(row) and len(set(found)) > 1:
             slipped = _slipped_row(graph, strides)
             if slipped and slipped[0].index < row.index and graph.kind(slipped[0]) != "concat":
                 yield at(slipped[0], "stride", f"{slipped[1]}, so row {row.index} joins maps of two sizes", RESTORE)

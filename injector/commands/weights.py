@@ -9,12 +9,12 @@ from yoloinject.checkout.files import Change
 from yoloinject.commands import completion
 from yoloinject.commands.advice import our_command, yolo_command
 from yoloinject.commands.options import open_checkout, python_option, target_option
-from yoloinject.commands.output import ensure_folder, write_output
 from yoloinject.console import report, say, shown, table, warn
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.plan.apply import ensure_writable
+from yoloinject.plan.output import ensure_folder, write_output
 from yoloinject.variants.naming import ensure_same_kind
 from yoloinject.weights.transfer import Job, RowTransfer, Transfer, transfer_weights
 

@@ -1,43 +1,43 @@
-import os
 from pathlib import Path
 
 import click
 
-from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy, our_command, yolo_command
 from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import open_checkout, python_option, target_option
-from yoloinject.commands.output import write_output
-from yoloinject.console import report, say, shown, warn
-from yoloinject.model.file_names import Loader
-from yoloinject.plan.changes import diff_lines
-from yoloinject.variants.make import Request, Variant, make_variant, split_modules
-from yoloinject.variants.naming import file_for
-from yoloinject.variants.settings import parse_settings
-from yoloinject.variants.writing import row_text
+from yoloinject.console import report, say, warn
+from yoloinject.errors import Refusal
+from yoloinject.model.heads import SAMPLE_DATA
+from yoloinject.model.spelling import row_text
+from yoloinject.variants.write import STDOUT, WrittenVariant, write_variant
 
-# ultralytics' own sample data sets, by a word in the head's name.
-SAMPLE_DATA = {
-    "semantic": "cityscapes8.yaml",
-    "depth": "depth8.yaml",
-    "segment": "coco8-seg.yaml",
-    "pose": "coco8-pose.yaml",
-    "obb": "dota8.yaml",
-    "classify": "imagenet10",
-}
+TYPED = "yoloinject.yaml.typed"
 
 
-@click.command("yaml")
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Note the order in which modules, places and settings were typed. click keeps each option's values apart."""
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        noted = [each for each in order if each.name in ("modules", "replace", "insert", "settings")]
+        ctx.meta[TYPED] = [(each.opts[0], values[each.name].pop(0)) for each in noted if each.name]
+        return super().parse_args(ctx, args)
+
+
+@click.command("yaml", cls=_Command)
 @click.option(
     "--base",
+    "bases",
     required=True,
+    multiple=True,  # only so that a second one is refused, and does not silently win
     metavar="MODEL",
     shell_complete=completion.models,
     help="A stock model's name (yolo11n, yolov8s-seg) or a yaml's path.",
 )
 @click.option(
     "--module",
+    "modules",
+    multiple=True,  # the same
     metavar="KEY",
     shell_complete=completion.injected_keys,
     help="An injected module, or several: cot+sa.  [default: the only one]",
@@ -66,8 +66,8 @@ SAMPLE_DATA = {
 @target_option
 @python_option
 def command(
-    base: str,
-    module: str | None,
+    bases: tuple[str, ...],
+    modules: tuple[str, ...],
     replace: tuple[str, ...],
     insert: tuple[str, ...],
     settings: tuple[str, ...],
@@ -89,53 +89,79 @@ def command(
       yoloinject yaml --base yolov8s --module sa --insert before:SPPF --nc 3
     """
     checkout = open_checkout(target, python)
-    modules = split_modules(module or "")
-    variant = make_variant(checkout, Request(base, modules, replace, insert, parse_settings(settings), nc), python)
-    named = Path(output if output and output != "-" else variant.name)
-    file = file_for(Loader(checkout), variant.base, named) if output != "-" else named
-
+    if len(set(bases)) > 1:
+        raise Refusal("--base is given more than once, and a variant has one base", "Run `yaml` once for each.")
+    if len(modules) > 1:
+        steps = "".join(f"\n  {our_command('yaml', checkout.package, python, *each)}" for each in _steps(bases[0]))
+        raise Refusal(
+            "--module is given more than once, and one command cannot say which place is whose",
+            f"To put them all in the same places, write --module {'+'.join(modules)}. To give each module its own "
+            f"place, write one variant on top of the other:{steps}",
+        )
+    variant = write_variant(
+        checkout,
+        python,
+        base=bases[0],
+        module=modules[0] if modules else None,
+        replace=replace,
+        insert=insert,
+        set=settings,
+        nc=nc,
+        output=output,
+        force=force,
+        dry_run=dry_run,
+    )
     if dry_run:
-        document = variant.base.document
-        print_diff(diff_lines(document.data, variant.data, os.fsencode(shown(document.path)), os.fsencode(file)))
-    elif output == "-":
+        print_diff(variant.patch)
+    elif output == STDOUT:
         click.echo(variant.data, nl=False)
-    else:
-        verb = write_output(file, variant.data, force=force)
     _describe(variant)
-    if not dry_run and output != "-":
-        report(verb, file)
-        if file != named:
-            say(f"This ultralytics finds the file only without its scale letter. Name it {named} all the same.")
-        _say_what_next(checkout, variant, named, python)
+    if variant.verb:
+        report(variant.verb, variant.file)
+        if variant.file != variant.path:
+            say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
+        _say_what_next(variant, checkout.package, python)
 
 
-def _describe(variant: Variant) -> None:
-    for row in variant.rows:
-        if row.changed:
-            was = "" if row.side else f"  (was {row.beside.module})"
-            report("insert" if row.side else "replace", f"row {row.index:<3}{row_text(row)}{was}")
-    for note in dict.fromkeys(variant.edits.notes):
+def _steps(base: str) -> list[list[str]]:
+    """Split this command into one for each --module, each of which starts from the file of the one before."""
+    typed: list[tuple[str, str]] = click.get_current_context().meta[TYPED]
+    modules_lead = typed[0][0] == "--module"  # or else each module follows its places
+    groups: list[list[str]] = [[]]
+    for option, value in typed if modules_lead else reversed(typed):
+        if option == "--module" and "--module" in groups[-1]:
+            groups.append([])
+        groups[-1] += [option, value]
+    if not modules_lead:
+        groups.reverse()
+    names = [f"{Path(base).stem}-step{number}.yaml" for number in range(1, len(groups) + 1)]
+    return [["--base", old, *group, "-o", new] for old, group, new in zip([base, *names], groups, names, strict=False)]
+
+
+def _describe(variant: WrittenVariant) -> None:
+    for row in variant.changes:
+        line = f"row {row.index:<3}{row_text(row)}"
+        if row.origin:
+            report("replace", f"{line}  (was {row.origin.module})")
+        else:
+            report("insert", line)
+    for note in variant.notes:
         say(note)
-    for warning in dict.fromkeys(variant.edits.warnings):
+    for warning in variant.warnings:
         warn(warning)
 
 
-def _say_what_next(checkout: Checkout, variant: Variant, named: Path, python: Path) -> None:
-    package = checkout.package
+def _say_what_next(variant: WrittenVariant, package: Path, python: Path) -> None:
     explain_copy(package, python)
-    loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.edits.inserts else ""
-    arguments = (named, "--from", f"{_pretrained_name(checkout, variant)}.pt", "-o", named.with_suffix(".pt"))
-    say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *arguments)}")
-    head = variant.rows[-1].module.lower()
-    data = next((name for word, name in SAMPLE_DATA.items() if word in head), "coco8.yaml")
+    loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
+    files = (variant.path, "--from", variant.pretrained or "PRETRAINED.pt", "-o", variant.path.with_suffix(".pt"))
+    say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
+
     # The first releases take the mode only as a setting.
     mode = "train" if any((package / folder).is_dir() for folder in ("cfg", "yolo/cfg")) else "mode=train"
-    train = yolo_command(package, python, mode, f"model={named}", f"data={data}")
+    settings = (f"data={SAMPLE_DATA[variant.task]}", *variant.fair.settings)
+    train = yolo_command(package, python, mode, f"model={variant.path}", *settings)
     say(f"To train it from scratch, with your own data in place of the sample:\n  {train}")
-
-
-def _pretrained_name(checkout: Checkout, variant: Variant) -> str:
-    """Return the name under which ultralytics publishes the base's weights, if the base is a stock model."""
-    base = variant.base
-    name = base.name if base.document.path.is_relative_to(checkout.package) else Path(base.base or "PRETRAINED").stem
-    return name + "u" * name.startswith(("yolov3", "yolov5"))
+    if variant.fair.settings:
+        baseline = yolo_command(package, python, mode, f"model={variant.baseline}", *settings)
+        say(f"{variant.fair.reason}\n  {baseline}")

@@ -60,6 +60,10 @@ class Row:
         return [self.index + source if source < 0 else source for source in written]
 
     @property
+    def fields(self) -> list[Any]:
+        return [self.sources, self.repeats, self.module, self.arguments]
+
+    @property
     def stray_inputs(self) -> list[int]:
         """Return those of the inputs that are no earlier row. Only the first row can read the image."""
         earlier = range(self.index) if self.index else [-1]
@@ -68,7 +72,7 @@ class Row:
     @property
     def values(self) -> list[Any]:
         """Return the arguments as `parse_model` passes them on: it evaluates a string such as `None` or `1e-4`."""
-        return [_evaluated(each) if isinstance(each, str) else each for each in self.arguments]
+        return [evaluated(each) for each in self.arguments]
 
 
 class Document:
@@ -97,6 +101,19 @@ class Document:
     @property
     def scales(self) -> dict[str, list[float]]:
         return self.config.get("scales") or {}
+
+    @property
+    def newline(self) -> str:
+        return next((mark for mark in ("\r\n", "\n", "\r") if mark in self.text), "\n")
+
+    def ensure_connected(self) -> None:
+        """Refuse to go on to renumbering unless every row reads earlier rows."""
+        if row := next((row for row in self.rows if row.stray_inputs), None):
+            raise Refusal(
+                f"{shown(self.path)}:{row.line}: row {row.index} reads row {row.stray_inputs[0]}, so the `from` "
+                "values are not the positions of rows, and cannot be renumbered",
+                "Correct that `from`, or use --replace, which moves no row.",
+            )
 
     def span(self, node: Node) -> tuple[int, int]:
         """Return a value's place in the text. A block collection's own end mark lies past the comments after it."""
@@ -235,8 +252,9 @@ def _walk(root: Node) -> Iterator[tuple[Node, int]]:
             pending += [(child, depth + 1) for key, value in reversed(node.value) for child in (value, key)]
 
 
-def _evaluated(text: str) -> Any:
+def evaluated(argument: Any) -> Any:
+    """Return the value of a row's argument. The parser evaluates text, where it can."""
     try:
-        return ast.literal_eval(text)
+        return ast.literal_eval(argument) if isinstance(argument, str) else argument
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
+        return argument

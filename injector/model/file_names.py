@@ -12,6 +12,7 @@ from pathlib import Path
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import defined_by, statements
 
+SCALE_LETTERS = "nsmlx"
 WITHOUT_LETTER = r"(\d+)([nslmx])(.+)?$"  # yolo11n-seg -> yolo11-seg
 SCALE_LETTER = r"yolo(e-)?[v]?\d+([nslmx])"
 
@@ -25,8 +26,12 @@ class Loader:
     def scale_letter(self, path: Path) -> str:
         """Return the scale that a file name asks for, or nothing."""
         function = self._function("guess_model_scale", "nn/tasks.py")
-        found = re.search(next(patterns_in(function), SCALE_LETTER), path.stem) if function.body else None
-        return found.groups()[-1] or "" if found and found.groups() else ""
+        if not function.body:
+            return ""
+        found = re.search(next(patterns_in(function), SCALE_LETTER), path.stem)
+        if not found or not found.groups():
+            return ""
+        return found.groups()[-1] or ""
 
     def without_letter(self, path: Path) -> Path:
         """Return the other name under which the loader looks for a file. The letter may be taken from a folder."""
@@ -48,6 +53,17 @@ class Loader:
                 return name
             if not name.is_absolute() and (packaged := self.packaged(name)):
                 return packaged[0]
+        return None
+
+    def hidden_by(self, planned: Path) -> Path | None:
+        """Return a file that its own name loads today, and would not load if the `planned` file were there."""
+        for name in (planned, planned.absolute()):
+            text = str(name)
+            for number in re.finditer(r"\d+", text):
+                for letter in SCALE_LETTERS:
+                    other = Path(text[: number.end()] + letter + text[number.end() :])
+                    if other.is_file() and self.opens(other) == other != self.opens(other, planned=name):
+                        return other
         return None
 
     def packaged(self, name: Path) -> list[Path]:

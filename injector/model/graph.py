@@ -1,31 +1,27 @@
-"""What each row of a model is, and at which stride it works. No torch is needed unless a block is unknown."""
+"""What each row of a model is, and which maps it gives. No torch is needed unless a block is unknown."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, signature
 from yoloinject.errors import Refusal
+from yoloinject.model import stock_blocks as stock
 from yoloinject.model.document import Row
 from yoloinject.model.file_names import Loader
 from yoloinject.model.heads import Head, Task, head_by_name, is_named_like_a_head, stock_head
 from yoloinject.model.lookup import Model
-from yoloinject.model.stock_blocks import (
-    DOES_NOTHING,
-    FACTOR_FROM_ARGUMENTS,
-    FIXED_FACTORS,
-    HALVING,
-    KEEP_WIDTH,
-    PAST_THE_STAGE,
-    STAGE_BLOCKS,
-    UPSAMPLERS,
-    WITH_STRIDE_ARGUMENT,
-)
 from yoloinject.probe_runner import ProbeFailure, run_probe
 from yoloinject.probes.messages.measure import ANY_STRIDE, MEASURE, MeasuredRow, MeasureRequest
+from yoloinject.slots import slot_named
+from yoloinject.slots._base import Slot
+from yoloinject.slots._rows import Inputs, Kind, Output
 
-Kind = Literal["block", "unit", "conv", "up", "concat", "head", "other"]
+IMAGE = Output(width=None, stride=1)
+UNKNOWN = Output(width=None, stride=None)
+FINE_STRIDE = 8  # up to this stride, attention over all positions takes much memory
 
 
 class Graph:
@@ -40,29 +36,37 @@ class Graph:
         parent = injected[1].parent if injected else ""
         return [name, *self.checkout.lineage(parent)] if parent else self.checkout.lineage(name)
 
+    @cached_property
+    def loader(self) -> Loader:
+        return Loader(self.checkout)
+
+    # What a row is
+
     def is_a(self, row: Row, names: set[str]) -> bool:
         return not names.isdisjoint(self._lineages[row.module])
 
-    def slot(self, row: Row) -> str | None:
-        """Return the slot of a row that names an injected class."""
-        injected = self.checkout.injected_classes.get(row.module)
-        return injected[1].slot if injected else None
+    def slot_of(self, name: str) -> Slot | None:
+        """Return the slot that describes an injected class. One with a stock parent is described by that."""
+        injected = self.checkout.injected_classes.get(name)
+        return slot_named(injected[1].slot) if injected and not injected[1].parent else None
 
     def kind(self, row: Row) -> Kind:
-        slot = self.slot(row)
+        slot = self.slot_of(row.module)
         if row is self.rows[-1] or self.head(row):
             return "head"
-        if self.is_a(row, PAST_THE_STAGE):
+        if self.is_a(row, stock.PAST_THE_STAGE):
             return "other"
-        if self.is_a(row, STAGE_BLOCKS | {"ResNetLayer"}) or self.checkout.parser.takes_repeats(row.module):
+        if slot and slot.kind != "other":
+            return slot.kind
+        if self.is_a(row, stock.STAGE_BLOCKS | {"ResNetLayer"}) or self.checkout.parser.takes_repeats(row.module):
             return "block"
-        if self.is_a(row, {"Bottleneck"}) or slot == "unit":
+        if self.is_a(row, {"Bottleneck"}):
             return "unit"
-        if self.is_a(row, WITH_STRIDE_ARGUMENT | HALVING) or slot in ("conv", "down"):
+        if self.is_a(row, stock.WITH_STRIDE_ARGUMENT | stock.HALVING):
             return "conv"
-        if row.module in UPSAMPLERS or slot == "up":
+        if row.module in stock.UPSAMPLERS:
             return "up"
-        return "concat" if self.is_a(row, {"Concat"}) or slot == "concat" else "other"
+        return "concat" if self.is_a(row, {"Concat"}) else "other"
 
     def head(self, row: Row) -> Head | None:
         """Return the stock head that a row is or derives from. For the last row, a copy's name will do."""
@@ -79,9 +83,20 @@ class Graph:
         head = self.head(self.rows[-1])
         return head.task if head else "detect"
 
-    @cached_property
-    def loader(self) -> Loader:
-        return Loader(self.checkout)
+    def is_stem(self, row: Row) -> bool:
+        """Tell whether a row is the first to work on the image."""
+        while 0 <= row.inputs[0] < row.index and self.rows[row.inputs[0]].module in stock.DOES_NOTHING:
+            row = self.rows[row.inputs[0]]
+        return row.inputs[0] == -1
+
+    def joins_maps(self, row: Row) -> bool:
+        """Tell whether a row's inputs must all have one size."""
+        slot = self.slot_of(row.module)
+        return slot.joins_maps if slot else row.module == "Concat"
+
+    def gives_one_map(self, row: Row) -> bool:
+        several = len(self.outputs[row.index]) > 1 or self.is_a(row, stock.NOT_ONE_MAP)
+        return not several and self.kind(row) != "head"
 
     @property
     def has_own_numbering(self) -> bool:
@@ -89,64 +104,96 @@ class Graph:
         first, parser = self.rows[0], self.checkout.parser
         return parser.offsets_numbers and not parser.scales_width(first.module) and not self.factor(first)
 
-    def is_stem(self, row: Row) -> bool:
-        """Tell whether a row is the first to work on the image."""
-        while 0 <= row.inputs[0] < row.index and self.rows[row.inputs[0]].module in DOES_NOTHING:
-            row = self.rows[row.inputs[0]]
-        return row.inputs[0] < 0
+    # Its arguments
 
     def parameters(self, name: str) -> list[Parameter]:
-        """Return the parameters of a width-scaled class that a row's arguments fill, its width first."""
+        """Return the parameters that a row's arguments fill. For a width-scaled class, its width comes first."""
         parameters = [each for each in signature(self.checkout, name) or [] if each.positional]
-        return parameters[1:2] + parameters[3 if self.checkout.parser.takes_repeats(name) else 2 :]
+        slot = self.slot_of(name)
+        if slot and not slot.twin:
+            return parameters[slot.supplied - slot.leading :]
+        after_widths = 3 if self.checkout.parser.takes_repeats(name) else 2
+        return parameters[1:2] + parameters[after_widths:]
 
     def arguments_by_name(self, row: Row) -> dict[str, Any]:
-        """Name a width-scaled row's arguments, with the defaults of those that it leaves out."""
-        given = [None if value == "None" else value for value in row.arguments if not isinstance(value, dict)]
+        """Name the values of a row's arguments, with the defaults of those that it leaves out."""
+        given = [value for value in row.values if not isinstance(value, dict)]
         return {
             SYNONYMS.get(parameter.name, parameter.name): given[index] if index < len(given) else parameter.value
             for index, parameter in enumerate(self.parameters(row.module))
         }
 
-    def factor(self, row: Row) -> float | None:
-        """Return how many times smaller a row makes its map, where that is known without building it."""
-        try:
-            factor = self._factor(row)
-        except (LookupError, TypeError, ZeroDivisionError):  # arguments of a form that only building can judge
-            return None
-        known = isinstance(factor, int | float) and factor > 0 and (factor == 1 or row.repeats == 1)
-        return factor if known else None
+    def takes_classes_first(self, row: Row) -> bool:
+        """Tell whether a row's first argument is the number of classes."""
+        if head := self.head(row):
+            return head.has_classes
+        parameters = signature(self.checkout, row.module)
+        return bool(parameters and parameters[0].name in ("nc", "num_classes"))
 
-    def _factor(self, row: Row) -> Any:
-        slot = self.slot(row)
-        if slot and not self.checkout.injected_classes[row.module][1].parent:
-            if slot == "up":
-                parameters = (signature(self.checkout, row.module) or [])[1:]
-                values: list[Any] = [*row.arguments, *(each.value for each in parameters[len(row.arguments) :])]
-                names = [SYNONYMS.get(each.name, each.name) for each in parameters]
-                return 1 / (values[names.index("scale")] if "scale" in names else 2)
-            return self.arguments_by_name(row).get("s", 1) if slot == "conv" else 2 if slot == "down" else 1
-        for name in self._lineages[row.module]:
-            if name in FACTOR_FROM_ARGUMENTS:
-                return FACTOR_FROM_ARGUMENTS[name](row.arguments)
-            if name in WITH_STRIDE_ARGUMENT:
-                return self.arguments_by_name(row)["s"]
-            if name in FIXED_FACTORS:
-                return FIXED_FACTORS[name]
-        return None
+    # The maps that it gives
+
+    @cached_property
+    def outputs(self) -> list[list[Output]]:
+        """Return the maps that each row gives, as far as they are known without building the model."""
+        outputs: list[list[Output]] = []
+        for row in self.rows:
+            earlier = dict(enumerate(outputs)) or {-1: [IMAGE]}
+            inputs = [earlier.get(source, [UNKNOWN]) for source in row.inputs]
+            outputs.append([UNKNOWN] if self.kind(row) == "head" else self._outputs(row, inputs))
+        return outputs
 
     @cached_property
     def known_strides(self) -> list[float | None]:
-        """Return the stride of each row's output, as far as the table of blocks goes. A head has none."""
-        strides: list[float | None] = []
-        for row in self.rows:
-            level = row.arguments[0] if self.slot(row) == "levels" and row.arguments else 0
-            followed = level if isinstance(level, int) and 0 <= level < len(row.inputs) else 0
-            source = row.inputs[-1 - followed if self.slot(row) == "levels" or row.module == "CBFuse" else 0]
-            before = 1 if source == -1 == row.index - 1 else strides[source] if 0 <= source < row.index else None
-            factor = self.factor(row)
-            strides.append(before * factor if before and factor and self.kind(row) != "head" else None)
-        return strides
+        """Return the stride of each row's output. A head has none, and nor has a row with maps of several sizes."""
+        return [_common_stride(maps) for maps in self.outputs]
+
+    def factor(self, row: Row) -> float | None:
+        """Return how many times smaller a row makes its map, where that is known without building it."""
+        return _common_stride(self._outputs(row, [[IMAGE] for _ in row.inputs]))
+
+    def _outputs(self, row: Row, inputs: Inputs) -> list[Output]:
+        slot = self.slot_of(row.module)
+        try:
+            maps = slot.outputs(RowInGraph(self, row), inputs) if slot else self._stock_outputs(row, inputs)
+        except (LookupError, TypeError, ArithmeticError):  # arguments of a form that only building can judge
+            return [UNKNOWN]
+        maps = [_plausible(each) for each in maps] or [UNKNOWN]
+        if row.repeats != 1 and maps[0].stride != inputs[0][0].stride:
+            return [UNKNOWN]  # how often it is repeated depends on the scale
+        return maps
+
+    def _stock_outputs(self, row: Row, inputs: Inputs) -> list[Output]:
+        if self.is_a(row, {"CBFuse"}):
+            return [inputs[-1][0]]
+        source, factor = inputs[0][0], self._stock_factor(row)
+        if factor is None:
+            return [UNKNOWN]
+        if self.is_a(row, {"CBLinear"}):  # its widths are not scaled
+            return [source.smaller(factor, None) for _ in row.arguments[0]]
+        return [source.smaller(factor, self._stock_width(row, source))]
+
+    def _stock_factor(self, row: Row) -> Any:
+        for name in self._lineages[row.module]:
+            if name in stock.FACTOR_FROM_ARGUMENTS:
+                return stock.FACTOR_FROM_ARGUMENTS[name](row.values)
+            if name in stock.WITH_STRIDE_ARGUMENT:
+                return self.arguments_by_name(row)["s"]
+            if name in stock.FIXED_FACTORS:
+                return stock.FIXED_FACTORS[name]
+        return None
+
+    def _stock_width(self, row: Row, source: Output) -> Any:
+        if self.is_a(row, stock.KEEP_WIDTH):
+            return source.width
+        if self.checkout.parser.scales_width(row.module):
+            return row.arguments[0] if row.arguments else None
+        if row.module in ("HGBlock", "HGStem") and len(row.arguments) > 1:  # their widths are not scaled
+            _, multiple, *limit = self.model.document.scales.get(self.model.scale, [1, 0])
+            if multiple == 1 and limit and row.arguments[1] <= limit[0]:
+                return row.arguments[1]
+        return None
+
+    # What building it shows
 
     @property
     def measured(self) -> list[MeasuredRow]:
@@ -157,49 +204,76 @@ class Graph:
 
     @cached_property
     def _built(self) -> list[MeasuredRow] | ProbeFailure:
+        request = MeasureRequest(configs=[self.model.config], size=ANY_STRIDE)
         try:
-            return run_probe(
-                MEASURE,
-                MeasureRequest(configs=[self.model.config], size=ANY_STRIDE),
-                self.checkout.package,
-                self.python,
-            )[0]
+            return run_probe(MEASURE, request, self.checkout.package, self.python)[0]
         except ProbeFailure as failure:
             return failure  # kept, since a second try would take as long and end alike
 
     def stride(self, index: int) -> float | None:
         """Return a row's stride, building the model only if an unknown block lies before that row."""
-        if self.known_strides[index] or self.kind(self.rows[index]) == "head":
+        if self.known_strides[index] or not self.gives_one_map(self.rows[index]):
             return self.known_strides[index]
         try:
-            stride: float | None = self.measured[index]["stride"]
+            return self.measured[index]["stride"]
         except ProbeFailure as failure:
-            row = next(row for row in self.rows if not self.known_strides[row.index])
+            row = next(row for row in self.rows if not self.outputs[row.index][0].stride)
             raise Refusal(
                 f"stages are unknown past row {row.index} ({row.module}), and {self.model.name} could not be built "
                 f"to measure them: {failure.error}",
                 "Choose rows by number or by name instead.",
             ) from failure
-        return stride
 
-    def written_width(self, index: int) -> int | None:
-        """Return the width, as a yaml writes it, that the parser scales to this row's real width."""
-        if not 0 <= index < len(self.rows):
-            return None
-        row = self.rows[index]
-        passes_on = self.is_a(row, KEEP_WIDTH | {"CBFuse"}) or self.slot(row) in ("layer", "up", "sum")
-        if passes_on and row.inputs[-1] < index:
-            return self.written_width(row.inputs[-1])
-        width = None
-        if self.checkout.parser.scales_width(row.module) and self.factor(row):
-            width = row.arguments[0] if row.arguments else None
-        elif row.module in ("HGBlock", "HGStem") and len(row.arguments) > 1:  # their widths are not scaled
-            _, multiple, limit, *_ = self.model.document.scales.get(self.model.scale, [1, 0, 0])
-            width = row.arguments[1] if multiple == 1 and row.arguments[1] <= limit else None
-        return width if isinstance(width, int) else None
+
+@dataclass(frozen=True)
+class RowInGraph:
+    """A row as the slots see it: their `ModelRow`."""
+
+    graph: Graph
+    row: Row
+
+    @property
+    def module(self) -> str:
+        return self.row.module
+
+    @property
+    def arguments(self) -> list[Any]:
+        return self.row.arguments
+
+    @property
+    def named(self) -> dict[str, Any]:
+        return self.graph.arguments_by_name(self.row)
+
+    @property
+    def kind(self) -> Kind:
+        return self.graph.kind(self.row)
+
+    @property
+    def factor(self) -> float | None:
+        return self.graph.factor(self.row)
+
+    @property
+    def scales_width(self) -> bool:
+        return bool(self.row.arguments) and self.graph.checkout.parser.scales_width(self.row.module)
+
+    @property
+    def input_strides(self) -> list[float | None]:
+        return [self.graph.stride(source) for source in self.row.inputs]
 
 
 def stage_name(stride: float | None) -> str:
     """Return P4 for stride 16, and nothing for a stride that is no power of two."""
     level = int(stride or 0).bit_length() - 1
     return f"P{level}" if level >= 0 and 2**level == stride else ""
+
+
+def _plausible(output: Output) -> Output:
+    """Forget what a row's arguments have made nonsense of: a yaml may hold anything."""
+    width, stride = output.width, output.stride
+    is_stride = isinstance(stride, int | float) and 0 < stride < 2**20
+    return Output(width if isinstance(width, int) else None, stride if is_stride else None)
+
+
+def _common_stride(maps: list[Output]) -> float | None:
+    strides = {each.stride for each in maps}
+    return strides.pop() if len(strides) == 1 else None

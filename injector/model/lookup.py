@@ -1,6 +1,7 @@
 """Find the model that a name or a path means. Stock models are read from the checkout, never bundled."""
 
 import contextlib
+import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import Document
-from yoloinject.model.file_names import Loader
+from yoloinject.model.file_names import SCALE_LETTERS, Loader
 from yoloinject.model.header import Header, Need, read_header
 
 SUFFIXES = (".yaml", ".yml")
@@ -33,6 +34,11 @@ class Model:
         """Return the values in the form that a probe builds from."""
         values: dict[str, Any] = json.loads(json.dumps(self.document.config, default=str, skipkeys=True))
         return values | {"scale": self.scale}
+
+    @property
+    def digest(self) -> str:
+        """Return a short checksum of what ultralytics builds: comments and layout do not count."""
+        return hashlib.sha256(json.dumps(self.config, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
     def header(self) -> Header:
@@ -117,10 +123,8 @@ def stock_model(checkout: Checkout, holding: str = "") -> Model | None:
 def model_names(loader: Loader) -> list[str]:
     """Return the names of the checkout's models, with each usual scale letter where the file has none."""
     stems = [path.stem for path in loader.yamls if "models" in path.relative_to(loader.checkout.package).parts]
-    scaled = (
-        re.sub(r"^(yolo\w*?\d+|yoloe-v?\d+)(?=-|$)", rf"\g<1>{letter}", stem) for stem in stems for letter in "nsmlx"
-    )
-    return sorted(set(scaled))
+    number = re.compile(r"^(yolo\w*?\d+|yoloe-v?\d+)(?=-|$)")
+    return sorted({number.sub(rf"\g<1>{letter}", stem) for stem in stems for letter in SCALE_LETTERS})
 
 
 def _stock_file(loader: Loader, named: Path, word: str) -> tuple[Path, Path]:
@@ -139,5 +143,5 @@ def _stock_file(loader: Loader, named: Path, word: str) -> tuple[Path, Path]:
         raise Refusal(f"{package} ships no model yamls", "Give the model as a path: --base PATH.")
     raise Refusal(
         f"there is no model {word!r} in {package} (ultralytics {loader.checkout.version}), and no such yaml file",
-        f"{did_you_mean(named.stem, names) or f' Give a path, or a name such as {names[-1]}.'}",
+        did_you_mean(named.stem, names) or f"Give a path, or a name such as {names[-1]}.",
     )

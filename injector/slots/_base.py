@@ -11,6 +11,7 @@ from yoloinject.edits.noting import NoteSource
 from yoloinject.edits.parser_conditions import JoinConditions
 from yoloinject.edits.reexports import ImportClass
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial, YamlRow
+from yoloinject.slots._rows import Arguments, Call, Inputs, Kind, Misfit, ModelRow, Output, Part, kept_from
 
 # The stock row that gives what a class which keeps its input's channels and size must give.
 SAME_SHAPE: YamlRow = [2, 1, "Conv", [TRIAL_WIDTH]]
@@ -25,6 +26,11 @@ class Slot(ABC):
     supplied = 1  # how many of the constructor's first parameters the parser fills in
     takes_one_width = False  # its input's channels come first, and no output channels follow
     size_factor: float = 1  # by how much it usually multiplies the map's height and width
+
+    # What it is in a model.
+    kind: Kind = "other"
+    leading = 1  # how many of a row's arguments come before the options, as the channels do
+    joins_maps = False  # its inputs must all have one size
 
     # For a user's own file, which has no manifest to say these.
     suits_own_files = True
@@ -48,6 +54,23 @@ class Slot(ABC):
     def trials(self, row: RowClass) -> list[Trial]:
         """Return the small models that prove the class. `probes/messages/verify.py` describes them."""
 
+    def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
+        """Return the channels and the stride of each map that a row of this kind gives."""
+        source = inputs[0][0]
+        return [source.smaller(1 / self.size_factor, row.arguments[0] if self.twin else source.width)]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        """Return what takes a row's place, or None if it is no row for this kind. Raise Misfit if it nearly is."""
+        return None
+
+    def following(self, part: Part, source: Output) -> Call | None:
+        """Return a row that reads one map and keeps its channels and size, if this kind can be one."""
+        return None
+
+    def feeding(self, part: Part, row: ModelRow) -> list[Call] | None:
+        """Return a row for each of a row's inputs, which reads them all and takes its place, if this kind does so."""
+        return None
+
     def own_places(self, parameters: Mapping[str, str]) -> tuple[str, ...]:
         """`parameters` gives the class's own name for each parameter, by ultralytics' name for it."""
         return self.places
@@ -59,6 +82,20 @@ class Slot(ABC):
 
 def same_output(row: YamlRow, stock: YamlRow = SAME_SHAPE) -> Trial:
     return {"row": row, "stock": stock, "as_twin": False}
+
+
+def keeping_width(part: Part, source: Output) -> Call:
+    """Return a row for a class that is parsed like Conv, so that it gives the channels and the size that it gets."""
+    if source.width is None:
+        raise Misfit(f"has a width there that no row can state, and {part.name} needs one")
+    return Call(part.name, [source.width, *part.options(fixed={"s": 1})])
+
+
+def past_the_stages(part: Part, row: ModelRow) -> Call | None:
+    """Let a user's own class stand in for SPPF or C2PSA. Such rows are only ever chosen by name or number."""
+    if part.is_users and row.scales_width and row.kind == "other" and row.factor == 1:
+        return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "k"), fixed={"s": 1})])
+    return None
 
 
 def keywords(parameters: Mapping[str, str], **values: str) -> str:

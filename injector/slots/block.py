@@ -2,7 +2,8 @@
 
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
-from yoloinject.slots._base import Slot
+from yoloinject.slots._base import Slot, keeping_width, past_the_stages
+from yoloinject.slots._rows import Call, ModelRow, Output, Part, kept_from
 
 TRIAL_ARGUMENTS: dict[str, list[list[object]]] = {
     "C3k2": [[TRIAL_WIDTH, False], [TRIAL_WIDTH, True]],
@@ -17,6 +18,7 @@ class Block(Slot):
     supplied = 3
     follows_parent = True
     places = ("--replace P5",)
+    kind = "block"
 
     def trials(self, row: RowClass) -> list[Trial]:
         twin = row.parent or self.twin
@@ -24,6 +26,14 @@ class Block(Slot):
             {"row": [-1, 3, row.name, arguments], "stock": [-1, 3, twin, arguments], "as_twin": True}
             for arguments in TRIAL_ARGUMENTS.get(twin, [[TRIAL_WIDTH]])
         ]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        if row.scales_width and row.kind == "block":
+            return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "shortcut"))])
+        return past_the_stages(part, row)
+
+    def following(self, part: Part, source: Output) -> Call | None:
+        return keeping_width(part, source)
 
 
 SLOT = Block()

@@ -1,10 +1,12 @@
 """`Cls(c1, c2, *options)`: a convolution, whose stride is its parameter `s`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
-from yoloinject.slots._base import Slot, keywords, same_output
+from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
+from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part, kept_from
 from yoloinject.slots.layer import Layer
 
 
@@ -13,6 +15,7 @@ class Convolution(Slot):
     twin = "Conv"
     supplied = 2
     places = ("--replace neck:down", "--replace P5")
+    kind = "conv"
 
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, [TRIAL_WIDTH]])]
@@ -25,6 +28,27 @@ class Convolution(Slot):
             return Hosting("attach", f"{name}(c, c)")
         # Many such classes quietly assume that c1 == c2.
         return Hosting("tail", f"{name}(c1, c2{keywords(parameters, k='3')})", full_width=True)
+
+    def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
+        return [inputs[0][0].smaller(row.named.get("s", 1), row.arguments[0])]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        if not row.scales_width or row.kind != "conv":
+            return past_the_stages(part, row)
+        if not row.factor or (row.factor != 1 and not part.takes("s")):
+            raise Misfit(f"has stride {row.factor}, which {part.name} does not")
+        return Call(part.name, [row.arguments[0], *part.options(kept_from_convolution(part, row), {"s": row.factor})])
+
+    def following(self, part: Part, source: Output) -> Call | None:
+        return keeping_width(part, source)
+
+
+def kept_from_convolution(part: Part, row: ModelRow) -> dict[str, Any]:
+    """Return the old row's kernel, groups and activation. Refuse a row whose map the new class would not match."""
+    kernel = row.named.get("k", 3)
+    if not isinstance(kernel, int) or kernel % 2 == 0 or row.named.get("p") not in (None, kernel // 2):
+        raise Misfit(f"has a kernel or a padding that {part.name} cannot match")
+    return {"k": kernel, **kept_from(row, "g", "act")}
 
 
 SLOT = Convolution()

@@ -3,6 +3,8 @@
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, same_output
+from yoloinject.slots._rows import Call, Misfit, ModelRow, Part
+from yoloinject.slots.conv import kept_from_convolution
 
 
 class Down(Slot):
@@ -11,9 +13,17 @@ class Down(Slot):
     supplied = 2
     size_factor = 0.5
     places = ("--replace down",)
+    kind = "conv"
 
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([1, 1, row.name, [TRIAL_WIDTH]])]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        if not row.scales_width or row.kind != "conv":
+            return None
+        if row.factor != 2:
+            raise Misfit(f"has stride {row.factor}, which {part.name} does not")
+        return Call(part.name, [row.arguments[0], *part.options(kept_from_convolution(part, row))])
 
 
 SLOT = Down()

@@ -6,6 +6,7 @@ from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.edits.branches import Branch
 from yoloinject.probes.messages.verify import Trial
 from yoloinject.slots._base import Slot, same_output
+from yoloinject.slots._rows import Call, Output, Part
 
 
 class Layer(Slot):
@@ -19,6 +20,10 @@ class Layer(Slot):
 
     def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
         return Hosting("attach", f"{name}(c)")
+
+    def following(self, part: Part, source: Output) -> Call | None:
+        options = part.options()
+        return Call(part.name, [source.width or "None", *options] if options else [])  # the parser ignores the width
 
 
 SLOT = Layer()

@@ -4,6 +4,7 @@ from yoloinject.catalogue.manifest import RowClass
 from yoloinject.edits.branches import Branch
 from yoloinject.probes.messages.verify import Trial
 from yoloinject.slots._base import Slot, same_output
+from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part
 
 
 class Levels(Slot):
@@ -17,6 +18,16 @@ class Levels(Slot):
 
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([[0, 1, 2], 1, row.name, [0]])]
+
+    def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
+        level = row.arguments[0]
+        return [inputs[-1 - level][0]]
+
+    def feeding(self, part: Part, row: ModelRow) -> list[Call] | None:
+        strides = [stride or 0 for stride in row.input_strides] if row.kind == "head" else [0]
+        if strides != [strides[0] * step for step in (1, 2, 4)]:
+            raise Misfit(f"is not a head with three inputs of doubling stride, which {part.name} needs")
+        return [Call(part.name, [level, *part.options()]) for level in (2, 1, 0)]
 
 
 SLOT = Levels()

@@ -4,6 +4,7 @@ from yoloinject.catalogue.manifest import RowClass
 from yoloinject.edits.branches import Branch
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, same_output
+from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part
 
 
 class Up(Slot):
@@ -12,9 +13,23 @@ class Up(Slot):
     takes_one_width = True
     size_factor = 2
     places = ("--replace up",)
+    kind = "up"
+    leading = 0
 
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, []], stock=[1, 1, "Conv", [TRIAL_WIDTH]])]
+
+    def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
+        source = inputs[0][0]
+        return [source.smaller(1 / row.named.get("scale", self.size_factor), source.width)]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        if row.module != "nn.Upsample":
+            return None
+        scale = round(1 / row.factor) if row.factor else None
+        if not scale or (scale != self.size_factor and not part.takes("scale")):
+            raise Misfit(f"enlarges by a factor that {part.name} cannot")
+        return Call(part.name, part.options(fixed={"scale": scale}))
 
 
 SLOT = Up()

@@ -1,26 +1,26 @@
 """From a request to a variant's text. Nothing is written here."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from yoloinject.catalogue.entries import keys
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import command_line, shown
+from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import Document
-from yoloinject.model.file_names import Loader
+from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.model.writing import write_draft
 from yoloinject.plan.states import missing_wiring
-from yoloinject.templates import render
+from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.naming import default_name
-from yoloinject.variants.placement import Edits, place_modules
+from yoloinject.variants.naming import default_name, place_words
+from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
-from yoloinject.variants.renumber import NewRow, lay_out
-from yoloinject.variants.writing import write_variant
+from yoloinject.variants.provenance import Step, ensure_same_modules, modules_used, with_header
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,19 @@ class Request:
     insert: tuple[str, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     nc: int | None = None
+    name: str | None = None  # of its file, without the folder; by default, one that says what the variant is
 
 
 @dataclass(frozen=True)
 class Variant:
-    name: str  # a file name that builds it
+    name: str
     data: bytes
     base: Model
-    rows: list[NewRow]
-    edits: Edits
+    rows: list[NumberedRow]
+    notes: list[str]
+    warnings: list[str]
 
-    @property
+    @cached_property
     def model(self) -> Model:
         return Model(Path(self.name).stem, Document(Path(self.name), self.data), self.base.letter)
 
@@ -54,37 +56,49 @@ def split_modules(text: str) -> tuple[str, ...]:
 def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     places = parse_policy(request.replace, request.insert)
     base = load_model(checkout, request.base)
+    ensure_same_modules(checkout, base)
     graph = Graph(checkout, base, python)
-    chosen = dict(_module(checkout, word) for word in request.modules or _only_module(checkout))
-    fitters = [Fitter(graph, key, request.settings, only) for key, only in chosen.items()]
-    known = {name for fitter in fitters for name in fitter.options}
-    for name in request.settings.keys() - known:
-        hint = did_you_mean(name, known) or (f" It has {', '.join(sorted(known))}." if known else " It has none.")
-        raise Refusal(f"{' + '.join(chosen)} has no option {name!r}", hint)
+    fitters = _fitters(graph, request)
+    placement = place_modules(graph, fitters, places)
+    if unused := request.settings.keys() - {name for fitter in fitters for name in fitter.used}:
+        raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
 
-    edits = place_modules(graph, fitters, places)
-    for name in request.settings.keys() - {name for fitter in fitters for name in fitter.used}:
-        raise Refusal(f"--set {name} has no effect in this placement", "Leave it out, or choose another.")
-    rows = lay_out(graph.rows, edits)
-    _check_wired(checkout, rows)
+    draft = Draft(base.document)
+    draft.first_scale = base.scale if base.document.scales else ""
+    placement.apply(draft)
+    if request.nc is not None:
+        set_class_count(graph, draft, request.nc)
+    document = write_draft(draft)
+    _ensure_wired(checkout, document)
+
+    modules = [fitter.name for fitter in fitters]
+    name = request.name or default_name(graph.loader, base, _name_words(request, modules, places))
+    step = Step(request.base, modules, placement.places, _options(request, modules, placement.places), name)
+    data = with_header(checkout, Model(name, document, base.letter), base, step)
+    notes = list(dict.fromkeys(placement.notes))
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
-        edits.notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    edits.warnings += _trainer_warnings(checkout, rows[-1])
-
-    modules = [only or key for key, only in chosen.items()]
-    settings = [f"{name}={text}" for name, text in request.settings.items()]
-    words = [*modules, *_slug(places), *(each.replace("=", "") for each in settings)]
-    name = default_name(Loader(checkout), base, words + ([] if request.nc is None else [f"nc{request.nc}"]))
-    data = write_variant(base, rows, _header(request, base, modules, edits.places, settings), request.nc)
-    return Variant(name, data, base, rows, edits)
+        notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
+    return Variant(name, data, base, draft.numbered(), notes, list(dict.fromkeys(placement.warnings)))
 
 
-def _only_module(checkout: Checkout) -> list[str]:
+def _fitters(graph: Graph, request: Request) -> list[Fitter]:
+    words = request.modules or [_only_module(graph.checkout)]
+    chosen = dict.fromkeys(_module(graph.checkout, word) for word in words)
+    fitters = [Fitter(graph, key, request.settings, only) for key, only in chosen]
+    known = {name for fitter in fitters for name in fitter.options}
+    if unknown := request.settings.keys() - known:
+        name = min(unknown)
+        hint = did_you_mean(name, known) or f"It has {', '.join(sorted(known)) or 'none'}."
+        raise Refusal(f"{' + '.join(fitter.key for fitter in fitters)} has no option {name!r}", hint)
+    return fitters
+
+
+def _only_module(checkout: Checkout) -> str:
     if not checkout.records:
         raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
     if len(checkout.records) > 1:
         raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(checkout.records)}.")
-    return list(checkout.records)
+    return next(iter(checkout.records))
 
 
 def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
@@ -95,7 +109,10 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
         if name.lower() == word.lower():
             return record.key, name
     if "," in word:
-        raise Refusal(f"--module {word}: for one model with them all, join the keys with +: {word.replace(',', '+')}.")
+        raise Refusal(
+            f"--module {word} is a list",
+            f"For one model with them all, join the keys with +: {word.replace(',', '+')}.",
+        )
     if word.lower() in keys() or word.lower() in checkout.injected_keys:
         raise Refusal(
             f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
@@ -103,62 +120,30 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     return checkout.injected_key(word), None  # refuses, with the near matches
 
 
-def _check_wired(checkout: Checkout, rows: list[NewRow]) -> None:
-    for name in {row.module for row in rows if row.changed}:
-        record, _ = checkout.injected_classes[name]
-        if missing_wiring(checkout, record.key):
+def _ensure_wired(checkout: Checkout, document: Document) -> None:
+    for need in modules_used(checkout, document):
+        if reason := missing_wiring(checkout, need.key):
             raise Refusal(
-                f"{record.key} is no longer wired into {shown(checkout.package)}", "Run `yoloinject sync` first."
+                f"{need.key} is no longer wired into {shown(checkout.package)}: {reason}",
+                "Run `yoloinject sync` first.",
             )
 
 
-def _trainer_warnings(checkout: Checkout, head: NewRow) -> list[str]:
-    """Some releases' MuSGD optimiser finds the head by its row number, which no yaml can keep for it."""
-    trainer = checkout.package / "engine" / "trainer.py"
-    if head.beside.index == 23 != head.index and trainer.is_file() and b"(?=.*23)" in trainer.read_bytes():
-        return [
-            "this release's MuSGD optimiser raises the learning rate of the head only if that is row 23, and it is "
-            f"now row {head.index}. For a fair comparison, train with optimizer=SGD or AdamW."
-        ]
-    return []
-
-
-def _slug(places: list[Place]) -> list[str]:
-    """Return `p4p5` for P4,P5, and `before`, `sppf` for before:SPPF."""
-    words: list[str] = []
-    for previous, place in zip([None, *places], places, strict=False):
-        same = previous and (previous.action, previous.words[:-1]) == (place.action, place.words[:-1])
-        if (
-            same
-            and place.where.rpartition(":")[2][:1] == "P"
-            and place.words[-1][1:].isdigit()
-            and words[-1][-1].isdigit()
-        ):
-            words[-1] += place.words[-1]
-        else:
-            words += [*([] if place.action == "replace" else [place.action]), *place.words]
+def _name_words(request: Request, modules: Sequence[str], places: Sequence[Place]) -> list[str]:
+    words = [*modules, *place_words(places), *(f"{name}{text}" for name, text in request.settings.items())]
+    if request.nc is not None:
+        words.append(f"nc{request.nc}")
     return words
 
 
-def _header(request: Request, base: Model, modules: list[str], places: list[Place], settings: list[str]) -> str:
-    words = ["yoloinject", "yaml", "--base", request.base, "--module", "+".join(modules)]
+def _options(request: Request, modules: Sequence[str], places: Sequence[Place]) -> list[str]:
+    """Return the options with which `yaml` writes the same variant, the two files aside."""
+    words = ["--module", "+".join(modules)]
     # Modules that each went where they recommend cannot share one policy.
-    words += (
-        [word for place in places for word in str(place).split(" ")]
-        if request.replace or request.insert or len(modules) == 1
-        else []
-    )
-    words += [word for setting in settings for word in ("--set", setting)]
-    words += [] if request.nc is None else ["--nc", str(request.nc)]
-
-    def one_line(text: str) -> str:
-        return "".join(character if character.isprintable() else "?" for character in text)
-
-    return render(
-        "header.yaml",
-        name=one_line(base.name),
-        modules=modules,
-        base=json.dumps(request.base),
-        policy=one_line(" ".join(map(str, places))),
-        command=one_line(command_line(*words)),
-    )
+    if request.replace or request.insert or len(modules) == 1:
+        words += [word for place in places for word in str(place).split(" ")]
+    for name, text in request.settings.items():
+        words += ["--set", f"{name}={text}"]
+    if request.nc is not None:
+        words += ["--nc", str(request.nc)]
+    return words

@@ -8,6 +8,7 @@ from pathlib import Path
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import SUFFIXES, Model
+from yoloinject.variants.policy import STAGE, Place
 
 MAX_STEM = 100
 
@@ -23,7 +24,27 @@ def default_name(loader: Loader, base: Model, words: Sequence[str]) -> str:
     # To older releases, "dysample" names a SAM model, and a YOLOv5 file that ends in u names another file.
     for word in loader.family_words(Path(f"{stem}-{tail}.yaml")) - loader.family_words(Path(f"{stem}.yaml")):
         tail = tail.replace(word, f"{word[0]}-{word[1:]}")
-    return f"{stem}-{tail}{'_' * (tail.endswith('u') and bool(re.search('yolov[35]', stem)))}.yaml"
+    if tail.endswith("u") and re.search("yolov[35]", stem):
+        tail += "_"
+    return f"{stem}-{tail}.yaml"
+
+
+def place_words(places: Sequence[Place]) -> list[str]:
+    """Return `P4P5` for P4,P5, and `before`, `SPPF` for before:SPPF."""
+    words: list[str] = []
+    for previous, place in zip([None, *places], places, strict=False):
+        if previous and _is_another_stage(previous, place):
+            words[-1] += place.words[-1]
+        elif place.action == "replace":
+            words += place.words
+        else:
+            words += [place.action, *place.words]
+    return words
+
+
+def _is_another_stage(previous: Place, place: Place) -> bool:
+    same_scope = (previous.action, previous.words[:-1]) == (place.action, place.words[:-1])
+    return same_scope and bool(STAGE.fullmatch(place.words[-1].lower())) and previous.words[-1][-1].isdigit()
 
 
 def file_for(loader: Loader, base: Model, named: Path) -> Path:
@@ -32,12 +53,7 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
         raise Refusal(f"{named} does not end in .yaml, so ultralytics would not take it for a model", "Rename it.")
     example = f"Try -o {default_name(loader, base, ['mine'])}."
     letter = loader.scale_letter(named)
-    # Without `scales`, the letter still decides the parser's scale rules.
-    ruled = any(
-        len({loader.checkout.parser.has_scale_rule(module, each) for each in (letter, base.letter)}) > 1
-        for module in {row.module for row in base.document.rows}
-    )
-    if (letter and letter != base.scale) if base.document.scales else ruled:
+    if not _builds_same_scale(loader, base, letter):
         raise Refusal(
             f"ultralytics takes the scale from the file name, so {named.name} would build scale {letter or 'none'}, "
             f"not {base.scale or 'that of the base'}",
@@ -50,7 +66,17 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
     opened = loader.opens(named, planned=file)
     if opened != file or file.parent != named.parent:
         raise Refusal(f"given model={named}, this ultralytics would load {opened or 'nothing'} instead", example)
+    if hidden := loader.hidden_by(file):
+        raise Refusal(f"given model={hidden}, this ultralytics would load {file} and no longer that file", example)
     return file
+
+
+def _builds_same_scale(loader: Loader, base: Model, letter: str) -> bool:
+    if base.document.scales:
+        return letter in ("", base.scale)  # with no letter the first scale is built, and the base's is put first
+    # Without `scales`, the letter still decides the parser's scale rules.
+    has_rule = loader.checkout.parser.has_scale_rule
+    return all(has_rule(row.module, letter) == has_rule(row.module, base.letter) for row in base.document.rows)
 
 
 def ensure_same_kind(loader: Loader, model: Model, named: Path, cure: str) -> None:

@@ -1,137 +1,159 @@
-"""Apply a policy: decide which rows are replaced, and which new rows go where."""
+"""Apply a policy: decide which rows are replaced and which new rows go where, then do that to a draft."""
 
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import SECTIONS, Row
-from yoloinject.model.graph import Graph
-from yoloinject.model.stock_blocks import NOT_ONE_MAP
-from yoloinject.variants.fitting import Fitter, Layer, Misfit
+from yoloinject.model.draft import Draft, Node
+from yoloinject.model.graph import FINE_STRIDE, Graph
+from yoloinject.slots._rows import Call, Misfit
+from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.policy import Place, parse_option, select
-
-FINE_STRIDE = 8  # up to this stride, attention over all positions takes much memory
 
 
 @dataclass
-class Edits:
-    """Changes to a model, by the numbers of its rows as they were."""
+class Placement:
+    """What goes where, by the numbers of the base's rows."""
 
-    replaced: dict[int, Layer] = field(default_factory=dict)
-    after: dict[int, list[Layer]] = field(default_factory=dict)  # a chain behind the row, read by all its readers
-    before: dict[tuple[int, int], list[Layer]] = field(default_factory=dict)  # a chain on one input of the row
-    fusing: dict[int, list[Layer]] = field(default_factory=dict)  # one row per input, each reading them all
+    replaced: dict[int, Call] = field(default_factory=dict)
+    after: dict[int, list[Call]] = field(default_factory=dict)  # a chain behind the row, read by all its readers
+    before: dict[tuple[int, int], list[Call]] = field(default_factory=dict)  # a chain on one input of the row
+    feeding: dict[int, list[Call]] = field(default_factory=dict)  # one row per input, each reading them all
     places: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    @property
-    def inserts(self) -> bool:
-        return bool(self.after or self.before or self.fusing)
+    def apply(self, draft: Draft) -> None:
+        for row in draft.document.rows:
+            node = draft.node(row)
+            if call := self.replaced.get(row.index):
+                draft.replace(node, call.module, call.arguments)
+            for position in range(len(row.inputs)):
+                for call in self.before.get((row.index, position), []):
+                    new = draft.insert(Node(call.module, call.arguments, node.inputs[position]), "before", node)
+                    inputs = [*node.inputs[:position], new, *node.inputs[position + 1 :]]
+                    draft.reconnect(node, inputs if isinstance(row.sources, list) else new)
+            if calls := self.feeding.get(row.index):
+                feeders = [Node(call.module, call.arguments, list(node.inputs)) for call in calls]
+                draft.reconnect(node, [draft.insert(each, "before", node) for each in feeders])
+            for call in self.after.get(row.index, []):
+                new = draft.insert(Node(call.module, call.arguments, node), "after", node)
+                draft.redirect(node, new)
+                node = new
 
 
-def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Edits:
+def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Placement:
     """Every place must get a module, and every module a place. With no places, each goes where it recommends."""
-    edits, misfits = Edits(), dict[Place, Refusal]()
+    placement, misfits = Placement(), dict[Place, Refusal]()
     # Attention goes last, since it can follow a block that another module has taken.
     for fitter in sorted(fitters, key=lambda each: each.follows_output):
         failed = []
         for place in places or _recommended(graph, fitter):
-            rows = select(graph, place)
             try:
-                _place(graph, fitter, place, rows, edits)
-                edits.places += [] if place in edits.places else [place]
+                _place(graph, fitter, place, placement)
             except Misfit as misfit:
-                failed.append(Refusal(f"{place}: {misfit}", f"{_suggestion(graph, fitter, place)}"))
+                failed.append(Refusal(f"{place}: {misfit}", _suggestion(graph, fitter, place)))
                 misfits.setdefault(place, failed[-1])
         if failed and len(failed) >= len(places):
             raise failed[0]
     for place, refusal in misfits.items():
-        if place not in edits.places:
+        if place not in placement.places:
             raise refusal
-    _check_head_type(graph, edits)
-    return edits
+    _check_head_type(graph, placement)
+    return placement
 
 
-def _place(graph: Graph, fitter: Fitter, place: Place, rows: list[Row], edits: Edits) -> None:
-    skipped = []
+def _place(graph: Graph, fitter: Fitter, place: Place, placement: Placement) -> None:
+    rows, skipped = select(graph, place), []
+    put = _replace if place.action == "replace" else _insert
     for row in rows:
         try:
-            (_replace if place.action == "replace" else _insert)(graph, fitter, place, row, edits)
+            put(graph, fitter, place, row, placement)
         except Misfit as misfit:
             skipped.append(f"row {row.index} ({row.module}) {misfit}")
             continue
         stride = graph.known_strides[row.inputs[0] if place.action == "before" else row.index]
         if fitter.manifest.quadratic and stride and stride <= FINE_STRIDE:
-            edits.warnings.append(
+            placement.warnings.append(
                 f"row {row.index} works at stride {stride:.0f}, and the cost of {fitter.key} grows with the square "
                 "of the map's area. `yoloinject check` measures it."
             )
     if len(skipped) == len(rows):
         raise Misfit(skipped[0])
-    edits.notes += [f"Skipped: {reason}." for reason in skipped]
+    placement.notes += [f"Skipped: {reason}." for reason in skipped]
+    if place not in placement.places:
+        placement.places.append(place)
 
 
-def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits) -> None:
-    taken = edits.replaced[row.index].module if row.index in edits.replaced else row.module
-    holder = graph.checkout.injected_classes.get(taken)
-    if holder and holder[0].key == fitter.key and row.index in edits.replaced:
-        return  # two places name this row
-    if holder and holder[0].key != fitter.key and holder[1].parent and fitter.follows_output:
-        _check_numbering(graph)
-        if _chain(edits.after.setdefault(row.index, []), layer := fitter.layer_on(row.index)):
-            edits.notes.append(
-                f"Row {row.index} holds {holder[0].key}, so {layer.module} follows it as a row of its own."
-            )
-        fitter.used.add("where")
-    elif holder:
-        raise Misfit(f"already holds {holder[0].key}")
-    elif "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
-        raise Misfit(f"is not a plain Conv; `--replace {row.index}` replaces it all the same")
-    else:
-        edits.replaced[row.index] = fitter.replacement(row)
-
-
-def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, edits: Edits) -> None:
-    _check_numbering(graph)
-    if place.action == "before" and (fusing := fitter.own_class("levels")):
-        edits.fusing[row.index] = fitter.level_layers(fusing, row)
+def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Placement) -> None:
+    if row.stray_inputs and not graph.has_own_numbering:
+        raise Refusal(
+            f"{shown(graph.model.document.path)}:{row.line}: row {row.index} reads row {row.stray_inputs[0]}, "
+            "which does not come before it",
+            "Correct its `from`. `yoloinject check` finds every such row.",
+        )
+    taken = placement.replaced.get(row.index)
+    holder = graph.checkout.injected_classes.get(taken.module if taken else row.module)
+    if not holder:
+        if "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
+            raise Misfit(f"is not a plain Conv; `--replace {row.index}` replaces it all the same")
+        placement.replaced[row.index] = fitter.replacing(row)
         return
-    sources = [row.index] if place.action == "after" else row.inputs
-    for source in sources:
-        if not 0 <= source <= row.index:
-            raise Misfit("reads the image, where no layer can go" if source < 0 else "reads a row that comes later")
-        if graph.kind(graph.rows[source]) == "head" or graph.is_a(graph.rows[source], NOT_ONE_MAP):
-            raise Misfit(f"{'gives' if source == row.index else 'reads'} no single feature map for a layer to work on")
-    layers = [fitter.layer_on(source) for source in sources]
-    for position, layer in enumerate(layers):
-        after = place.action == "after"
-        chain = edits.after.setdefault(row.index, []) if after else edits.before.setdefault((row.index, position), [])
-        _chain(chain, layer)
+    record, held = holder
+    if taken and record.key == fitter.key and fitter.name in (fitter.key, held.name):
+        return  # two places name this row
+    if record.key == fitter.key or not held.parent or not fitter.follows_output:
+        raise Misfit(f"already holds {record.key}")
+    _check_numbering(graph)
+    call = fitter.following(row.index)
+    if _extend(placement.after.setdefault(row.index, []), call):
+        placement.notes.append(f"Row {row.index} holds {record.key}, so {call.module} follows it as a row of its own.")
+    fitter.used.add("where")
 
 
-def _chain(layers: list[Layer], layer: Layer) -> bool:
-    """Add a layer to a chain, unless another place has put it there."""
-    if layer in layers:
+def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Placement) -> None:
+    _check_numbering(graph)
+    if place.action == "after":
+        if not graph.gives_one_map(row):
+            raise Misfit("gives no single feature map for a layer to work on")
+        call = fitter.following(row.index)
+        _extend(placement.after.setdefault(row.index, []), call)
+    elif calls := fitter.feeding(row):
+        if placement.feeding.setdefault(row.index, calls) != calls:
+            raise Misfit(f"already reads {placement.feeding[row.index][0].module}")
+    elif row.index == 0:
+        raise Misfit("reads the image, where no layer can go")
+    elif not all(graph.gives_one_map(graph.rows[source]) for source in row.inputs):
+        raise Misfit("reads no single feature map for a layer to work on")
+    else:
+        calls = [fitter.following(source) for source in row.inputs]  # all of them fit, or none is placed
+        for position, call in enumerate(calls):
+            _extend(placement.before.setdefault((row.index, position), []), call)
+
+
+def _extend(chain: list[Call], call: Call) -> bool:
+    """Add a row to a chain, unless another place has put it there."""
+    if call in chain:
         return False
-    layers.append(layer)
+    chain.append(call)
     return True
 
 
-def _fits(graph: Graph, fitter: Fitter, policy: str) -> list[Place]:
-    """Return the places of a policy such as "--replace P5" if the module fits them all."""
-    used = set(fitter.used)
+def _fits(graph: Graph, fitter: Fitter, policy: str) -> bool:
+    """Tell whether a module fits all the places of a policy such as "--replace P5"."""
+    used, trial = set(fitter.used), Placement()
     try:
-        places, trial = parse_option(policy), Edits()
-        for place in places:
-            _place(graph, fitter, place, select(graph, place), trial)
+        for place in parse_option(policy):
+            _place(graph, fitter, place, trial)
         _check_head_type(graph, trial)
     except (Misfit, Refusal):
-        return []
+        return False
     finally:
         fitter.used = used
-    return places
+    return True
 
 
 def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
@@ -140,21 +162,25 @@ def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
         raise Refusal(f"{fitter.key} recommends no placement", "Choose one with --replace or --insert.")
     if fitter.settings.keys() & {"where", "then"}:  # these need a host
         policies = (*(each for each in policies if each.startswith("--replace")), "--replace P5")
-    return next(filter(None, (_fits(graph, fitter, policy) for policy in policies)), parse_option(policies[0]))
+    return parse_option(next((policy for policy in policies if _fits(graph, fitter, policy)), policies[0]))
 
 
 def _suggestion(graph: Graph, fitter: Fitter, place: Place) -> str:
     nearby = (f"--insert after:{place.where}", f"--replace down:{place.where}")
-    working = (policy for policy in (*nearby, *fitter.manifest.recommend) if _fits(graph, fitter, policy))
-    return f" This works: {policy}" if (policy := next(working, None)) else " See `yoloinject layers`."
+    for policy in (*nearby, *fitter.manifest.recommend):
+        if _fits(graph, fitter, policy):
+            return f"This works: {policy}"
+    return "See `yoloinject layers`."
 
 
-def _check_head_type(graph: Graph, edits: Edits) -> None:
+def _check_head_type(graph: Graph, placement: Placement) -> None:
     """The parser picks the head's class branch by the blocks that it has met, so a swap can change the head."""
-    before = [row.module for row in graph.rows]
-    after = [edits.replaced[row.index].module if row.index in edits.replaced else row.module for row in graph.rows]
-    after += [layer.module for chain in (*edits.after.values(), *edits.before.values()) for layer in chain]
-    if len({any(map(graph.checkout.parser.sets_head_type, set(names))) for names in (before, after)}) > 1:
+    chains = (*placement.after.values(), *placement.before.values(), *placement.feeding.values())
+    old = {row.module for row in graph.rows}
+    new = {placement.replaced.get(row.index, row).module for row in graph.rows}
+    new |= {call.module for chain in chains for call in chain}
+    sets_head_type = graph.checkout.parser.sets_head_type
+    if any(map(sets_head_type, old)) != any(map(sets_head_type, new)):
         raise Refusal(
             "this would change the head too: the parser picks the head's type by the blocks that it meets",
             "Leave at least one of the stock blocks, as with --replace neck.",
@@ -163,12 +189,9 @@ def _check_head_type(graph: Graph, edits: Edits) -> None:
 
 def _check_numbering(graph: Graph) -> None:
     """Refuse to renumber where `from` values are not the positions of the rows that we know."""
-    config, cure = graph.model.config, "Use --replace, which moves no row."
-    for key, value in config.items():
-        rows = isinstance(value, list) and any(
-            isinstance(row, list) and len(row) > 3 and isinstance(row[3], list) for row in value
-        )
-        if rows and (key not in SECTIONS or f"'{key}'" not in ast.unparse(graph.checkout.parser.main.function)):
+    document, cure = graph.model.document, "Use --replace, which moves no row."
+    for key, value in document.config.items():
+        if _is_list_of_rows(value) and not _is_numbered_section(graph, key):
             raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown", cure)
     if graph.has_own_numbering:
         raise Refusal(
@@ -176,10 +199,14 @@ def _check_numbering(graph: Graph) -> None:
             "otherwise than by their position, so they cannot be renumbered",
             cure,
         )
-    for row in graph.rows:
-        if not all(-1 <= source < row.index for source in row.inputs):
-            raise Refusal(
-                f"row {row.index} ({row.module}) of {graph.model.name} shows that its `from` values are not the "
-                f"positions of rows, so they cannot be renumbered",
-                cure,
-            )
+    document.ensure_connected()
+
+
+def _is_list_of_rows(value: object) -> bool:
+    rows = value if isinstance(value, list) else []
+    return any(isinstance(row, list) and len(row) > 3 and isinstance(row[3], list) for row in rows)
+
+
+def _is_numbered_section(graph: Graph, key: str) -> bool:
+    nodes = ast.walk(graph.checkout.parser.main.function)
+    return key in SECTIONS and any(isinstance(node, ast.Constant) and node.value == key for node in nodes)

@@ -58,10 +58,11 @@ def _parse(text: str, action: Action | None) -> list[Place]:
             action = "before" if words.pop(0).lower() == "before" else "after"
         if action is None or not words or not all(words):
             raise Refusal(f"{term!r} is no placement", "Write it like --replace neck:P4 or --insert before:SPPF.")
-        if not sided and len(words) == 1 and re.match(r"p\d", term, re.I) and places and len(places[-1].words) > 1:
+        is_bare_stage = not sided and len(words) == 1 and STAGE.match(term.lower())
+        if is_bare_stage and places and len(places[-1].words) > 1:
             scope = places[-1].words[0]
             if scope.lower() != "backbone":
-                raise Refusal(f"in {text!r}, is {term} meant as {scope}:{term} or backbone:{term}? Write it so.")
+                raise Refusal(f"in {text!r}, {term} has two meanings", f"Write {scope}:{term} or backbone:{term}.")
         places += [Place(action, each) for each in _expand(words)]
     if not places:
         raise Refusal("the placement is empty", "Write it like --replace P4,P5 or --insert before:SPPF.")
@@ -90,14 +91,11 @@ def select(graph: Graph, place: Place) -> list[Row]:
         matching = _matching(graph, word, place)
         rows = [row for row in rows if row in matching]
     pool = rows if others else _stage_blocks(graph, rows)
-    if stages:
-        chosen = [row for row in pool if all(stage_name(graph.stride(row.index)).lower() == each for each in stages)]
-        if not chosen and not others:
-            chosen = _stage_ends(graph, rows, stages[0])
-    else:
-        chosen = pool or ([] if others else _stage_ends(graph, rows))
+    chosen = [row for row in pool if all(stage_name(graph.stride(row.index)).lower() == each for each in stages)]
+    if not chosen and not others:
+        chosen = _stage_ends(graph, rows, stages[0] if stages else None)
     if not chosen:
-        raise Refusal(f"{graph.model.name} has no row at {place.where}", f"{_stages_hint(graph, pool, stages)}")
+        raise Refusal(f"{graph.model.name} has no row at {place.where}", _stages_hint(graph, pool, stages))
     if place.action != "replace" and not others:
         chosen = _ends_of_runs(chosen, place.action)
     return chosen
@@ -118,7 +116,9 @@ def _stage_ends(graph: Graph, rows: list[Row], stage: str | None = None) -> list
     unknown = [row for row in rows if graph.kind(row) == "other" and not graph.factor(row)]
     plain = [row for row in rows if row in unknown or (graph.kind(row), graph.factor(row)) == ("conv", 1)]
     last = {stage_name(graph.stride(row.index)).lower(): row for row in plain}
-    return [row for name, row in last.items() if name == stage or (stage is None and name > "p1")]
+    if stage:
+        return [last[stage]] if stage in last else []
+    return [row for name, row in last.items() if name not in ("", "p0", "p1")]
 
 
 def _ends_of_runs(rows: list[Row], action: Action) -> list[Row]:

@@ -16,26 +16,32 @@ WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, str]:
-    parsed = {}
+    parsed: dict[str, str] = {}
     for setting in (each for text in settings for each in re.split(r",\s*(?=\w+=)", text)):
         name, equals, value = map(str.strip, setting.partition("="))
         if not (name and equals and value):
             raise Refusal(f"--set {setting} is not of the form NAME=VALUE", "Write it like --set reduction=8.")
-        parsed[name] = value
+        if parsed.setdefault(name, value) != value:
+            raise Refusal(
+                f"--set gives {name} two values, {parsed[name]} and {value}",
+                "Give one. For another value in another place, write a second variant with the first as its --base.",
+            )
     return parsed
 
 
-def parse_value(name: str, text: str, option: Option, parameter: Parameter | None) -> Any:
-    default = parameter.value if parameter else ""
-    value = text if isinstance(default, str) else _literal(text)
+def parse_value(name: str, text: str, option: Option, parameter: Parameter) -> Any:
+    default = parameter.value
+    # Where text is expected, it stays text: "none" is a common name for a mode. Only Python's own None is None.
+    value = text if isinstance(default, str) and text != "None" else _literal(text)
     if option.choices:
         matching = [choice for choice in option.choices if str(choice).lower() == str(value).lower()]
         if not matching:
-            raise Refusal(f"--set {name}={text}: choose from {', '.join(map(str, option.choices))}.")
+            choices = ", ".join(map(str, option.choices))
+            raise Refusal(f"--set {name}={text} is no value of that option", f"You can choose from {choices}.")
         return matching[0]
-    if fault := _fault(value, default, option):
-        raise Refusal(f"--set {name}={text}: the value must be {fault}.")
-    return value
+    if expected := _expected(value, default, option):
+        raise Refusal(f"--set {name}={text} is no value of that option", f"The value must be {expected}.")
+    return as_yaml(value)
 
 
 def attention_key(checkout: Checkout, text: str) -> str:
@@ -49,18 +55,29 @@ def attention_key(checkout: Checkout, text: str) -> str:
     return text.lower()
 
 
-def positions(name: str, parameters: list[Parameter], values: Mapping[str, Any]) -> list[Any]:
-    """Lay values out by position, with the defaults of the parameters before them and none after."""
-    needed = [index for index, each in enumerate(parameters) if each.name in values or each.default is None]
-    arguments = []
-    for parameter in parameters[: needed[-1] + 1] if needed else ():
-        value = values.get(parameter.name, parameter.value)
+def as_argument(value: Any) -> Any:
+    """Return what a row must hold for its class to get this value. The parser evaluates the strings in a row."""
+    return repr(value) if value is None or isinstance(value, str) else as_yaml(value)
+
+
+def positions(name: str, parameters: list[Parameter], arguments: Mapping[str, Any]) -> list[Any]:
+    """Lay arguments out by position, with the defaults of the parameters before them and none after."""
+    needed = [index for index, each in enumerate(parameters) if each.name in arguments or each.default is None]
+    count = max(needed, default=-1) + 1
+    laid_out = []
+    for parameter in parameters[:count]:
+        value = arguments.get(parameter.name, as_argument(parameter.value))
         if value is ...:
             raise Refusal(
                 f"a row of {name} needs a value for `{parameter.name}`", "Give it a plain default in the class."
             )
-        arguments.append(value)
-    return arguments
+        laid_out.append(value)
+    return laid_out
+
+
+def as_yaml(value: Any) -> Any:
+    """A yaml has lists, and no tuples."""
+    return [as_yaml(each) for each in value] if isinstance(value, tuple | list) else value
 
 
 def _literal(text: str) -> Any:
@@ -70,22 +87,30 @@ def _literal(text: str) -> Any:
         return text
 
 
-def _fault(value: Any, default: Any, option: Option) -> str | None:
+def _expected(value: Any, default: Any, option: Option) -> str | None:
+    """Return what the value should have been, or None if it is right."""
     if isinstance(default, bool):
         return None if isinstance(value, bool) else "true or false"
+    if isinstance(default, str):
+        return None if value is None or isinstance(value, str) else "text"
     if isinstance(default, tuple | list):
-        parts = isinstance(value, tuple | list) and not any(
-            _fault(each, next(iter(default), None), option) for each in value
-        )
-        return None if parts else f"a list like {list(default)}"
-    bounded = option.odd or option.minimum is not None or option.maximum is not None
-    if isinstance(default, str) or (value is None and default is None):
+        example = next(iter(default), None)
+        if isinstance(value, tuple | list) and not any(_expected(each, example, option) for each in value):
+            return None
+        return f"a list like {list(default)}"
+    if value is None and default is None:
         return None
+    bounded = option.odd or option.minimum is not None or option.maximum is not None
     if not isinstance(default, int | float) and not bounded and isinstance(value, bool | str):
         return None
-    whole = isinstance(default, int) or option.odd
-    if type(value) not in ((int,) if whole else (int, float)) or not math.isfinite(value):
-        return "a whole number" if whole else "a number"
+    return _expected_number(value, option, whole=isinstance(default, int) or option.odd)
+
+
+def _expected_number(value: Any, option: Option, *, whole: bool) -> str | None:
+    if whole and type(value) is not int:
+        return "a whole number"
+    if type(value) not in (int, float) or not math.isfinite(value):
+        return "a number"
     if option.minimum is not None and value < option.minimum:
         return f"at least {option.minimum}"
     if option.maximum is not None and value > option.maximum:

@@ -1,8 +1,11 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
+from tests.support.checkouts import copy_checkout
 from tests.support.cli import refusal, yoloinject
 from yoloinject.interpreter import find_python
 
@@ -56,3 +59,31 @@ def test_refusals(with_cot):
     tasks.write_bytes(tasks.read_bytes().replace(b"            C2f_SA,\n", b"", 1))
     assert "yoloinject sync" in refusal("yaml", "--base", "yolov8n", "--module", "sa", "--replace", "P5")
     assert not list(Path().glob("*.yaml"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--module pconv --replace backbone --module ema --insert after:C2PSA",
+        "--replace backbone --module pconv --insert after:C2PSA --module ema",
+    ],
+)
+def test_a_second_module_is_refused_with_commands_that_give_each_its_place(stocked, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    printed = refusal("yaml", "--target", stocked, "--base", "yolo11n", *words.split())
+    assert not list(Path().iterdir())
+    for line in printed.splitlines()[-2:]:
+        yoloinject(*shlex.split(line)[1:])
+    modules = [row[2] for row in yaml.safe_load(Path("yolo11n-step2.yaml").read_bytes())["backbone"]]
+    assert modules[2:10:2] == ["C3k2_Faster"] * 4 and modules[9:] == ["SPPF", "C2PSA", "EMA"]
+    assert "one base" in refusal("yaml", "--target", stocked, "--base", "yolo11n", "--base", "yolov8n")
+
+
+def test_the_training_commands_are_fair_where_musgd_goes_by_a_row_number(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy_checkout(tmp_path, "8.4.0")
+    yoloinject("add", "se", "--no-verify")
+    printed = yoloinject("yaml", "--base", "yolo11n", "--insert", "before:SPPF").stderr
+    assert "train model=yolo11n-se-before-sppf.yaml data=coco8.yaml optimizer=SGD\n" in printed
+    assert "train model=yolo11n.yaml data=coco8.yaml optimizer=SGD\n" in printed
+    assert "optimizer" not in yoloinject("yaml", "--base", "yolo11n", "--replace", "P5").stderr

@@ -21,8 +21,7 @@ def variant(checkout, base, module, replace=None, insert=None, nc=None, **settin
 def changed(made):
     """Return the rows that a variant adds or replaces, as read back from its text, by number."""
     rows = made.model.document.rows
-    fields = {row.index: [row.sources, row.repeats, row.module, row.arguments] for row in rows}
-    return {row.index: fields[row.index] for row in made.rows if row.changed}
+    return {row.index: rows[row.index].fields for row in made.rows if row.changed}
 
 
 def build_beside_bases(package, variants):
@@ -37,7 +36,7 @@ def build_beside_bases(package, variants):
 def differences(made, layers, stock):
     """List every way in which a built variant departs from its base, other than as asked."""
     found = []
-    kept = [(row, layer) for row, layer in zip(made.rows, layers, strict=True) if not row.side]
+    kept = [(row, layer) for row, layer in zip(made.rows, layers, strict=True) if row.origin]
     for (row, layer), old in zip(kept, stock, strict=True):
         if not row.changed and layer != old:
             found.append(f"row {row.index} is {layer}, and was {old}")

@@ -1,6 +1,12 @@
+import re
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from tests.support.variants import changed, variant
+from tests.support.cli import yoloinject
+from tests.support.variants import PYTHON, changed, variant
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 
 
@@ -97,9 +103,58 @@ def test_a_module_that_does_not_fit_is_refused(everything, base, module, policy,
 def test_a_wide_policy_lists_the_rows_that_it_skips(everything):
     made = variant(everything, "yolo11n", "cra", replace="C3k2")
     assert list(changed(made)) == [6, 8, 22]
-    assert [note.split()[2] for note in made.edits.notes] == ["2", "4", "13", "16", "19"]
+    assert [note.split()[2] for note in made.notes] == ["2", "4", "13", "16", "19"]
 
 
 def test_attention_over_all_positions_warns_on_a_fine_map(everything):
-    assert not variant(everything, "yolo11m", "cra", replace="P5").edits.warnings
-    assert "stride 4" in variant(everything, "yolo11m", "cra", replace="P2").edits.warnings[0]
+    assert not variant(everything, "yolo11m", "cra", replace="P5").warnings
+    assert "stride 4" in variant(everything, "yolo11m", "cra", replace="P2").warnings[0]
+
+
+def test_two_classes_of_one_module_both_get_their_rows(everything):
+    made = variant(everything, "yolo11n", "VoVGSCSP+GSConv", replace="16,17")
+    assert [row[2] for row in changed(made).values()] == ["VoVGSCSP", "GSConv"]
+
+
+POOLS = """\
+from torch import nn
+from ultralytics.nn.modules import SPPF
+
+class SPPF_Gate(SPPF):
+    def __init__(self, c1, c2, k=5, n=3, shortcut=False, r=16):
+        super().__init__(c1, c2, k, n, shortcut)
+        self.gate = nn.Linear(c2 // r, 1)
+"""
+PASTED = """\
+from torch import nn
+from ultralytics.nn.modules import Conv
+
+class SPPF_ReLU(nn.Module):
+    def __init__(self, c1, c2, k=5, r=16):
+        super().__init__()
+        self.cv1 = Conv(c1, c2, 1, act=nn.ReLU())
+        self.gate = nn.Linear(c2 // r, 1)
+
+    def forward(self, x):
+        return self.cv1(x)
+"""
+SHOW_POOL = """\
+import sys
+from ultralytics.nn.tasks import parse_model, yaml_model_load
+for name in sys.argv[1:]:
+    pool = parse_model(yaml_model_load(name), 3, verbose=False)[0][9]
+    print("pool:", type(pool.cv1.act).__name__, pool.gate.in_features if hasattr(pool, "gate") else "-")
+"""
+
+
+def test_options_do_not_change_the_activation_that_the_parser_gives_sppf(checkout):
+    Path("pools.py").write_text(POOLS)
+    Path("pasted.py").write_text(PASTED)
+    yoloinject("add", "pools.py", "pasted.py", "--no-verify")
+    opened, names = Checkout(checkout), ["yolo11n.yaml", "yolo26n.yaml"]
+    for base, module in (("yolo11n", "pools"), ("yolo26n", "pools"), ("yolo11n", "pasted")):
+        made = variant(opened, base, module, replace="SPPF", r=8)
+        Path(made.name).write_bytes(made.data)
+        names.append(made.name)
+    printed = subprocess.run([PYTHON, "-c", SHOW_POOL, *names], capture_output=True, text=True, check=True).stdout
+    assert re.findall("pool: (.*)", printed) == ["SiLU -", "Identity -", "SiLU 32", "Identity 32", "ReLU 32"]

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from tests.support.variants import build_beside_bases, differences, variant
 from yoloinject.catalogue.entries import all_entries
-from yoloinject.variants.writing import write_variant
+from yoloinject.model.draft import Draft
+from yoloinject.model.writing import write_draft
 
 # Parameters before fusing on ultralytics 8.4.190, measured on the same models patched in by hand.
 COUNTS = [
@@ -52,13 +53,10 @@ def stack(checkout, keys):
         variant(checkout, "yolo11x", key, replace=str(row))
         for key, row in zip(keys, (2, 4, 6, 8, 13, 16, 19, 22), strict=False)
     ]
-    rows = [
-        next((row for row in same if row.changed), same[0])
-        for same in zip(*(each.rows for each in singles), strict=True)
-    ]
-    return replace(
-        singles[0], name="+".join(keys) + ".yaml", rows=rows, data=write_variant(singles[0].base, rows, "", None)
-    )
+    draft = Draft(singles[0].base.document)
+    for row in (row for each in singles for row in each.rows if row.changed):
+        draft.replace(draft.node(row.origin), row.module, row.arguments)
+    return replace(singles[0], name="+".join(keys) + ".yaml", rows=draft.numbered(), data=write_draft(draft).data)
 
 
 def test_options_reach_the_blocks_whatever_the_parser_does_to_a_row(everything):

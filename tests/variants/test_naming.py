@@ -60,4 +60,16 @@ def test_a_bare_name_means_the_stock_model_whatever_lies_in_the_folder(everythin
     monkeypatch.chdir(tmp_path)
     Path("yolo11.yaml").write_bytes(variant(everything, "yolo11n", "cot").data)
     assert b"CoT" not in variant(everything, "yolo11n", "se").data
-    assert "read from yolo11.yaml" in variant(everything, "yolo11n.yaml", "se").edits.notes[0]
+    assert "read from yolo11.yaml" in variant(everything, "yolo11n.yaml", "se").notes[0]
+
+
+@pytest.mark.parametrize(("first", "second"), [("yolo11n-exp.yaml", "yolo11-exp.yaml"), ("a1n/m.yaml", "a1/m.yaml")])
+def test_a_name_that_would_take_over_another_file_s_is_refused(first, second, everything, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(first).parent.mkdir(exist_ok=True)
+    Path(first).touch()
+    older = Checkout(release("8.4.0"))
+    with pytest.raises(Refusal, match="no longer that file"):
+        file_for(Loader(older), load_model(older, "yolo11n"), Path(second))
+    # Later releases try the name as it is given first.
+    assert file_for(Loader(everything), load_model(everything, "yolo11n"), Path(second)) == Path(second)

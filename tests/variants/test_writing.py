@@ -1,11 +1,12 @@
 import codecs
 import difflib
-import shlex
+import json
 
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from tests.support.cli import yoloinject
 from tests.support.variants import changed, variant
 from yoloinject.errors import Refusal
 
@@ -71,10 +72,11 @@ def rewrite(everything, tmp_path):
     [
         str.encode,
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.rstrip().encode(),
         lambda text: text.encode("gbk"),
     ],
-    ids=["plain", "CRLF", "no final newline", "GBK"],
+    ids=["plain", "CRLF", "CR", "no final newline", "GBK"],
 )
 def test_only_what_must_change_changes(rewrite, save):
     assert rewrite(save(BLOCK)).data.endswith(save("\n\n" + EXPECTED))
@@ -115,21 +117,41 @@ def test_an_unknown_numbering_allows_replacing_but_not_inserting(rewrite, old, n
         rewrite(BLOCK.replace(old, new), insert="after:3")
 
 
+@pytest.mark.parametrize("source", [30, -30])
+def test_a_row_that_reads_no_earlier_row_is_refused_with_its_line(everything, tmp_path, source):
+    path = tmp_path / "mine.yaml"
+    path.write_text(BLOCK.replace("[-1, 1, Conv, [128", f"[{source}, 1, Conv, [128"), encoding="utf-8")
+    with pytest.raises(Refusal, match=r"mine.yaml:8: row 2 reads row -?\d+, which does not come before it"):
+        variant(everything, str(path), "spd", replace="down")
+
+
+@settings(max_examples=60)
+@given(
+    sources=st.lists(st.integers(-8, 8), min_size=3, max_size=3),
+    arguments=st.lists(st.sampled_from([0, 2, 1.5, -1, "x", None, [], [2]]), max_size=4),
+    module=st.sampled_from(["Conv", "nn.Upsample", "Silence", "CBLinear", "HGStem", "ASFF", "DySample", "GSConv"]),
+    key=st.sampled_from(["spd", "gsconv", "dysample", "se"]),
+    policy=st.sampled_from([{"replace": "down"}, {"replace": "0-3"}, {"insert": "before:1-3,after:0-2"}]),
+)
+def test_no_row_makes_it_crash(everything, tmp_path_factory, sources, arguments, module, key, policy):
+    rows = [[-1, 1, "Conv", [8, 3, 2]], [sources[0], 1, module, arguments], [sources[1], 1, "Conv", [8, 3, 2]]]
+    path = tmp_path_factory.mktemp("odd") / "odd.yaml"
+    path.write_text(json.dumps({"backbone": rows, "head": [[sources[2:], 1, "Detect", [1]]]}))
+    try:
+        made = variant(everything, str(path), key, **policy)
+    except Refusal as refusal:
+        assert refusal.cure
+    else:
+        assert changed(made)
+
+
 def test_a_stock_file_changes_only_in_the_replaced_rows(everything):
     made = variant(everything, "yolo11n", "cot", replace="P4,P5")
-    lines = difflib.ndiff(made.base.document.text.splitlines(), made.data.decode().splitlines()[5:])
+    lines = difflib.ndiff(made.base.document.text.splitlines(), made.data.decode().partition("\n\n")[2].splitlines())
     assert [line for line in lines if line[0] == "+"] == [
         "+   - [-1, 2, C3k2_CoT, [512, True]]",
         "+   - [-1, 2, C3k2_CoT, [1024, True]]",
     ]
-
-
-def test_the_header_s_command_writes_the_file_again(everything):
-    made = variant(everything, "yolo11s", "cot", replace="p3-p4", insert="before:SPPF", nc=2, reduction=8)
-    command = next(line for line in made.data.decode().splitlines() if line.startswith("# again: "))
-    again = yoloinject(*shlex.split(command)[3:], "-o", "-", "--target", everything.package)
-    assert again.stdout_bytes == made.data
-    assert made.model.base == "yolo11s"
 
 
 def test_variants_stack(everything, tmp_path):

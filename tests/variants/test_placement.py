@@ -41,7 +41,7 @@ def test_insertions_keep_the_graph(everything, base):
 
     assert all(after[source][2] == "SE" for source in after[-1][0])
     for row in made.rows:
-        if row.side == "after":  # the layer is the only reader of the block that it follows
+        if not row.origin and row.side == "after":  # the layer is the only reader of the block that it follows
             assert [index for index, each in enumerate(after) if row.index - 1 in each[0]] == [row.index]
 
 

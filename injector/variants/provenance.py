@@ -1,0 +1,122 @@
+"""Write a variant's header: what it was made from, which modules it needs, and the commands that make it again."""
+
+import codecs
+import contextlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.console import command_line, shown
+from yoloinject.errors import Refusal
+from yoloinject.model.document import Document
+from yoloinject.model.header import WHOLE_HEADER, Need, Written
+from yoloinject.model.lookup import Model
+from yoloinject.templates import render
+from yoloinject.variants.policy import Place
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run of `yaml`."""
+
+    base: str  # as it was typed
+    modules: Sequence[str]
+    places: Sequence[Place]
+    options: Sequence[str]  # all but the two files
+    name: str
+
+
+def modules_used(checkout: Checkout, document: Document) -> list[Need]:
+    """Return the injected modules that a model's rows name, as this checkout has them."""
+    classes: dict[str, list[str]] = {}
+    for row in document.rows:
+        if row.module in checkout.injected_classes:
+            classes.setdefault(checkout.injected_classes[row.module][0].key, []).append(row.module)
+    for key in _then_keys(document):
+        if key in checkout.records:
+            classes.setdefault(key, [])
+    records = [checkout.records[key] for key in classes]
+    return [Need(each.key, each.prefix, each.source, tuple(dict.fromkeys(classes[each.key]))) for each in records]
+
+
+def ensure_same_modules(checkout: Checkout, base: Model) -> None:
+    """Refuse a base that was written for other modules than those which its rows would build here."""
+    named = {row.module for row in base.document.rows}
+    for need in base.needs:
+        if named.isdisjoint(need.classes) and need.key not in _then_keys(base.document):
+            continue  # its rows have been taken out by hand
+        record = checkout.records.get(need.key)
+        if record and (record.source, record.prefix) == (need.source, need.prefix):
+            continue
+        origin = "the catalogue" if need.source == CATALOGUE else need.source
+        prefix = f", with the prefix {need.prefix}" if need.prefix else ""
+        raise Refusal(
+            f"{shown(base.document.path)} was written for {need.key} from {origin}{prefix}, and "
+            f"{shown(checkout.package)} has {'another' if record else 'no'} {need.key}",
+            "Add it as the `# again:` lines in that file do. If you mean to build it with other code, delete its "
+            "`# needs:` line.",
+        )
+
+
+def with_header(checkout: Checkout, variant: Model, base: Model, step: Step) -> bytes:
+    """Return a variant's bytes with its header, which takes the place of its base's."""
+    needs = modules_used(checkout, variant.document)
+    header = render(
+        "header.yaml",
+        title=_one_line(f"{base.name} with {' and '.join(step.modules)}"),
+        base=json.dumps(step.base),
+        policy=_one_line(" ".join(map(str, step.places))),
+        needs=[json.dumps(asdict(need)) for need in needs],
+        written=json.dumps(asdict(Written(step.name, variant.digest))),
+        commands=[
+            *(_one_line(_add_command(checkout, checkout.records[need.key])) for need in needs),
+            *map(_one_line, _yaml_commands(base, step)),
+        ],
+    )
+    data = variant.document.data
+    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    body = WHOLE_HEADER.sub(b"", data.removeprefix(bom))
+    return bom + header.replace("\n", variant.document.newline).encode() + body
+
+
+def _yaml_commands(base: Model, step: Step) -> list[str]:
+    """Start with the base's own commands if they still give it. A base that was edited is a file like any other."""
+    earlier, start, written = [], step.base, base.header.written
+    if written and written.digest == base.digest:
+        earlier = [command for command in base.header.again if command.startswith("yoloinject yaml ")]
+        start = written.name
+    overwrites = any(command.endswith(" " + command_line("-o", step.name)) for command in earlier)
+    force = ["--force"] if overwrites else []
+    return [*earlier, command_line("yoloinject", "yaml", "--base", start, *step.options, *force, "-o", step.name)]
+
+
+def _add_command(checkout: Checkout, record: Record) -> str:
+    words = [record.key] if record.source == CATALOGUE else _own_words(checkout, record)
+    if record.prefix:
+        words += ["--prefix", record.prefix]
+    return command_line("yoloinject", "add", *words)
+
+
+def _own_words(checkout: Checkout, record: Record) -> list[str]:
+    path = record.source
+    with contextlib.suppress(ValueError):  # a path outside this folder would mean nothing to the file's next reader
+        if record.original:
+            path = (checkout.package / record.original).resolve().relative_to(Path.cwd().resolve()).as_posix()
+    words = [f"./{path}", "--key", record.key]
+    first, *others = checkout.manifest(record.key).classes
+    # With --class, a file's other blocks are wired only if they are named after that class.
+    if record.source.lower().endswith(".py") and all(each.name.endswith(f"_{first.name}") for each in others):
+        words += ["--class", first.name, "--slot", first.slot]
+    return words
+
+
+def _then_keys(document: Document) -> list[str]:
+    options = (each for row in document.rows for each in row.arguments if isinstance(each, dict))
+    return [str(each["then"]) for each in options if "then" in each]
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)

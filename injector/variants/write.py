@@ -1,0 +1,117 @@
+"""The work of `yoloinject yaml`: make a variant, find it a file that ultralytics will load, and save it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.model.draft import NumberedRow
+from yoloinject.model.file_names import Loader
+from yoloinject.model.graph import Graph
+from yoloinject.model.heads import Task
+from yoloinject.model.lookup import SUFFIXES, ancestors
+from yoloinject.model.optimizer import FairTraining, fair_training
+from yoloinject.model.spelling import row_text
+from yoloinject.plan.changes import diff_lines
+from yoloinject.plan.output import write_output
+from yoloinject.tables import ShownAsTable, Table
+from yoloinject.variants.make import Request, make_variant, split_modules
+from yoloinject.variants.naming import file_for
+from yoloinject.variants.settings import parse_settings
+
+STDOUT = "-"  # as an output: no file, and so no rule for its name
+
+
+@dataclass(frozen=True)
+class WrittenVariant(ShownAsTable):
+    path: Path  # the name to give to YOLO()
+    file: Path  # where it is saved; some releases find a file only without its scale letter
+    verb: str | None  # "create", "overwrite" or "identical"; None if nothing was to be written
+    data: bytes = field(repr=False)
+    patch: list[bytes] = field(repr=False)  # against the base, in the base's own encoding
+    changes: list[NumberedRow] = field(repr=False)  # the rows that are new or replaced
+    task: Task
+    baseline: str  # the yaml that the first variant was written from, as `yolo` takes it
+    pretrained: str | None  # the name of ultralytics' weights for that model, if it is a stock one
+    rows_moved: bool
+    fair: FairTraining
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def diff(self) -> str:
+        return b"".join(self.patch).decode(errors="replace")
+
+    def table(self) -> Table:
+        rows = [(row.index, row_text(row), row.origin.module if row.origin else "") for row in self.changes]
+        return Table(("row", "is", "was"), rows, right=("row",))
+
+
+def write_variant(
+    checkout: Checkout,
+    python: Path,
+    *,
+    base: str | Path,
+    module: str | None = None,
+    replace: str | int | Sequence[str | int] = (),
+    insert: str | Sequence[str] = (),
+    set: Mapping[str, object] | str | Sequence[str] = (),
+    nc: int | None = None,
+    output: str | Path | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> WrittenVariant:
+    """Write a copy of a model's yaml with an injected module in it."""
+    if nc is not None and (type(nc) is not int or nc < 1):
+        raise Refusal(f"nc cannot be {nc!r}", "Give the number of classes, which is at least 1.")
+    if not isinstance(module, str | None):
+        raise Refusal(f"module cannot be {module!r}", "Give one key, or several joined by +, as in cot+sa.")
+    if isinstance(set, Mapping):
+        settings = {name: str(value) for name, value in set.items()}
+    else:
+        settings = parse_settings(_texts(set))
+    named = Path(output) if output and output != STDOUT else None
+    modules = split_modules(module or "")
+    request = Request(str(base), modules, _texts(replace), _texts(insert), settings, nc, named.name if named else None)
+    variant = make_variant(checkout, request, python)
+
+    path = named or Path(variant.name)
+    file = path if output == STDOUT else file_for(Loader(checkout), variant.base, path)
+    # The variant may be saved over its base, so the models that it comes from are read first.
+    family = [variant.base, *ancestors(checkout, variant.base)]
+    fair = fair_training(checkout, variant.model, variant.base)
+    verb = None if dry_run or output == STDOUT else write_output(file, variant.data, force=force)
+
+    document, first = variant.base.document, family[-1]
+    typed = [str(base), *(each.base for each in family if each.base)][-1]
+    baseline = typed if typed.lower().endswith(SUFFIXES) else f"{typed}.yaml"
+    return WrittenVariant(
+        path=path,
+        file=file,
+        verb=verb,
+        data=variant.data,
+        patch=diff_lines(document.data, variant.data, os.fsencode(shown(document.path)), os.fsencode(file)),
+        changes=[row for row in variant.rows if row.changed],
+        task=Graph(checkout, variant.model, python).task,
+        baseline=baseline,
+        pretrained=_pretrained_name(first.name) if first.document.path.is_relative_to(checkout.package) else None,
+        rows_moved=len(variant.rows) != len(first.document.rows),
+        fair=fair,
+        notes=variant.notes,
+        warnings=variant.warnings,
+    )
+
+
+def _texts(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:
+    """Take one value as well as several, as an option that may be repeated does."""
+    if given is None:
+        return ()
+    return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))
+
+
+def _pretrained_name(stock_name: str) -> str:
+    """ultralytics publishes its YOLOv3 and YOLOv5 weights with a u."""
+    return f"{stock_name}u.pt" if stock_name.startswith(("yolov3", "yolov5")) else f"{stock_name}.pt"
