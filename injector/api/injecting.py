@@ -125,6 +125,7 @@ def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
         return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)
 
     # Imported here, so that a dry run does not pay for them.
+    from yoloinject.api.importing import restart_warnings
     from yoloinject.plan.apply import apply, ensure_writable, locked
 
     proof = None
@@ -137,8 +138,9 @@ def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
 
             run.progress(Step("verify", ", ".join(plan.keys)))
             proof = prove(plan, checkout, run.python)
+        warnings = [*plan.warnings, *restart_warnings(run.package)] if plan.changes else plan.warnings
         apply(plan.changes)
-    return Injection(run.package, plan.keys, plan.changes, True, proof, plan.notes, plan.warnings)
+    return Injection(run.package, plan.keys, plan.changes, True, proof, plan.notes, warnings)
 
 
 def _split(words: Sequence[str]) -> list[str]:

@@ -1,18 +1,23 @@
 """`Project`: one checkout, with a method for each command. Each imports what it needs only when it is called."""
 
 import os
-from collections.abc import Iterable
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yoloinject.checkout.locate import CURE, is_package, named_package, nearby_package
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import find_python, imported_copy
-from yoloinject.progress import Progress, ignore
+from yoloinject.progress import Progress, Step, ignore
 
 if TYPE_CHECKING:
+    from yoloinject.api.describing import Description
     from yoloinject.api.injecting import Injection, Run
+    from yoloinject.api.listing import Listing
     from yoloinject.api.status import Status
+    from yoloinject.api.upgrading import Upgrade
     from yoloinject.checkout.checkout import Checkout
 
 StrPath = str | os.PathLike[str]
@@ -21,14 +26,14 @@ StrPath = str | os.PathLike[str]
 class Project:
     """An ultralytics checkout. Its methods return values and never print; bad input raises `Refusal`.
 
-    `target` and `python` are as the options --target and --python. `progress` is called with each `Step` of long work.
-    Every call reads the files afresh, so you may edit them between calls.
+    `target` is as the option --target. `python` builds the models; by default it is this one. `progress` is called with
+    each `Step` of long work. Every call reads the files afresh, so you may edit them between calls.
     """
 
     def __init__(
         self, target: StrPath | None = None, *, python: StrPath | None = None, progress: Progress = ignore
     ) -> None:
-        self.python = find_python(os.fspath(python) if python else None)
+        self.python = _python(python)
         self.progress = progress
         found = named_package(Path(target)) if target else nearby_package()
         # With no checkout nearby, the installed copy may be read. It is edited only when it is named.
@@ -40,6 +45,37 @@ class Project:
 
     def __repr__(self) -> str:
         return f"Project({str(self.package)!r})"
+
+    @classmethod
+    def init(
+        cls,
+        folder: StrPath = "ultralytics",
+        *,
+        exist_ok: bool = False,
+        python: StrPath | None = None,
+        progress: Progress = ignore,
+    ) -> "Project":
+        """Copy the installed ultralytics into a new folder. With `exist_ok`, open a copy that is there already."""
+        from yoloinject.checkout.copying import copy_installed, installed_package
+
+        root = Path(folder)
+        if not (exist_ok and is_package(root / "ultralytics")):
+            source = installed_package(_python(python))
+            copy_installed(source, root)
+            progress(Step("create", f"{root}, a copy of {source}"))
+        return cls(root, python=python, progress=progress)
+
+    def upgrade(self, *, force: bool = False, verify: bool = True) -> "Upgrade":
+        """Replace a copy that `init` made with the installed release, and wire its modules again."""
+        from yoloinject.api.upgrading import upgrade
+
+        return upgrade(self._editing(dry_run=False, verify=verify), force=force)
+
+    def use(self) -> None:
+        """Make this process, and every process that it starts, import this checkout."""
+        from yoloinject.api.importing import use
+
+        use(self._checkout())
 
     def add(
         self,
@@ -75,6 +111,35 @@ class Project:
 
         return status(self._checkout(), self.python)
 
+    def run(self, *command: StrPath) -> "subprocess.CompletedProcess[str]":
+        """Run a command with the checkout first on its import path, and return its exit code and output."""
+        from yoloinject.api.running import command_for
+
+        program = command_for(_words(command), self.package, self.python)
+        variables = program.variables | {"PYTHONIOENCODING": "utf-8"}
+        return subprocess.run(program.arguments, env=variables, capture_output=True, encoding="utf-8", errors="replace")
+
+    @staticmethod
+    def show(key: str) -> "Description":
+        """Describe a module of the catalogue."""
+        from yoloinject.api.describing import describe
+
+        return describe(key)
+
+    @staticmethod
+    def new(folder: StrPath) -> Sequence[Path]:
+        """Scaffold the folder of a new entry, and return its files."""
+        from yoloinject.user_modules.scaffold import scaffold
+
+        return scaffold(Path(folder))
+
+    @staticmethod
+    def list(word: str = "") -> "Listing":
+        """List the modules in the catalogue, or those that mention a word."""
+        from yoloinject.api.listing import list_modules
+
+        return list_modules(word)
+
     def _checkout(self) -> "Checkout":
         from yoloinject.checkout.checkout import Checkout
 
@@ -86,6 +151,11 @@ class Project:
         if self.is_fallback:
             raise _no_checkout()
         return Run(self.package, self.python, dry_run, verify, self.progress)
+
+
+def _python(named: StrPath | None) -> Path:
+    # Not the active environment's, as for a command: in a notebook that may be the server's, and not the kernel's.
+    return find_python(os.fspath(named)) if named else Path(sys.executable)
 
 
 def _words(paths: Iterable[StrPath]) -> list[str]:

@@ -1,5 +1,7 @@
 """Make a checkout of one's own from an installed ultralytics."""
 
+import hashlib
+import json
 import re
 import shutil
 import tempfile
@@ -11,6 +13,10 @@ from yoloinject.checkout.locate import is_package
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import imported_copy
 from yoloinject.templates import render
+
+CLUTTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db"}
+WRITTEN_BY_INIT = "# Written by `yoloinject init`"  # how its pyproject.toml begins
+CHECKSUMS = "ultralytics-checksums.json"  # of the copy as it was made, by which an upgrade finds the user's edits
 
 
 def installed_package(python: Path) -> Path:
@@ -44,9 +50,21 @@ def copy_installed(source: Path, root: Path) -> Path:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)  # without its mode: an installed copy may be read-only
         (built / "pyproject.toml").write_text(project, encoding="utf-8")
+        sums = checksums(Checkout(built / "ultralytics"))
+        (built / CHECKSUMS).write_text(json.dumps(sums, indent=0), encoding="ascii")
         if licence := installed and (installed.read_text("licenses/LICENSE") or installed.read_text("LICENSE")):
             (built / "LICENSE").write_text(licence, encoding="utf-8")
         root.mkdir(exist_ok=True)
         for part in sorted(built.iterdir()):
             part.rename(root / part.name)
     return root.resolve() / "ultralytics"
+
+
+def checksums(checkout: Checkout) -> dict[str, str]:
+    """Return a checksum of each file that `init` writes. Line ends do not count: git may change them."""
+    root, sums = checkout.package.parent, {}
+    for path in (root / "pyproject.toml", *sorted(checkout.package.rglob("*"))):
+        name = path.relative_to(root)
+        if not CLUTTER.intersection(name.parts) and (data := checkout.files.read(path)) is not None:
+            sums[name.as_posix()] = hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+    return sums

@@ -41,6 +41,12 @@ def import_name(package: Path) -> str:
     return package.name if package.name.isidentifier() else "ultralytics"
 
 
+def importable_name(package: Path) -> str:
+    if not package.name.isidentifier():
+        raise Refusal(f"Python cannot import a folder called {package.name!r}", "Rename it to ultralytics.")
+    return package.name
+
+
 def _usual_package(folder: Path) -> Path | None:
     candidates = (folder, folder / "ultralytics", folder / "ultralytics" / "ultralytics")
     return next((candidate.resolve() for candidate in candidates if is_package(candidate)), None)

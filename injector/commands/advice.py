@@ -1,6 +1,7 @@
 """The next command to run, spelt so that it works from where the user stands."""
 
 import contextlib
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from yoloinject.checkout.locate import import_name, nearby_package
 from yoloinject.console import command_line, say, shown, warn
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import find_python, imported_copy, is_shadowed
+
+NOTEBOOK_ADVICE = "In Python, before you import ultralytics: from yoloinject import Project; Project().use()"
+
+
+def in_notebook() -> bool:
+    """Tell whether a notebook has started this command. There, `pip install -e` breaks the running kernel."""
+    return not {"JPY_PARENT_PID", "COLAB_RELEASE_TAG", "KAGGLE_KERNEL_RUN_TYPE"}.isdisjoint(os.environ)
 
 
 def our_command(name: str, package: Path, python: Path, *words: object) -> str:
@@ -41,10 +49,13 @@ def explain_copy(package: Path, python: Path) -> bool:
     if imported == package:
         return False
     say(f"Your Python {f'imports {imported}, not' if imported else 'does not find'} this checkout, {package}.")
+    if in_notebook():
+        say(f"Put `yoloinject run` before your commands. {NOTEBOOK_ADVICE}")
+        return True
     installable = any((package.parent / name).is_file() for name in ("pyproject.toml", "setup.py"))
     install = command_line("pip", "install", "-e", package.parent)
     if python != find_python(None):
         install = f"{command_line(python, '-m')} {install}"
     lasting = install if installable else "`pip install -e` on a full checkout (`yoloinject init` makes one)"
-    say(f"Put `yoloinject run` before your commands. The lasting cure: {lasting}")
+    say(f"Put `yoloinject run` before your commands. To fix this permanently: {lasting}")
     return True

@@ -2,22 +2,45 @@ from pathlib import Path
 
 import click
 
-from yoloinject.checkout.copying import copy_installed, installed_package
-from yoloinject.commands.advice import our_command
-from yoloinject.commands.options import python_option
-from yoloinject.console import command_line, report, say
+from yoloinject.api.project import Project
+from yoloinject.commands.advice import NOTEBOOK_ADVICE, in_notebook, our_command
+from yoloinject.commands.options import python_option, verify_option
+from yoloinject.console import command_line, report, say, shown
+from yoloinject.errors import Refusal
 
 
 @click.command("init")
-@click.argument("folder", metavar="[DIR]", default="ultralytics", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--upgrade", is_flag=True, help="Replace the copy with the installed release, and wire its modules again."
+)
+@click.option("--force", is_flag=True, help="With --upgrade: go on although you have edited the copy, and keep a zip.")
+@verify_option
 @python_option
-def command(folder: Path, python: Path) -> None:
+def command(folder: Path | None, upgrade: bool, force: bool, no_verify: bool, python: Path) -> None:
     """Copy the installed ultralytics into DIR (default: ./ultralytics), as a checkout of your own.
 
     This is for people with no clone. The copy is yours to edit, and `pip install -e` accepts it.
     """
-    source = installed_package(python)
-    package = copy_installed(source, folder)
-    report("create", f"{folder}, a copy of {source}")
-    say(f"To make your Python import it from any folder: {command_line('pip', 'install', '-e', package.parent)}")
-    say(f"\nNext: {our_command('add', package, python, 'cot', '--dry-run')}")
+    if upgrade:
+        _upgrade(Project(folder, python=python), force, verify=not no_verify)
+        return
+    if force or no_verify:
+        raise Refusal("--force and --no-verify go with --upgrade", "Add that, or leave them out.")
+    project = Project.init(
+        folder or "ultralytics", python=python, progress=lambda step: report(step.verb, step.subject)
+    )
+    install = command_line("pip", "install", "-e", project.package.parent)
+    say(NOTEBOOK_ADVICE if in_notebook() else f"To make your Python import it from any folder: {install}")
+    say(f"\nNext: {our_command('add', project.package, python, 'cot', '--dry-run')}")
+
+
+def _upgrade(project: Project, force: bool, *, verify: bool) -> None:
+    from yoloinject.commands.injecting import print_injection, reporting_failures
+
+    with reporting_failures():
+        done = project.upgrade(force=force, verify=verify)
+    report("upgrade", f"{shown(project.package)}, from {done.old_version} to {done.new_version}")
+    if done.backup:
+        report("create", f"{shown(done.backup)}, the old copy")
+    print_injection(done.wiring)

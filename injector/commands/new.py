@@ -2,11 +2,8 @@ from pathlib import Path
 
 import click
 
-from yoloinject.catalogue.entries import keys
-from yoloinject.catalogue.manifest import KEY
+from yoloinject.api.project import Project
 from yoloinject.console import command_line, report, say
-from yoloinject.errors import Refusal
-from yoloinject.templates import render
 
 
 @click.command("new")
@@ -16,15 +13,6 @@ def command(folder: Path) -> None:
 
     KEY may be a path, as in modules/my_gate. `yoloinject add` takes the folder.
     """
-    key = folder.name
-    if not KEY.fullmatch(key):
-        raise Refusal(f"{key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
-    if folder.exists() or key in keys():
-        raise Refusal(
-            f"{folder} {'exists' if folder.exists() else 'is in the catalogue'} already", "Choose another key."
-        )
-    folder.mkdir(parents=True)
-    for file in ("module.py", "manifest.toml"):
-        (folder / file).write_text(render(f"new/{file}", name=key.title().replace("_", "")), encoding="utf-8")
-        report("create", folder / file)
+    for file in Project.new(folder):
+        report("create", file)
     say(f"\nEdit both, then: {command_line('yoloinject', 'add', folder)}")

@@ -6,7 +6,7 @@ import symtable
 from collections.abc import Collection, Iterator
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, ScopeProvider
+from libcst.metadata import Assignment, MetadataWrapper, ScopeProvider
 
 from yoloinject.checkout.source import Source, depth
 from yoloinject.console import shown
@@ -23,8 +23,9 @@ def add_prefix(source: Source, prefix: str, names: Collection[str]) -> str:
     assert top
     renamed: set[cst.CSTNode] = set()
     for assignment in (assignment for name in names for assignment in top[name]):
-        node = getattr(assignment, "node", None)
-        renamed |= {getattr(node, "name", node), *(access.node for access in assignment.references)}
+        if isinstance(assignment, Assignment):
+            renamed.add(assignment.node.name if isinstance(assignment.node, cst.ClassDef) else assignment.node)
+            renamed.update(access.node for access in assignment.references)
 
     class Renamer(cst.CSTTransformer):
         def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.Name:
