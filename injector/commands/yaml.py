@@ -92,11 +92,11 @@ def command(
     if len(set(bases)) > 1:
         raise Refusal("--base is given more than once, and a variant has one base", "Run `yaml` once for each.")
     if len(modules) > 1:
-        steps = "".join(f"\n  {our_command('yaml', checkout.package, python, *each)}" for each in _steps(bases[0]))
+        steps = [our_command("yaml", checkout.package, python, *each) for each in _steps(bases[0], nc, output)]
         raise Refusal(
             "--module is given more than once, and one command cannot say which place is whose",
             f"To put them all in the same places, write --module {'+'.join(modules)}. To give each module its own "
-            f"place, write one variant on top of the other:{steps}",
+            f"place, write one variant on top of the other:\n  " + "\n  ".join(steps),
         )
     variant = write_variant(
         checkout,
@@ -123,7 +123,7 @@ def command(
         _say_what_next(variant, checkout.package, python)
 
 
-def _steps(base: str) -> list[list[str]]:
+def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:
     """Split this command into one for each --module, each of which starts from the file of the one before."""
     typed: list[tuple[str, str]] = click.get_current_context().meta[TYPED]
     modules_lead = typed[0][0] == "--module"  # or else each module follows its places
@@ -135,6 +135,9 @@ def _steps(base: str) -> list[list[str]]:
     if not modules_lead:
         groups.reverse()
     names = [f"{Path(base).stem}-step{number}.yaml" for number in range(1, len(groups) + 1)]
+    names[-1] = output or names[-1]
+    if nc:
+        groups[-1] += ["--nc", str(nc)]
     return [["--base", old, *group, "-o", new] for old, group, new in zip([base, *names], groups, names, strict=False)]
 
 

@@ -172,8 +172,10 @@ def _sources(node: Node, numbers: Mapping[Node, int]) -> int | list[int]:
     written = old if isinstance(old, list) else [old]
     if len(written) == len(inputs):
         sources = [new - index if was < 0 else new for was, new in zip(written, inputs, strict=True)]
-    else:  # as in the stock yamls: -1 and [-1, 6], but [16, 19, 22]
-        sources = [-1 if inputs[0] == index - 1 else inputs[0], *inputs[1:]]
+    elif inputs[0] == index - 1 and len(inputs) <= 2:  # as in the stock yamls: -1 and [-1, 6], but [27, 22, 15]
+        sources = [-1, *inputs[1:]]
+    else:
+        sources = inputs
     return sources if isinstance(node.reads, list) else sources[0]
 
 

@@ -70,11 +70,13 @@ def test_refusals(with_cot):
 )
 def test_a_second_module_is_refused_with_commands_that_give_each_its_place(stocked, tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)
-    printed = refusal("yaml", "--target", stocked, "--base", "yolo11n", *words.split())
+    printed = refusal("yaml", "--target", stocked, "--base", "yolo11n", *words.split(), "--nc", "3", "-o", "all.yaml")
     assert not list(Path().iterdir())
     for line in printed.splitlines()[-2:]:
         yoloinject(*shlex.split(line)[1:])
-    modules = [row[2] for row in yaml.safe_load(Path("yolo11n-step2.yaml").read_bytes())["backbone"]]
+    config = yaml.safe_load(Path("all.yaml").read_bytes())
+    modules = [row[2] for row in config["backbone"]]
+    assert config["nc"] == 3
     assert modules[2:10:2] == ["C3k2_Faster"] * 4 and modules[9:] == ["SPPF", "C2PSA", "EMA"]
     assert "one base" in refusal("yaml", "--target", stocked, "--base", "yolo11n", "--base", "yolov8n")
 

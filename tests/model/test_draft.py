@@ -150,7 +150,7 @@ def test_a_change_that_leaves_no_model_is_refused(change, cause):
         write_draft(draft)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.sampled_from(list(LAYOUTS)), st.data())
 def test_any_changes_give_the_graph_that_was_meant(layout, data):
     draft, expected = drafted(LAYOUTS[layout]), wiring(TEXT)

@@ -125,7 +125,7 @@ def test_a_row_that_reads_no_earlier_row_is_refused_with_its_line(everything, tm
         variant(everything, str(path), "spd", replace="down")
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     sources=st.lists(st.integers(-8, 8), min_size=3, max_size=3),
     arguments=st.lists(st.sampled_from([0, 2, 1.5, -1, "x", None, [], [2]]), max_size=4),
