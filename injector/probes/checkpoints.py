@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shutil
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 from unittest import mock
 
 import torch
 
+from .models import kind_of
 from .target import load
 
 
@@ -17,9 +21,25 @@ def read_checkpoint(path: str) -> dict[str, Any]:
     tasks = load("nn.tasks")
     read = getattr(tasks, "torch_safe_load", lambda file: torch.load(file, map_location="cpu"))
     # Releases from before torch 2.6 count on its old default. One that asks for restricted loading still gets it.
-    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
-        found = read(path)
+    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"), _under_a_plain_name(path) as name:
+        found = read(name)
     return dict(found[0] if isinstance(found, tuple) else found)
+
+
+@contextlib.contextmanager
+def _under_a_plain_name(path: str) -> Iterator[str]:
+    """Work beside a copy of a file, since ultralytics rewrites paths.
+
+    It reads yolov5nu.pt for yolov5n.pt, drops apostrophes, and deletes a damaged file that has a stock name.
+    """
+    here = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copyfile(path, Path(folder, "checkpoint.pt"))
+        os.chdir(folder)  # the folder's own path may hold an apostrophe
+        try:
+            yield "checkpoint.pt"
+        finally:
+            os.chdir(here)
 
 
 def model_in(checkpoint: dict[str, Any]) -> Any:
@@ -30,6 +50,9 @@ def model_in(checkpoint: dict[str, Any]) -> Any:
 
 def write_checkpoint(model: Any, path: str, **fields: Any) -> None:
     """Save a model as a finished training does: with nothing to resume from."""
+    # Left out, the task is taken to be detection.
+    model.task = kind_of(model.yaml).task
+    arguments = {**fields.pop("train_args", {}), "task": model.task}
     finished = {"epoch": -1, "best_fitness": None, "ema": None, "updates": None, "optimizer": None}
     with Path(path).open("wb") as file:  # given a name, torch on Windows fails in a Chinese folder
-        torch.save({**finished, "train_args": {}, "model": model, "version": load().__version__, **fields}, file)
+        torch.save({**finished, "train_args": arguments, "model": model, "version": load().__version__, **fields}, file)

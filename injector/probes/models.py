@@ -67,14 +67,14 @@ def _classes_by_task(front_end: Any) -> dict[str, tuple[Any, Any]]:
     return {"detect": (names["RTDETRDetectionModel"], names.get("RTDETRTrainer"))}
 
 
-def build(config: Config) -> Any:
-    """Build the model of a parsed yaml, whose `scale` key names the scale."""
-    tasks = load("nn.tasks")
+def build(config: Config, classes: int | None = None) -> Any:
+    """Build the model of a parsed yaml, whose `scale` key names the scale. A trainer also gives the class count."""
+    tasks, model_class = load("nn.tasks"), kind_of(config).model_class
     # The parser leaves these set on the classes, where they would shape the next model in this process.
     shared = [(getattr(tasks, owner, None), key) for owner, key in (("Conv", "default_act"), ("Detect", "legacy"))]
     before = [(owner, key, getattr(owner, key)) for owner, key in shared if hasattr(owner, key)]
     try:
-        return kind_of(config).model_class(cfg=copy.deepcopy(config), ch=input_channels(config), verbose=False)
+        return model_class(cfg=copy.deepcopy(config), ch=input_channels(config), nc=classes, verbose=False)
     finally:
         for owner, key, value in before:
             setattr(owner, key, value)

@@ -17,6 +17,6 @@ def write_starts(
     transfers = transfer_weights(checkout, jobs, python)
     for name, transfer in {job.model.name: each for job, each in zip(jobs, transfers, strict=True)}.items():
         report("weights", f"{name}: {transfer.arrived} of {transfer.total} tensors come from {source.name}")
-        if transfer.loses_most or any(row.fault for row in transfer.rows):
+        if transfer.warnings:
             warn(f"{source.name} fits {name} only in part. `yoloinject weights` shows where.")
     return {(job.model.name, job.seed): job.output for job in jobs}

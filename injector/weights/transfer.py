@@ -1,26 +1,29 @@
-"""Write the checkpoint with which a variant starts from another model's weights. Only the child opens a checkpoint."""
+"""Write the checkpoints with which variants start from another model's weights. Only the probe opens a checkpoint."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model
-from yoloinject.probe_runner import run_probe
-from yoloinject.probes.messages import Probe
+from yoloinject.probe_runner import TIMEOUT, run_probe
+from yoloinject.probes.messages.transfer import TRANSFER, Carried, Reason, Refused, TransferJob, TransferRequest
 
-REFUSALS = {
-    "unreadable": "{source} cannot be loaded in this checkout: {detail}. Use a whole checkpoint, from a release and "
-    "with modules that this checkout has.",
-    "foreign": "{source} holds no ultralytics model with its yaml. Use a checkpoint that ultralytics saved.",
-    "fused": "{source} is fused, so it has lost its batch norms. Use the checkpoint from before fuse() or export.",
-    "scale": "{source} has {detail}. Use weights of the model's own scale.",
-    "model": "{name} cannot be built: {detail}. `yoloinject check` says why.",
-    "nothing": "no layer of {source} fits {name}. Use the weights of the model that it was made from.",
+REFUSALS: dict[Reason, tuple[str, str]] = {
+    "unreadable": (
+        "{source} cannot be loaded in this checkout: {detail}",
+        "Use a whole checkpoint, from a release and with modules that this checkout has.",
+    ),
+    "foreign": ("{source} holds no ultralytics model with its yaml", "Use a checkpoint that ultralytics saved."),
+    "fused": ("{source} is fused, so it has lost its batch norms", "Use the checkpoint from before fuse() or export."),
+    "scale": ("{source} has {detail}", "Use weights of the model's own scale."),
+    "model": ("{name} cannot be built: {detail}", "`yoloinject check` says why."),
+    "nothing": ("no layer of {source} fits {name}", "Use the weights of the model that it was made from."),
 }
+PARTS_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,26 @@ class RowTransfer:
     source_module: str
     arrived: list[str]  # the names of its tensors, within the row
     new: list[str]
+    left_out: list[str]  # those of the new ones that the source has, but that would read the wrong channels
     reordered: bool
-    fault: str  # why the weights that arrived do not fit their input, if they do not
+    other_input: bool  # some of its input comes from another layer than in the source
+
+    def parts(self, tensors: Sequence[str]) -> str:
+        """Name the largest parts of the row that hold only such tensors."""
+        others = [name for name in (*self.arrived, *self.new) if name not in tensors]
+        mixed = {path for name in others for path in _paths(name)}
+        largest = (next(path for path in _paths(name) if path not in mixed) for name in tensors)
+        parts = list(dict.fromkeys(largest))
+        return ", ".join([*parts[:PARTS_SHOWN], "..."] if len(parts) > PARTS_SHOWN else parts)
 
 
 @dataclass(frozen=True)
 class Transfer:
+    job: Job
     rows: list[RowTransfer]
-    classes: int  # the source's count, which the checkpoint keeps
+    task: str
+    front_end: str  # the class with which ultralytics loads it: YOLO, RTDETR, YOLOWorld, ...
+    classes: int  # in the checkpoint
     offered: int  # the tensors in the source
 
     @property
@@ -58,40 +73,80 @@ class Transfer:
         return self.arrived + sum(len(row.new) for row in self.rows)
 
     @property
-    def loses_most(self) -> bool:
-        """Tell whether under half of the source's tensors found a place, as when it is of another family."""
-        return self.arrived < self.offered / 2
+    def warnings(self) -> list[str]:
+        """Say which of the source's weights the user would expect to arrive, and did not."""
+        model = self.job.model
+        warnings = [
+            f"row {row.index} ({row.module}) gets its channels in another order, and the trained weights of "
+            f"{row.parts(row.left_out) if row.arrived else 'the row'} cannot be reordered to match. They are left "
+            "out, and start untrained."
+            for row in self.rows
+            if row.left_out
+        ]
+        if self.arrived < self.offered / 2:
+            warnings.append(
+                f"only {self.arrived} of the {self.offered} tensors in {shown(self.job.source)} have a place in "
+                f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."
+            )
+        return warnings
 
 
 def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> list[Transfer]:
     """Write each job's checkpoint, all in one child process."""
-    request = {
-        "hosts": {name: row.parent for name, (_, row) in checkout.injected_classes.items() if row.parent},
-        "reordering": [
-            name
-            for name, (record, row) in checkout.injected_classes.items()
-            if row.slot == "layer" and checkout.manifest(record.key).reorders
-        ],
-        "jobs": [
-            {
-                "config": job.model.config,
-                "name": f"{job.model.name}.yaml",
-                # Given a bare name, ultralytics deletes a damaged file in order to download it again.
-                "source": str(job.source.absolute()),
-                "output": str(job.output),
-                "seed": job.seed,
-            }
-            for job in jobs
-        ],
-    }
-    answers = run_probe(Probe[Any, Any]("transfer.carry"), request, checkout.package, python, timeout=600 * len(jobs))
-    refusals = [
-        REFUSALS[answer["refusal"]].format(source=shown(job.source), name=job.model.name, detail=answer["detail"])
-        for job, answer in zip(jobs, answers, strict=True)
-        if "refusal" in answer
-    ]
+    loader = Loader(checkout)
+    request = TransferRequest(hosts=hosts_of(checkout), jobs=[_message(loader, job) for job in jobs])
+    answers = run_probe(TRANSFER, request, checkout.package, python, timeout=TIMEOUT * len(jobs))
+    transfers, refusals = [], []
+    for job, answer in zip(jobs, answers, strict=True):
+        if answer["outcome"] == "carried":
+            transfers.append(_transfer(job, answer))
+        else:
+            refusals.append(_refusal(job, answer))
     if refusals:
-        raise Refusal("\n".join(dict.fromkeys(refusals)))
-    return [
-        Transfer([RowTransfer(**row) for row in each["rows"]], each["classes"], each["offered"]) for each in answers
-    ]
+        causes, cures = (dict.fromkeys(each) for each in zip(*refusals, strict=True))
+        raise Refusal(";\n".join(causes), " ".join(cures))
+    return transfers
+
+
+def hosts_of(checkout: Checkout) -> dict[str, str]:
+    """Return each injected class that is a variant of a stock block, with that block."""
+    return {name: row.parent for name, (_, row) in checkout.injected_classes.items() if row.parent}
+
+
+def name_from_any_folder(loader: Loader, model: Model) -> Path | None:
+    """Return a name under which ultralytics opens the model's yaml, at its scale, whatever the current folder."""
+    file = model.document.path.absolute()
+    name = Path(model.name + file.suffix)
+    is_stock = file.is_relative_to(loader.checkout.package)
+    # A stock model's bare name also holds on another machine.
+    for candidate in (name, file.parent / name) if is_stock else (file.parent / name,):
+        opened = loader.opens(candidate)
+        if opened and opened.absolute() == file:
+            return candidate
+    return None
+
+
+def _message(loader: Loader, job: Job) -> TransferJob:
+    yaml_file = name_from_any_folder(loader, job.model) or f"{job.model.name}.yaml"
+    return TransferJob(
+        config=job.model.config | {"yaml_file": str(yaml_file)},
+        source=str(job.source.absolute()),
+        output=str(job.output.absolute()),
+        seed=job.seed,
+    )
+
+
+def _transfer(job: Job, answer: Carried) -> Transfer:
+    rows = [RowTransfer(**row) for row in answer["rows"]]
+    return Transfer(job, rows, answer["task"], answer["front_end"], answer["classes"], answer["offered"])
+
+
+def _refusal(job: Job, answer: Refused) -> tuple[str, str]:
+    cause, cure = REFUSALS[answer["reason"]]
+    return cause.format(source=shown(job.source), name=job.model.name, detail=answer["detail"]), cure
+
+
+def _paths(tensor: str) -> list[str]:
+    """Return `m`, `m.0` and `m.0.weight` for `m.0.weight`."""
+    words = tensor.split(".")
+    return [".".join(words[:count]) for count in range(1, len(words) + 1)]

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 
 from tests.check.by_hand import small
 from tests.support.checkouts import copy_checkout
@@ -11,9 +13,12 @@ from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.interpreter import environment
 from yoloinject.model.lookup import load_model
+from yoloinject.probe_process import environment
+from yoloinject.probes.checkpoints import read_checkpoint
+from yoloinject.weights.file_names import check_output
 from yoloinject.weights.transfer import Job, transfer_weights
+from yoloinject.weights.write import write_weights
 
 MAKE = """
 import torch
@@ -45,6 +50,24 @@ model = YOLO("out.pt")
 model.add_callback("on_train_start", compare)
 model.train(data=sys.argv[1], epochs=1, batch=4, workers=0, amp=False, plots=False, val=False, project=sys.argv[2])
 """
+
+REWRITTEN_NAMES = ["yolov5n.pt", "my-yolov5s6.pt", "yolov3-tiny.pt", "Bob's.pt", "Bob's/start.pt", " start.pt"]
+if os.name != "nt":
+    REWRITTEN_NAMES.append("why?.pt")
+
+
+def is_opened_as_named(name, folder):
+    """Ask ultralytics' own reader."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("ultralytics.utils.downloads.safe_download", lambda **_: None)
+        patch.setattr("ultralytics.utils.downloads.get_github_assets", lambda *_: ("", []))
+        Path(name).parent.mkdir(exist_ok=True)
+        torch.save({"name": name}, name)
+        try:
+            return torch_safe_load(name)[0] == {"name": name}
+        except (FileNotFoundError, AssertionError):
+            return False
 
 
 def in_checkout(folder, *words):
@@ -86,6 +109,28 @@ def test_the_output_is_written_with_care_and_training_starts_from_it(folder, tmp
     assert b"classes 2" in in_checkout(folder, TRAIN, draw_dataset(tmp_path / "data"), tmp_path / "runs")
 
 
+def test_the_printed_command_is_fair_where_the_optimiser_goes_by_row_number(tmp_path):
+    package = copy_checkout(tmp_path, "8.4.0")
+    yoloinject("add", "se", "--target", package, "--no-verify")
+    variant = tmp_path / "yolo11n-se.yaml"
+    yoloinject("yaml", "--base", "yolo11n", "--insert", "before:SPPF", "-o", variant, "--target", package)
+    torch.save({"model": DetectionModel("yolo11n.yaml", verbose=False)}, tmp_path / "stock.pt")
+    words = ("weights", variant, "--from", tmp_path / "stock.pt", "-o", tmp_path / "out.pt", "--target", package)
+    *_, command, reason = yoloinject(*words).stderr.splitlines()
+    assert command.endswith("data=data.yaml optimizer=SGD")
+    assert "train the baseline with optimizer=SGD too" in reason
+
+
+def test_the_work_prints_nothing_and_returns_what_was_written(folder, capfd):
+    checkout, steps = Checkout(folder / "ultralytics"), []
+    weights = write_weights(checkout, Path(sys.executable), "yolo11n-more", source="base.pt", progress=steps.append)
+    assert capfd.readouterr() == ("", "")
+    assert (weights.path, weights.verb, weights.task) == (Path("yolo11n-more.pt"), "create", "detect")
+    assert weights.arrived == weights.total and weights.path.is_file() and steps
+    assert weights.notes == ["It keeps the source's 5 classes. Training takes the count from your data."]
+    assert "nn.Identity" in weights._repr_html_()
+
+
 def test_sources_that_do_not_fit_are_refused(folder):
     Path("yolo11s.pt").write_bytes(Path("base.pt").read_bytes()[:1000])
     causes = {
@@ -103,6 +148,32 @@ def test_sources_that_do_not_fit_are_refused(folder):
     assert Path("yolo11s.pt").exists()  # ultralytics deletes a damaged stock checkpoint that it is given by name
 
 
+@pytest.mark.parametrize("name", REWRITTEN_NAMES)
+def test_an_output_that_ultralytics_would_not_open_is_refused(name, tmp_path):
+    assert not is_opened_as_named(name, tmp_path)
+    message = refusal("weights", "yolo11n-more", "--from", "base.pt", "-o", name)
+    assert "in place of" in message or "cannot open" in message
+    assert not Path(name).exists()
+
+
+@pytest.mark.parametrize("name", ["yolov5nu.pt", "yolov5n-start.pt", "our-yolov5n.pt", "权重 1.pt"])
+def test_an_output_that_ultralytics_opens_is_allowed(folder, name, tmp_path):
+    assert is_opened_as_named(name, tmp_path)
+    checkout = Checkout(folder / "ultralytics")
+    check_output(checkout, load_model(checkout, "yolo11n-more"), Path("base.pt"), Path(name))
+
+
+def test_the_source_is_read_whatever_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for decoy in ("yolov5nu.pt", "Bobs.pt"):
+        torch.save({"name": decoy}, decoy)
+    for name in REWRITTEN_NAMES:
+        Path(name).parent.mkdir(exist_ok=True)
+        torch.save({"name": name}, name)
+        assert read_checkpoint(name) == {"name": name}
+    assert Path.cwd() == tmp_path
+
+
 def test_the_source_is_never_overwritten_even_through_a_link():
     os.link("base.pt", "link.pt")
     for output in ("base.pt", "link.pt"):
@@ -112,7 +183,8 @@ def test_the_source_is_never_overwritten_even_through_a_link():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--from", "yolo11n.pt"], "yoloinject run python -c"),
+        (["--from", "yolo11n.pt"], "ultralytics fetches yolo11n.pt with: yoloinject run"),
+        (["--from", "yolov5n.pt"], "ultralytics fetches yolov5nu.pt with"),
         (["--from", "runs/best.pt"], "Check the path"),
         (["--from", "yolo11-base.yaml"], "not a checkpoint"),
         (["--from", "base.pt", "-o", "out.pth"], "ends in .pt"),

@@ -7,125 +7,177 @@ from typing import Any
 import torch
 
 from ..checkpoints import model_in, read_checkpoint, write_checkpoint
-from ..models import build
+from ..messages import Config
+from ..messages.transfer import Carried, CarriedRow, Reason, Refused, TransferJob, TransferRequest
+from ..models import Kind, build, kind_of
 from ..target import describe, load
-from .channels import Channels
-from .heads import keep_class_branches, line_up_levels
+from .alignment import align
+from .channels import Channels, order_of
+from .filling import Filling, fill_row
+from .heads import line_up_levels, widen_class_branches
 from .pairing import Classes
-from .rows import align, pair_rows, read_rows
+from .rows import Row, read_rows
 
-# What a model holds beside its layers: class names, text embeddings, a classifier's preprocessing.
+# What a model knows of its classes beside its layers: their names, text embeddings, a classifier's preprocessing.
 ATTRIBUTES = ("names", "txt_feats", "pe", "transforms")
+TRAINING_DEFAULTS = ("imgsz", "data", "single_cls")  # what ultralytics takes from a checkpoint, beside the task
 
 
 class Unusable(Exception):
-    """The job cannot be done. The message's key is in yoloinject.weights.transfer."""
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        self.answer = Refused(outcome="refused", reason=reason, detail=detail)
 
 
-def main(request: dict[str, Any]) -> list[dict[str, Any]]:
+def main(request: TransferRequest) -> list[Carried | Refused]:
     load("nn.tasks")  # a checkout that does not import is no fault of the checkpoint
-    classes = Classes(request["hosts"], request["reordering"])
-    answers = []
+    classes = Classes(request["hosts"])
+    answers: list[Carried | Refused] = []
     for job in request["jobs"]:
         try:
             answers.append(carry(classes, job))
         except Unusable as error:
-            answers.append({"refusal": error.args[0], "detail": error.args[1]})
+            answers.append(error.answer)
     return answers
 
 
-def carry(classes: Classes, job: dict[str, Any]) -> dict[str, Any]:
-    checkpoint, source = _open(job["source"])
-    config = job["config"]
-    if _multiples(source.yaml)[1] != _multiples(config)[1] or _differ_in_letter(source.yaml, config):
-        raise Unusable("scale", f"{_scale(source.yaml)}, and the model has {_scale(config)}")
+def carry(classes: Classes, job: TransferJob) -> Carried:
+    checkpoint, source, source_rows = _open(job["source"])
+    config, kind = job["config"], kind_of(job["config"])
+    _ensure_same_scale(source.yaml, config)
+    same_task = kind_of(source.yaml).task == kind.task
+    shares_classes = same_task or _both_find_objects(source, kind)
+    if shares_classes:
+        config = {**config, **_set_by_data(source, config, kind)}
     torch.manual_seed(job["seed"])
     try:
-        # Training takes the class count from the data. Until then, the source's lets the whole head arrive.
-        model = build({**config, "nc": source.yaml.get("nc", config.get("nc"))})
-        with torch.no_grad():
-            read_rows(model)
+        model = build(config, config.get("nc"))
+        rows = read_rows(model)
     except Exception as error:
         raise Unusable("model", describe(error)) from error
     with torch.no_grad():
-        rows = transfer(classes, model, source)
-    if not any(row["arrived"] for row in rows):
-        raise Unusable("nothing", "")
+        report = transfer(classes, rows, source_rows)
+    if not any(row["arrived"] for row in report):
+        raise Unusable("nothing")
+
     for name in ATTRIBUTES:
-        if hasattr(source, name):
+        if shares_classes and hasattr(source, name):
             setattr(model, name, getattr(source, name))
-    model.yaml["yaml_file"] = job["name"]
-    arguments = dict(checkpoint.get("train_args") or {})
-    arguments = {name: arguments[name] for name in ("imgsz", "data", "single_cls") if name in arguments}
+    if hasattr(rows[-1].layer, "kpt_shape"):
+        model.kpt_shape = rows[-1].layer.kpt_shape  # prediction needs it, and most releases set it only in training
+    arguments = (checkpoint.get("train_args") or {}) if same_task else {}
+    defaults = {name: value for name, value in dict(arguments).items() if name in TRAINING_DEFAULTS}
     licence = {name: checkpoint[name] for name in ("license", "docs") if name in checkpoint}
-    write_checkpoint(model, job["output"], train_args=arguments, **licence)
-    return {"rows": rows, "classes": model.yaml["nc"], "offered": len(source.state_dict())}
+    write_checkpoint(model, job["output"], train_args=defaults, **licence)
+    return Carried(
+        outcome="carried",
+        rows=report,
+        task=kind.task,
+        front_end=kind.front_end.__name__,
+        classes=model.yaml["nc"],
+        offered=len(source.state_dict()),
+    )
 
 
-def transfer(classes: Classes, model: Any, source: Any) -> list[dict[str, Any]]:
+def transfer(classes: Classes, ours: list[Row], theirs: list[Row]) -> list[CarriedRow]:
     """Fill a model from a source, which this may rearrange, and say for each row what arrived."""
-    ours, theirs = read_rows(model), read_rows(source)
     partners = align(classes, ours, theirs)
     line_up_levels(ours[-1], theirs[-1])
-    if type(ours[-1].layer) is type(theirs[-1].layer):
-        keep_class_branches(ours[-1].layer, theirs[-1].layer)
-    pairings = {index: pair_rows(classes, ours[index], theirs[partner]) for index, partner in partners.items()}
-    for pairing in pairings.values():
-        for mine, its in pairing.tensors:
-            mine.copy_(its)
-    channels = Channels(classes, ours, theirs, partners)
-    channels.adjust(pairings)
-    carried = {id(mine) for pairing in pairings.values() for mine, _ in pairing.tensors}
+    widen_class_branches(ours[-1].layer, theirs[-1].layer)
+    for part in ours[-1].layer.modules():
+        part.training = bool(list(part.children()))  # some branches run only in training; the batch norms must not
+
+    makers = {partner for partner in partners.values() if theirs[partner].layer.state_dict()}
+    their_channels = Channels()
+    for index, row in enumerate(theirs):
+        if index in makers:
+            their_channels.add_made(index, row, index, [])
+        else:
+            their_channels.add_handed_on(index, row)
+
+    our_channels = Channels()
     report = []
     for index, row in enumerate(ours):
-        tensors = row.layer.state_dict(keep_vars=True)
+        partner = partners.get(index)
+        filling, other_input = Filling(), False
+        if partner is not None and partner in makers:
+            inputs = list(zip(our_channels.inputs(row), their_channels.inputs(theirs[partner])))
+            orders = [order_of(mine, its) for mine, its in inputs]
+            other_input = any(its and set(mine) != set(its) for mine, its in inputs)
+            filling = fill_row(row, theirs[partner], classes.pair_rows(row, theirs[partner]), orders)
+            our_channels.add_made(index, row, partner, filling.moves)
+        else:
+            our_channels.add_handed_on(index, row)
+        tensors = {name: id(tensor) for name, tensor in row.layer.state_dict(keep_vars=True).items()}
         report.append(
-            {
-                "index": index,
-                "module": row.fields[2],
-                "source": partners.get(index),
-                "source_module": theirs[partners[index]].fields[2] if index in partners else "",
-                "arrived": [name for name, tensor in tensors.items() if id(tensor) in carried],
-                "new": [name for name, tensor in tensors.items() if id(tensor) not in carried],
-                "reordered": index in channels.adjusted,
-                "fault": channels.faults.get(index, ""),
-            }
+            CarriedRow(
+                index=index,
+                module=row.module,
+                source=partner,
+                source_module="" if partner is None else theirs[partner].module,
+                arrived=[name for name, tensor in tensors.items() if tensor in filling.arrived],
+                new=[name for name, tensor in tensors.items() if tensor not in filling.arrived],
+                left_out=[name for name, tensor in tensors.items() if tensor in filling.left_out],
+                reordered=filling.reordered,
+                other_input=other_input and bool(filling.arrived),
+            )
         )
+    ours[-1].layer.eval()
     return report
 
 
-def _open(path: str) -> tuple[dict[str, Any], Any]:
+def _open(path: str) -> tuple[dict[str, Any], Any, list[Row]]:
     try:
         checkpoint = read_checkpoint(path)
     except Exception as error:
         raise Unusable("unreadable", describe(error)) from error
     source = model_in(checkpoint)
     if not isinstance(source, torch.nn.Module) or not isinstance(getattr(source, "yaml", None), dict):
-        raise Unusable("foreign", "")
+        raise Unusable("foreign")
     convolution = load("nn.tasks").Conv
     if any(isinstance(part, convolution) and not hasattr(part, "bn") for part in source.modules()):
-        raise Unusable("fused", "")
+        raise Unusable("fused")
     try:
-        with torch.no_grad():
-            read_rows(source.float())
+        return checkpoint, source, read_rows(source.float())
     except Exception as error:
         raise Unusable("unreadable", describe(error)) from error
-    return checkpoint, source
 
 
-def _multiples(config: dict[str, Any]) -> list[Any]:
+def _both_find_objects(source: Any, kind: Kind) -> bool:
+    """Tell whether the two heads have the same class branches, as those for boxes, masks and keypoints do."""
+    detector = load("nn.tasks").DetectionModel
+    return isinstance(source, detector) and issubclass(kind.model_class, detector)
+
+
+def _set_by_data(source: Any, config: Config, kind: Kind) -> Config:
+    """Return the source's values for what training takes from the data. Until then, they let more tensors arrive."""
+    values = {}
+    if classes := len(getattr(source, "names", ())) or source.yaml.get("nc"):
+        values["nc"] = classes
+    if "kpt_shape" in source.yaml and "kpt_shape" in config:
+        values["kpt_shape"] = source.yaml["kpt_shape"]
+    # A classifier goes by its yaml, and so did every model in the releases that call this `ch`.
+    if "channels" in source.yaml and "ch" not in config and kind.task != "classify":
+        values["channels"] = source.yaml["channels"]
+    return values
+
+
+def _ensure_same_scale(source: Config, ours: Config) -> None:
+    their_multiples, our_multiples = _multiples(source), _multiples(ours)
+    letters = source.get("scale"), ours.get("scale")
+    other_letter = all(letters) and letters[0] != letters[1]  # m and l differ in depth alone
+    if their_multiples[1] != our_multiples[1] or (other_letter and their_multiples != our_multiples):
+        raise Unusable("scale", f"{_describe_scale(source)}, and the model has {_describe_scale(ours)}")
+
+
+def _multiples(config: Config) -> list[float]:
+    """Return the depth, the width and, if there is one, the most channels."""
     scales = config.get("scales")
     if scales:
         return list(scales[config.get("scale") or next(iter(scales))])
     return [config.get("depth_multiple", 1.0), config.get("width_multiple", 1.0)]
 
 
-def _differ_in_letter(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Tell m from l, which differ in depth alone."""
-    letters = first.get("scale"), second.get("scale")
-    return all(letters) and letters[0] != letters[1] and _multiples(first) != _multiples(second)
-
-
-def _scale(config: dict[str, Any]) -> str:
+def _describe_scale(config: Config) -> str:
     depth, width = _multiples(config)[:2]
-    return f"scale {config.get('scale') or ''} (depth {depth}, width {width})".replace("  ", " ")
+    name = f"scale {config['scale']}" if config.get("scale") else "a scale"
+    return f"{name} (depth {depth}, width {width})"

@@ -9,6 +9,8 @@ from torch import nn
 
 from .rows import Row
 
+NO_ROW = -2  # what the source's head reads for a level that it lacks
+
 
 def line_up_levels(ours: Row, theirs: Row) -> None:
     """Order the source's branches by our inputs. With a P2 level added, branch 0 is no longer P3's."""
@@ -18,20 +20,33 @@ def line_up_levels(ours: Row, theirs: Row) -> None:
     levels = [sizes.index(size) if size in sizes else None for size in ours.input_sizes]
     for name, branches in list(theirs.layer.named_children()):
         if isinstance(branches, nn.ModuleList) and len(branches) == len(sizes):
-            setattr(theirs.layer, name, nn.ModuleList(nn.Identity() if at is None else branches[at] for at in levels))
-    theirs.inputs = [-2 if at is None else theirs.inputs[at] for at in levels]
+            lined_up = [nn.Identity() if level is None else branches[level] for level in levels]
+            setattr(theirs.layer, name, nn.ModuleList(lined_up))
+    theirs.inputs = [NO_ROW if level is None else theirs.inputs[level] for level in levels]
 
 
-def keep_class_branches(ours: Any, theirs: Any) -> None:
-    """Take over class branches that fine-tuning has left wider than their own yaml builds them."""
+def widen_class_branches(ours: nn.Module, theirs: nn.Module) -> None:
+    """Give our class branches the source's hidden width, which fine-tuning leaves wider than a yaml builds it."""
     for name in ("cv3", "one2one_cv3"):
         mine, its = getattr(ours, name, None), getattr(theirs, name, None)
-        if isinstance(mine, nn.ModuleList) and isinstance(its, nn.ModuleList) and _outline(mine) == _outline(its):
-            setattr(ours, name, copy.deepcopy(its).requires_grad_(True))
+        if not isinstance(mine, nn.ModuleList) or not isinstance(its, nn.ModuleList):
+            continue
+        if _outline(mine) == _outline(its) and _shapes(mine) != _shapes(its):
+            branches = copy.deepcopy(its).requires_grad_(True)
+            for part in branches.modules():
+                if isinstance(part, (nn.Conv2d, nn.BatchNorm2d)):
+                    part.reset_parameters()  # the values arrive as all others do
+            setattr(ours, name, branches)
 
 
 def _outline(branches: nn.ModuleList) -> list[Any]:
     """Describe branches by all but their hidden width."""
-    convolutions = [[each for each in branch.modules() if isinstance(each, nn.Conv2d)] for branch in branches]
-    ends = [found and (found[0].in_channels, found[-1].out_channels) for found in convolutions]
-    return [ends, [type(each) for each in branches.modules() if list(each.parameters())]]
+    outline: list[Any] = [type(part) for part in branches.modules() if list(part.parameters())]
+    for branch in branches:
+        convolutions = [part for part in branch.modules() if isinstance(part, nn.Conv2d)]
+        outline.append((convolutions[0].in_channels, convolutions[-1].out_channels) if convolutions else None)
+    return outline
+
+
+def _shapes(module: nn.Module) -> list[Any]:
+    return [parameter.shape for parameter in module.parameters()]

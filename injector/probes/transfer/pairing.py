@@ -1,72 +1,78 @@
-"""Pair the parts of two layers. A tensor has a partner only where the classes agree along its whole path."""
+"""Pair the tensors of two layers. A tensor has a partner only where the classes agree along its whole path."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, List, Tuple
 
 import torch
 from torch import nn
 
+from ..target import load
+from .rows import Row
 
-@dataclass
-class Pairing:
-    tensors: list[tuple[torch.Tensor, torch.Tensor]] = field(default_factory=list)  # ours, theirs
-    # A part of ours that only one side follows with a reordering module, and whether that side is ours.
-    shuffled: list[tuple[nn.Module, bool]] = field(default_factory=list)
-
-    def __iadd__(self, other: Pairing) -> Pairing:
-        self.tensors += other.tensors
-        self.shuffled += other.shuffled
-        return self
+Pairs = List[Tuple[torch.Tensor, torch.Tensor]]  # ours, theirs
 
 
 class Classes:
-    def __init__(self, hosts: dict[str, str], reordering: list[str]) -> None:
-        self.hosts, self.reordering = hosts, reordering
+    def __init__(self, hosts: dict[str, str]) -> None:
+        self.hosts = hosts
 
     def host(self, module: nn.Module) -> str | None:
-        """Return the block that this is a variant of: an injected one, or a subclass named like `C2f_Mine`."""
-        name = type(module).__name__
-        parents = (parent.__name__ for parent in type(module).__mro__[1:])
-        return next((each for each in parents if each == self.hosts.get(name) or each in name.split("_")), None)
+        """Return the block that this is a variant of: an injected one, or a subclass or copy named like `C2f_Mine`."""
+        name, *parents = _lineage(module) or [""]
+        words = name.split("_")
+        for parent in parents:
+            if parent == self.hosts.get(name) or parent in words:
+                return parent
+        blocks = [word for word in words if word != name and isinstance(getattr(load("nn.tasks"), word, None), type)]
+        return blocks[0] if blocks else None
 
     def role(self, module: nn.Module) -> str:
         return self.host(module) or type(module).__name__
 
-    def reorders(self, module: nn.Module | None) -> bool:
-        return type(module).__name__ in self.reordering
+    def alike(self, ours: nn.Module, theirs: nn.Module) -> bool:
+        """Tell whether parts of the same name do the same job in both, as in a class and its subclass."""
+        our_role, their_role = self.role(ours), self.role(theirs)
+        return our_role == their_role or our_role in _lineage(theirs) or their_role in _lineage(ours)
 
-    def pair(self, ours: Any, theirs: Any, in_variant: bool = False) -> Pairing:
-        choices = [self._pair_alike(ours, theirs, in_variant)]
-        # A variant follows a part with attention by wrapping the two in a Sequential.
-        for wrapper, is_ours in ((ours, True), (theirs, False)):
-            if in_variant and type(wrapper) is nn.Sequential and len(wrapper) == 2:
-                part, other = (ours[0], theirs) if is_ours else (ours, theirs[0])
-                choices.append(self.pair(part, other, in_variant))
-                choices[-1].shuffled += [(part, is_ours)] if self.reorders(wrapper[1]) else []
-        return max(choices, key=lambda choice: (len(choice.tensors), len(choice.shuffled)))
+    def pair_rows(self, ours: Row, theirs: Row) -> Pairs:
+        if ours.is_head and theirs.is_head:  # the heads of all tasks share their box and class branches
+            return self._pair_contents(ours.layer, theirs.layer, in_variant=False)
+        return [pair for blocks in zip(ours.blocks, theirs.blocks) for pair in self._pair(*blocks, in_variant=False)]
 
-    def _pair_alike(self, ours: Any, theirs: Any, in_variant: bool) -> Pairing:
-        if self.role(ours) != self.role(theirs):
-            return Pairing()
-        own, other = _own_tensors(ours), _own_tensors(theirs)
-        shared = [(own[name], other[name]) for name in own if name in other]
-        found = Pairing(shared if all(mine.shape == its.shape for mine, its in shared) else [])
+    def _pair(self, ours: Any, theirs: Any, *, in_variant: bool) -> Pairs:
+        choices = [self._pair_contents(ours, theirs, in_variant=in_variant) if self.alike(ours, theirs) else []]
+        if in_variant and _may_wrap(ours):
+            choices.append(self._pair(ours[0], theirs, in_variant=True))
+        if in_variant and _may_wrap(theirs):
+            choices.append(self._pair(ours, theirs[0], in_variant=True))
+        return max(choices, key=len)
+
+    def _pair_contents(self, ours: nn.Module, theirs: nn.Module, *, in_variant: bool) -> Pairs:
+        our_tensors, their_tensors = _own_tensors(ours), _own_tensors(theirs)
+        own = [(tensor, their_tensors[name]) for name, tensor in our_tensors.items() if name in their_tensors]
+        if any(mine.shape != its.shape for mine, its in own):
+            own = []  # a bias is of no use without its weight
+
         in_variant = in_variant or bool(self.host(ours) or self.host(theirs))
         parts = {
-            name: self.pair(part, theirs._modules[name], in_variant)
+            name: self._pair(part, theirs._modules[name], in_variant=in_variant)
             for name, part in ours._modules.items()
             if part is not None and theirs._modules.get(name) is not None
         }
-        if "conv" in parts and not parts["conv"].tensors:
+        if "conv" in theirs._modules and not parts.get("conv"):
             parts.pop("bn", None)  # its statistics describe a convolution that stays behind
-        for part in parts.values():
-            found += part
-        both_wrapped = in_variant and type(ours) is nn.Sequential and len(ours) == len(theirs) == 2
-        if both_wrapped and self.reorders(ours[1]) != self.reorders(theirs[1]):
-            found.shuffled.append((ours[0], self.reorders(ours[1])))
-        return found
+        return own + [pair for pairs in parts.values() for pair in pairs]
+
+
+def _lineage(module: nn.Module) -> list[str]:
+    """Name a module's class and its parents, without torch's own, from which unrelated blocks derive."""
+    return [each.__name__ for each in type(module).__mro__[:-1] if not each.__module__.startswith("torch.")]
+
+
+def _may_wrap(module: nn.Module) -> bool:
+    """A variant follows a part with attention by putting the two in a Sequential."""
+    return type(module) is nn.Sequential and len(module) == 2
 
 
 def _own_tensors(module: nn.Module) -> dict[str, torch.Tensor]:
