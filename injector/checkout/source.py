@@ -146,6 +146,9 @@ def last_line(node: Located) -> int:
 def depth(node: ast.AST) -> int:
     level, count = [node], 0
     while level:
-        level = [child for parent in level for child in ast.iter_child_nodes(parent)]
+        # As ast.iter_child_nodes, which would take a third of a dry run.
+        fields = [value for parent in level for value in vars(parent).values()]
+        fields += [item for value in fields if type(value) is list for item in value]
+        level = [value for value in fields if isinstance(value, ast.AST)]
         count += 1
     return count

@@ -58,9 +58,10 @@ def _from_blocks(source: Source, node: ast.ImportFrom, checkout: Checkout) -> bo
 
 def _home(name: str, checkout: Checkout) -> str | None:
     """Return the relative module from which the injected file can import one of the checkout's names."""
-    siblings = (checkout.names.scan(checkout.folder / f"{stem}.py") for stem in ("conv", "transformer", "head"))
-    for source in (checkout.block, checkout.exports, *filter(None, siblings)):
-        if binding := checkout.names.definition(source, name):
+    siblings = [checkout.folder / f"{stem}.py" for stem in ("conv", "transformer", "head")]
+    for file in (checkout.block.path, checkout.exports.path, *siblings):
+        source = checkout.names.scan(file)
+        if source and (binding := checkout.names.definition(source, name)):
             path = binding.source.path
             sibling = path.parent == checkout.folder and path.stem != "__init__"
             if sibling or source is checkout.block:

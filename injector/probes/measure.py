@@ -12,6 +12,7 @@ from .models import build, count_parameters, input_channels, output_shapes
 
 
 def main(request: MeasureRequest) -> list[list[MeasuredRow]]:
+    torch.set_num_threads(1)  # on a busy machine, threads that wait for each other cost more than the work
     return [measure(config, request["size"]) for config in request["configs"]]
 
 

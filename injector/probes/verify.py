@@ -19,6 +19,7 @@ STOCK_SIZE = 64  # the least that every stock stride divides
 def main(request: VerifyRequest) -> VerifyAnswer:
     tasks = load("nn.tasks")
     torch.set_grad_enabled(False)
+    torch.set_num_threads(1)  # the models are tiny, and a second probe has the other core
     answer: VerifyAnswer = {"stock": None, "stock_error": None, "failures": [], "unproven": []}
     if request["stock"]:
         try:
