@@ -17,6 +17,14 @@ from yoloinject.catalogue.entries import keys
 ROUNDS = 11
 TOOL = [sys.executable, "-m", "yoloinject"]
 PARSE = "import sys, libcst; [libcst.parse_module(open(path, 'rb').read()) for path in sys.argv[1:]]"
+BUILD = """
+import sys
+from yoloinject.probes.offline import block_network
+block_network()
+sys.path.insert(0, sys.argv[1])
+from ultralytics import YOLO
+YOLO("yolo11n.yaml")
+"""
 FILES = ("nn/tasks.py", "nn/modules/block.py", "nn/modules/__init__.py")
 
 
@@ -47,6 +55,8 @@ def enlarge(tasks: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users have byte code
+        os.environ["YOLO_CONFIG_DIR"] = scratch
         usual, large = (copy_checkout(Path(scratch, name)) for name in ("usual", "large"))
         enlarge(large / FILES[0])
 
@@ -59,6 +69,8 @@ def main() -> None:
             "one": add(usual, "cot", "--no-verify"),
             "all": add(usual, *keys(), "--no-verify"),
             "large": add(large, "cot", "--no-verify"),
+            "verified": add(usual, "cot"),
+            "build": [sys.executable, "-c", BUILD, str(usual.parent)],
             "click": [sys.executable, "-c", "import click"],
             "help": [*TOOL, "--help"],
             "list": [*TOOL, "list"],
@@ -77,6 +89,7 @@ def main() -> None:
     memory = {name: statistics.median(size for _, size in each) for name, each in samples.items()}
     pairs = [
         ("`add cot --dry-run`", "dry run", "importing libcst and parsing the three files", "parse"),
+        ("`add cot`, verified", "verified", "importing ultralytics and building YOLO11n", "build"),
         ("`add` of the whole catalogue", "all", "`add` of one entry", "one"),
         ("`--help`", "help", "`import click`", "click"),
         ("`list`", "list", "`import click`", "click"),

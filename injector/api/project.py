@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from yoloinject.api.status import Status
     from yoloinject.api.upgrading import Upgrade
     from yoloinject.checkout.checkout import Checkout
+    from yoloinject.variants.layers import Layers
+    from yoloinject.variants.write import WrittenVariant
 
 StrPath = str | os.PathLike[str]
 
@@ -110,6 +112,42 @@ class Project:
         from yoloinject.api.status import status
 
         return status(self._checkout(), self.python)
+
+    def layers(self, model: StrPath) -> "Layers":
+        """Return a model's rows with stage, stride and channels."""
+        from yoloinject.variants.layers import list_layers
+
+        return list_layers(self._checkout(), self.python, model=os.fspath(model))
+
+    def yaml(
+        self,
+        *,
+        base: StrPath,
+        module: str | None = None,
+        replace: str | int | Sequence[str | int] = (),
+        insert: str | Sequence[str] = (),
+        set: Mapping[str, object] | str | Sequence[str] = (),
+        nc: int | None = None,
+        output: StrPath | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> "WrittenVariant":
+        """Write a variant of a model that uses an injected module. Give its `path` to `YOLO()`."""
+        from yoloinject.variants.write import write_variant
+
+        return write_variant(
+            self._checkout(),
+            self.python,
+            base=os.fspath(base),
+            module=module,
+            replace=replace,
+            insert=insert,
+            set=set,
+            nc=nc,
+            output=os.fspath(output) if output else None,
+            force=force,
+            dry_run=dry_run,
+        )
 
     def run(self, *command: StrPath) -> "subprocess.CompletedProcess[str]":
         """Run a command with the checkout first on its import path, and return its exit code and output."""

@@ -1,10 +1,10 @@
 """Prove a plan before it is written: import the checkout as it is and as it would be, side by side."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
+from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import STEM
 from yoloinject.errors import Refusal, VerificationFailed
@@ -12,7 +12,7 @@ from yoloinject.model.lookup import stock_model
 from yoloinject.plan.changes import Plan
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import TIMEOUT, started
-from yoloinject.probes.messages.verify import VERIFY, NewClass, Outcome, VerifyAnswer, VerifyRequest
+from yoloinject.probes.messages.verify import VERIFY, Observed, Trial, Tried, VerifyAnswer, VerifyRequest
 from yoloinject.slots import all_slots, slot_named
 
 
@@ -27,40 +27,84 @@ class Proof:
         return self.gap or (f"{self.unchanged} is unchanged, and {built}" if self.unchanged else built)
 
 
+@dataclass(frozen=True)
+class Case:
+    key: str
+    row: RowClass
+    trial: Trial
+
+
 def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
-    stock = stock_model(checkout)
-    config = stock.config if stock else None
-    classes = [
-        NewClass(key=record.key, name=row.name, trials=slot_named(row.slot).trials(row))
-        for record in plan.records
-        for row in record.classes
-    ]
+    model = stock_model(checkout)
+    config = model.config if model else None
+    classes = [(record.key, row) for record in plan.records for row in record.classes]
+    cases = [Case(key, row, trial) for key, row in classes for trial in slot_named(row.slot).trials(row)]
+    stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
+    ours = VerifyRequest(stock=config, rows=[case.trial["row"] for case in cases])
+    theirs = VerifyRequest(stock=config, rows=list(stock_rows.values()))
     planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
-    with ExitStack() as stack:
-        request = VerifyRequest(stock=config, classes=classes)
-        probes = [stack.enter_context(started(VERIFY, request, checkout.package, python, planned=planned))]
-        if plan.changes:
-            request = VerifyRequest(stock=config, classes=[])
-            probes.append(stack.enter_context(started(VERIFY, request, checkout.package, python)))
-        answers = [probe.wait(TIMEOUT) for probe in probes]
-    after, before = answers[0], answers[-1]
 
-    if isinstance(after, Failed):
-        # An injected file that was never proved may be what broke the checkout in the first place.
-        if not isinstance(before, Failed) or STEM in after.error:
-            raise VerificationFailed([f"the checkout would not import: {after.error}"])
+    with (
+        started(VERIFY, ours, checkout.package, python, planned=planned) as as_planned,
+        started(VERIFY, theirs, checkout.package, python) as as_it_is,
+    ):
+        after, before = as_planned.wait(TIMEOUT), as_it_is.wait(TIMEOUT)
+    comparable = bool(plan.changes) and not isinstance(before, Failed)
+    if isinstance(before, Failed) and not isinstance(after, Failed):  # the plan repairs the checkout
+        with started(VERIFY, theirs, checkout.package, python, planned=planned) as repaired:
+            before = repaired.wait(TIMEOUT)
+
+    # An injected file that was never proved may be what broke the checkout in the first place.
+    if isinstance(after, Failed) and (not isinstance(before, Failed) or STEM in after.error):
+        raise VerificationFailed([f"the checkout would not import: {after.error}"])
+    if isinstance(before, Failed):
         gap = f"{python} could not import the checkout as it was: {before.error}"
-        _require_proof(plan, {record.key: gap for record in plan.records})
+        _require_proof(plan, dict.fromkeys(plan.keys, gap))
         return Proof(0, None, gap)
+    assert not isinstance(after, Failed)
 
-    failures = [_explained(failure, plan) for failure in after["failures"]]
-    compared = not isinstance(before, Failed) and before is not after and before["stock"]
-    if compared and after["stock"] != compared:
-        failures.insert(0, f"the stock model changed: {after['stock_error'] or 'its layers differ'}")
+    gap = _judge(plan, cases, after, before, dict(zip(stock_rows, before["rows"], strict=True)))
+    return Proof(len(classes), model.name if model and comparable else None, gap)
+
+
+def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAnswer, controls: dict[str, Tried]) -> str:
+    """Refuse a plan that failed, and return what could not be proved."""
+    failures, gaps = dict[str, str](), dict[str, str]()  # the first for each key: host variants fail for one cause
+    if before["stock"] and after["stock"] != before["stock"]:
+        failures[""] = f"the stock model changed: {after['stock_error'] or 'its layers differ'}"
+    for case, tried in zip(cases, after["rows"], strict=True):
+        control = controls[repr(case.trial["stock"])]
+        if control["error"]:  # so the trial proves nothing about our class
+            gap = f"{case.row.name}: the stock {case.trial['stock'][2]} fails too, with {control['error']}"
+            gaps.setdefault(case.key, gap)
+        elif problem := tried["error"] or _difference(case, tried["observed"], control["observed"]):
+            failures.setdefault(case.key, f"{case.row.name}: {problem}")
     if failures:
-        raise VerificationFailed(failures)
-    _require_proof(plan, {each["key"]: each["problem"] for each in after["unproven"]})
-    return Proof(len(classes), stock.name if stock and compared else None, _gap(after))
+        raise VerificationFailed(list(failures.values()))
+    _require_proof(plan, gaps)
+    if after["stock_error"]:
+        return f"the stock model did not build before the edit: {after['stock_error']}"
+    return next(iter(gaps.values()), "")
+
+
+def _difference(case: Case, ours: list[Observed], theirs: list[Observed]) -> str | None:
+    for found, expected in zip(ours, theirs, strict=True):
+        if found["output_shape"] != expected["output_shape"]:
+            cure = _other_slot(case.row, found["output_shape"][-1] / expected["output_shape"][-1])
+            return f"its output is {found['output_shape']}, and should be {expected['output_shape']}{cure}"
+        if case.trial["as_twin"]:
+            scale, twin = found["scale"], case.trial["stock"][2]
+            if found["arguments"] != expected["arguments"]:
+                return f"at scale {scale}, arguments {found['arguments']}, where {twin} has {expected['arguments']}"
+            if found["head_size"] != expected["head_size"]:
+                return f"at scale {scale}, head size {found['head_size']}, where {twin} has {expected['head_size']}"
+    return None
+
+
+def _other_slot(row: RowClass, size_factor: float) -> str:
+    """Advise the slot of a class that was expected to keep its map's size, and changes it."""
+    fitting = [slot.name for slot in all_slots() if slot.size_factor == size_factor != 1]
+    return f". Add it with --slot {fitting[0]}" if fitting and slot_named(row.slot).size_factor == 1 else ""
 
 
 def _require_proof(plan: Plan, gaps: dict[str, str]) -> None:
@@ -71,19 +115,3 @@ def _require_proof(plan: Plan, gaps: dict[str, str]) -> None:
                 f"{record.source} could not be verified, so nothing was written: {gaps[record.key]}",
                 "Name a Python that can run the checkout with --python, or skip the proof with --no-verify.",
             )
-
-
-def _gap(answer: VerifyAnswer) -> str:
-    if answer["stock_error"]:
-        return f"the stock model did not build before the edit: {answer['stock_error']}"
-    return next((f"{each['name']}: {each['problem']}" for each in answer["unproven"]), "")
-
-
-def _explained(failure: Outcome, plan: Plan) -> str:
-    text = f"{failure['name']}: {failure['problem']}"
-    [row] = (row for record in plan.records for row in record.classes if row.name == failure["name"])
-    if failure["size_factor"] != 1 and slot_named(row.slot).size_factor == 1:
-        for slot in all_slots():
-            if slot.size_factor == failure["size_factor"]:
-                return f"{text}. Add it with --slot {slot.name}"
-    return text

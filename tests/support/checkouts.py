@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,8 +14,8 @@ CACHE = Path(os.environ.get("YOLOINJECT_TEST_CACHE") or Path.home() / ".cache" /
 
 
 def release(version):
-    """Return the pristine package folder of a release, or of the "newest", downloading it once."""
-    folder = CACHE / version
+    """Return the pristine package folder of a release, or of today's "newest", downloading it once."""
+    folder = CACHE / (f"newest-{date.today()}" if version == "newest" else version)
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / f"{version}.lock"):
         if not folder.exists():
@@ -22,6 +23,9 @@ def release(version):
             shutil.rmtree(partial, ignore_errors=True)
             requirement = "ultralytics" if version == "newest" else f"ultralytics=={version}"
             pip("install", "--no-deps", "--target", partial, requirement)
+            if version == "newest":
+                for earlier in CACHE.glob("newest-*"):
+                    shutil.rmtree(earlier)
             partial.rename(folder)
     return folder / "ultralytics"
 

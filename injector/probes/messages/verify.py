@@ -22,29 +22,27 @@ class Trial(TypedDict):
     as_twin: bool  # they must also receive the same arguments, and leave the head the same size
 
 
-class NewClass(TypedDict):
-    key: str
-    name: str
-    trials: list[Trial]
-
-
 class VerifyRequest(TypedDict):
     stock: Config | None  # a model that the edit must not change
-    classes: list[NewClass]
+    rows: list[YamlRow]  # each is built as row 3 of the small detector, at two scales
 
 
-class Outcome(TypedDict):
-    key: str
-    name: str
-    problem: str
-    size_factor: float | None  # its output's size over the expected one, where that is the problem
+class Observed(TypedDict):
+    scale: str
+    arguments: str  # as the row's class received them
+    output_shape: list[int]
+    head_size: int
+
+
+class Tried(TypedDict):
+    observed: list[Observed]
+    error: str | None
 
 
 class VerifyAnswer(TypedDict):
     stock: list[MeasuredRow] | None
     stock_error: str | None
-    failures: list[Outcome]
-    unproven: list[Outcome]  # the trial's stock version fails too
+    rows: list[Tried]
 
 
 VERIFY: Probe[VerifyRequest, VerifyAnswer] = Probe("verify")
