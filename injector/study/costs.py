@@ -1,20 +1,45 @@
 """What the models cost. They are timed afresh whenever a report is written, once no run is using the machine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from yoloinject.console import warn
 from yoloinject.probe_process import Failed
+from yoloinject.probe_runner import started
+from yoloinject.probes.messages.training import TIMING, TimingRequest
 from yoloinject.study.folder import Study
-from yoloinject.study.local import Local
-from yoloinject.study.summary import Cost
+from yoloinject.study.local import Local, select
 
 
-def measure_costs(study: Study, models: Sequence[str], machine: Local) -> tuple[dict[str, Cost], str]:
-    """Return each model's cost, and the conditions of the measurement."""
-    request = {key: study.settings["arguments"][key] for key in ("imgsz", "batch")}
-    reply = machine.ask("training.timing", {**request, "configs": [study.models[name]["config"] for name in models]})
-    if isinstance(reply, Failed):  # no reason to withhold the accuracy
-        warn(f"the costs could not be measured: {reply.error}. Run the command again, perhaps with --device cpu.")
-        return {}, ""
-    costs = {name: Cost(**cost) for name, cost in zip(models, reply["costs"], strict=True)}
-    return costs, reply["conditions"]
+@dataclass(frozen=True)
+class ModelCost:
+    parameters: int
+    gflops: float | None  # None where torch is too old to count
+    latency_ms: float
+    training_memory_mb: float | None
+
+    @property
+    def fps(self) -> float:
+        return 1000 / self.latency_ms
+
+
+@dataclass(frozen=True)
+class Costs:
+    models: Mapping[str, ModelCost] = field(default_factory=dict)
+    conditions: str = ""  # under which they were measured
+    error: str = ""  # why there are none
+
+
+def measure_costs(study: Study, models: Sequence[str], machine: Local) -> Costs:
+    device, variables = select(machine.devices[0])
+    request = TimingRequest(
+        configs=[study.models[name].config for name in models],
+        imgsz=study.settings.arguments["imgsz"],
+        batch=study.settings.arguments["batch"],
+        device=device,
+    )
+    with started(TIMING, request, machine.package, machine.python, online=True, variables=variables) as process:
+        answer = process.wait()
+    if isinstance(answer, Failed):
+        return Costs(error=answer.error)
+    costs = {name: ModelCost(**timed) for name, timed in zip(models, answer["models"], strict=True)}
+    return Costs(costs, answer["conditions"])

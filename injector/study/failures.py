@@ -2,15 +2,15 @@
 
 import re
 
-DIVERGED = "Diverged"  # the name of the probe's exception
+DIVERGED, CHANGED = "Diverged", "Changed"  # the names of the probe's exceptions
 CURES = {
     f"^{DIVERGED}": "Try amp=False, or optimizer=SGD with a lower lr0, for all models in a new study.",
-    "^Changed": "Put it back as it was (on Ray: give each worker the same data set), and run the command again.",
+    f"^{CHANGED}": "Put it back as it was (on Ray: give each worker the same data set), and run the command again.",
     "(?i)out of memory|MemoryError|can't allocate|ALLOC_FAILED": "Free the device and run the command again, "
     "or lower batch or imgsz for all models in a new study.",
-    "status -9$": "It was killed, most often for want of RAM. Lower workers and run the command again.",
+    "status -9$": "It was killed, most often for lack of RAM. Lower workers and run the command again.",
     "DataLoader worker|paging file": "Lower workers and run the command again.",
-    "^the Ray worker": "See to the cluster's nodes and their memory, and run the command again.",
+    "^the Ray worker": "Check the cluster's nodes and their memory, and run the command again.",
     "Dataset .* error|FileNotFoundError": "Each machine needs the data set at the same path. "
     "Put it there and run the command again.",
     "'numpy' has no attribute": "This ultralytics is older than its numpy. Install an older numpy, and run it again.",
@@ -20,7 +20,7 @@ CURES = {
 
 def cure(error: str) -> str:
     matching = (advice for pattern, advice in CURES.items() if re.search(pattern, error))
-    return next(matching, "Read its log.txt, put that right, and run the command again.")
+    return next(matching, "Read its log.txt, fix the cause, and run the command again.")
 
 
 def is_final(error: str) -> bool:

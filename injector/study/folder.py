@@ -3,6 +3,7 @@
 study.json                          the format, the settings, and each model's hashes
 models/NAME.yaml
 runs/NAME/seed-N/result.json        beside the log and all that ultralytics wrote
+superseded/NAME/seed-N/             runs that were not trained like the baseline's; never read
 unfinished/                         runs under way; never read, and cleared at the start
 
 A run counts only once it has its result.json, which comes last and whole, so a kill at any moment is safe.
@@ -15,75 +16,103 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.study.records import (
+    FORMAT,
+    Baseline,
+    FailedRun,
+    Fingerprints,
+    Index,
+    ScoredRun,
+    StoredModel,
+    StoredRun,
+    StudySettings,
+)
 
-FORMAT = 1
 LOCK = ".lock"
+RESTORE = "Restore it, or choose another folder with --out."
+RETRAIN = "Delete its folder to train it again."
 
-Record = dict[str, Any]
+Stored = TypeVar("Stored")
 
 
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.settings: Record = {}
-        self.models: dict[str, Record] = {}
-        if (index := self.folder / "study.json").exists():
-            stored = _read(index, "Restore it, or choose another folder with --out")
-            if stored.get("format") != FORMAT or not {"settings", "models"} <= stored.keys():
+        self.index: Index | None = None
+        file = self.folder / "study.json"
+        if file.exists():
+            values = _read(file, RESTORE)
+            if values.get("format") != FORMAT:
                 raise Refusal(
-                    f"{shown(index)} is not a study of format {FORMAT} (it says {stored.get('format')})",
+                    f"{shown(file)} is not a study of format {FORMAT} (it says {values.get('format')})",
                     "Upgrade yoloinject, or choose another folder with --out.",
                 )
-            self.settings, self.models = stored["settings"], stored["models"]
+            self.index = _convert(values, Index, file, RESTORE)
         elif folder.is_file() or any(path.name not in (LOCK, "study.json.new") for path in folder.glob("*")):
             raise Refusal(f"{shown(folder)} is in use and is not a study", "Choose a new folder with --out.")
 
-    def admit(self, settings: Record, models: Mapping[str, Record], yamls: Mapping[str, bytes]) -> None:
-        """Record the settings and models, unless they contradict those under which results were won."""
-        trained = {name for name in self.models if self.scored_seeds(name)}
-        changed = list(differences(self.settings, settings))
-        if changed and trained:
-            raise self._contradiction("other settings", changed, "Put them back")
-        spellings = {name.casefold(): name for name in self.models}
-        stale = set(self.models) if changed else set()
-        for name, model in models.items():
-            if known := spellings.get(name.casefold()):
-                # The yaml's own hash is only a record: comments and line ends may change.
-                edits = list(differences(_essence(known, self.models[known]), _essence(name, model)))
-                if edits and known in trained:
-                    raise self._contradiction(f"another {name}", edits, "Rename the model's file")
-                if edits:
-                    stale.add(known)
-        for name in stale:  # these have nothing but failures, which say nothing about the new settings
-            shutil.rmtree(self.folder / "runs" / name, ignore_errors=True)
-            del self.models[name]
-        self.settings, self.models = settings, {**self.models, **models}
-        index = {"format": FORMAT, "yoloinject": version("yoloinject"), "settings": settings, "models": self.models}
-        self.write("study.json", _json(index))
-        for name, data in yamls.items():
-            self.write(f"models/{name}.yaml", data)
+    @property
+    def settings(self) -> StudySettings:
+        assert self.index, "nothing is recorded yet"
+        return self.index.settings
 
-    def _contradiction(self, what: str, changes: list[str], cure: str) -> Refusal:
-        listed = "; ".join(changes[:4]) + (f"; and {len(changes) - 4} more" if len(changes) > 4 else "")
-        return Refusal(f"{shown(self.folder)} holds results for {what}: {listed}", f"{cure}, or choose another --out.")
+    @property
+    def models(self) -> dict[str, StoredModel]:
+        return self.index.models if self.index else {}
+
+    @property
+    def trained(self) -> dict[str, StoredModel]:
+        """Return the models that have a score."""
+        return {name: model for name, model in self.models.items() if self.scored_runs(name)}
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """Return the baseline under which the results so far were won, if there are any."""
+        if not self.index or not self.trained:
+            return None
+        first = next(iter(self.models))
+        return self.index.baseline or Baseline(first, self.models[first].config)
+
+    def record(
+        self, settings: StudySettings, fingerprints: Fingerprints, baseline: Baseline, models: Mapping[str, StoredModel]
+    ) -> None:
+        """Store the settings, and add these models. `consistency` says beforehand whether that may be done."""
+        models = {**self.models, **models}
+        self.index = Index(FORMAT, version("yoloinject"), settings, models, baseline, fingerprints)
+        self.write("study.json", _json(self.index))
+
+    def forget(self, model: str) -> None:
+        shutil.rmtree(self.folder / "runs" / model, ignore_errors=True)
+        del self.models[model]
+
+    def yaml_file(self, model: str) -> Path:
+        return self.folder / "models" / f"{model}.yaml"
 
     def run_folder(self, model: str, seed: int) -> Path:
         return self.folder / "runs" / model / f"seed-{seed}"
 
-    def runs(self, model: str) -> dict[int, Record]:
-        """Return a model's runs by seed. Each has either `scores` or an `error`."""
-        paths = (path for path in (self.folder / "runs" / model).glob("seed-*/result.json"))
-        runs = {path: _read(path, "Delete its folder to train it again") for path in paths}
-        return {run["seed"]: run for path, run in runs.items() if path.parent.name == f"seed-{run.get('seed')}"}
+    def runs(self, model: str) -> dict[int, StoredRun]:
+        """Return a model's runs, in the order of their seeds."""
+        runs: dict[int, StoredRun] = {}
+        for file in (self.folder / "runs" / model).glob("seed-*/result.json"):
+            values = _read(file, RETRAIN)
+            if file.parent.name != f"seed-{values.get('seed')}":  # a copy that the user made
+                continue
+            if "error" in values:
+                runs[values["seed"]] = _convert(values, FailedRun, file, RETRAIN)
+            else:
+                runs[values["seed"]] = _convert(values, ScoredRun, file, RETRAIN)
+        return dict(sorted(runs.items()))
 
-    def scored_seeds(self, model: str) -> set[int]:
-        return {seed for seed, run in self.runs(model).items() if "scores" in run}
+    def scored_runs(self, model: str) -> dict[int, ScoredRun]:
+        return {seed: run for seed, run in self.runs(model).items() if isinstance(run, ScoredRun)}
 
     def new_workspace(self, model: str, seed: int) -> Path:
         (self.folder / "unfinished").mkdir(exist_ok=True)
@@ -92,15 +121,22 @@ class Study:
         workspace.mkdir()
         return workspace
 
-    def keep(self, model: str, seed: int, run: Record, workspace: Path) -> None:
-        home = self.run_folder(model, seed)
+    def keep(self, model: str, run: StoredRun, workspace: Path) -> None:
+        home = self.run_folder(model, run.seed)
         shutil.rmtree(home, ignore_errors=True)
         # Not renamed: Windows refuses that while a virus scanner or a loader's worker still has a file open.
         shutil.copytree(workspace, home, dirs_exist_ok=True)
-        self.write(f"runs/{model}/{home.name}/result.json", _json({"seed": seed, **run}))
+        self.write(home / "result.json", _json(run))
         shutil.rmtree(workspace, ignore_errors=True)
 
-    def write(self, name: str, data: bytes) -> Path:
+    def supersede(self, model: str, seed: int) -> None:
+        """Put a run aside, with all its files, so that it is trained again."""
+        home = self.run_folder(model, seed)
+        shutil.copytree(home, self.folder / "superseded" / model / home.name, dirs_exist_ok=True)
+        (home / "result.json").unlink()
+        shutil.rmtree(home, ignore_errors=True)
+
+    def write(self, name: str | Path, data: bytes) -> Path:
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         new = path.with_name(f"{path.name}.new")
@@ -127,29 +163,20 @@ def locked_study(folder: Path) -> Iterator[Study]:
             shutil.rmtree(folder / "unfinished", ignore_errors=True)
 
 
-def differences(old: Record, new: Record, path: str = "") -> Iterator[str]:
-    for key in {**old, **new}:
-        before, after = old.get(key), new.get(key)
-        if isinstance(before, dict) and isinstance(after, dict):
-            yield from differences(before, after, f"{path}{key} ")
-        elif before != after:
-            brief = len(f"{before}{after}") < 50
-            yield f"{path}{key} was {before}, now {after}" if brief else f"{path}{key} changed"
+# msgspec's own JSON has no NaN, which a score may be.
+def _json(record: msgspec.Struct) -> bytes:
+    return (json.dumps(msgspec.to_builtins(record), indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def _essence(name: str, model: Record) -> Record:
-    return {"name": name, "yaml": model["config"], "source of": model["sources"]}
-
-
-def _json(record: Record) -> bytes:
-    return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
-
-
-def _read(path: Path, cure: str) -> Record:
+def _read(file: Path, cure: str) -> dict[str, Any]:
     try:
-        record = json.loads(path.read_bytes())
-    except ValueError:
-        record = None
-    if not isinstance(record, dict):
-        raise Refusal(f"{shown(path)} is damaged", f"{cure}.")
-    return record
+        return msgspec.convert(json.loads(file.read_bytes()), dict[str, Any])
+    except (ValueError, msgspec.ValidationError) as error:
+        raise Refusal(f"{shown(file)} is damaged: {error}", cure) from None
+
+
+def _convert(values: object, kind: type[Stored], file: Path, cure: str) -> Stored:
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"{shown(file)} is damaged: {error}", cure) from None

@@ -8,7 +8,8 @@ from dataclasses import asdict, astuple
 from tabulate import tabulate
 
 from yoloinject.study.summary import Summary
-from yoloinject.study.tables import Table, cost_notes, failure_notes, notes, printable, tables
+from yoloinject.study.tables import ReportTable, cost_notes, failure_notes, notes, printable, tables, warnings
+from yoloinject.templates import render
 
 CSV_HEADERS = ("model", "group", "measure", "runs", "value", "sd", "difference", "low", "high", "verdict")
 LATEX = str.maketrans(
@@ -35,14 +36,13 @@ def as_markdown(summary: Summary) -> str:
     parts = []
     for table in tables(summary):
         headers, *rows = ([markdown_text(cell) for cell in row] for row in (table.headers, *table.rows))
-        parts.append(f"**{table.title}**\n\n{_lay_out(Table(table.title, headers, rows), 'pipe')}")
+        parts.append(f"**{table.title}**\n\n{_lay_out(ReportTable(table.title, headers, rows), 'pipe')}")
     remarks = "".join(f"- {markdown_text(note)}\n" for note in _remarks(summary))
     return "\n\n".join([*parts, remarks])
 
 
 def as_latex(summary: Summary) -> str:
-    remarks = [f"% {note}" for note in (r"Needs \usepackage{booktabs}.", *_remarks(summary))]
-    return "\n\n".join(["\n".join(remarks), *map(_latex_table, tables(summary))]) + "\n"
+    return render("report/tables.tex", remarks=_remarks(summary), tables=[_for_latex(each) for each in tables(summary)])
 
 
 def as_csv(summary: Summary) -> str:
@@ -76,33 +76,17 @@ def latex_text(text: str) -> str:
 
 
 def _remarks(summary: Summary) -> list[str]:
-    return [*notes(summary), *cost_notes(summary), *failure_notes(summary)]
+    return [*warnings(summary), *notes(summary), *cost_notes(summary), *failure_notes(summary)]
 
 
-def _lay_out(table: Table, style: str) -> str:
+def _lay_out(table: ReportTable, style: str) -> str:
     alignment = ["right" if numeric else "left" for numeric in table.numeric]
     return tabulate(table.rows, table.headers, style, disable_numparse=True, colalign=alignment)
 
 
-def _latex_table(table: Table) -> str:
-    def row(cells: list[str]) -> str:
-        return "    " + " & ".join(cells) + r" \\"
-
-    def body_cell(text: str, numeric: bool) -> str:
+def _for_latex(table: ReportTable) -> ReportTable:
+    def cell(text: str, numeric: bool) -> str:
         return latex_text(text).replace("-", "$-$") if numeric else latex_text(text)
 
-    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [
-        r"\begin{table*}",
-        r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"  \caption{{{latex_text(table.title)}}}",
-        rf"  \begin{{tabular}}{{{columns}}}",
-        r"    \toprule",
-        row([latex_text(header) for header in table.headers]),
-        r"    \midrule",
-        *(row(list(map(body_cell, cells, table.numeric))) for cells in table.rows),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines)
+    rows = [list(map(cell, row, table.numeric)) for row in table.rows]
+    return ReportTable(latex_text(table.title), [latex_text(header) for header in table.headers], rows)

@@ -1,37 +1,56 @@
 """Runs on this machine, one on each device."""
 
 import os
-import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from yoloinject.errors import Refusal
 from yoloinject.probe_process import Process
 from yoloinject.probe_runner import PROBES
-from yoloinject.study.schedule import RUN_PROBE, Job
+from yoloinject.probes.messages.training import RUN, RunAnswer
+from yoloinject.study.schedule import PlannedRun
+
+EVERY_GPU = ("gpu", "cuda")
 
 
-def choose_devices(named: str | None, gpus: int, mps: bool) -> list[str]:
-    """Return the devices named; by default every GPU, or else the CPU."""
+def device_words(named: str) -> list[str]:
+    return [word.strip().lower().removeprefix("cuda:") for word in named.split(",")]
+
+
+def is_gpu(device: str) -> bool:
+    return device.isdigit() or device in EVERY_GPU
+
+
+def choose_devices(named: str | None, gpus: int, mps: bool, *, only_to_time: bool = False) -> list[str]:
+    """Return the devices named; by default every GPU, or else the CPU.
+
+    Where a cluster trains and this machine is `only_to_time` the models, it need not have the GPU that is named.
+    """
     present = [str(index) for index in range(gpus)]
+    default = present or ["cpu"]
     if named is None:
-        return present or ["cpu"]
-    known = [*present, *(["mps"] if mps else []), "cpu"]
-    devices = [word.strip().lower().removeprefix("cuda:") for word in named.split(",")]
-    if unknown := [device for device in devices if device not in known]:
-        raise Refusal(f"torch sees no device {unknown[0]!r} on this machine. --device takes {', '.join(known)}.")
+        return default
+    known = [*present, "mps", "cpu"] if mps else [*present, "cpu"]
+    devices = []
+    for word in device_words(named):
+        if word in known:
+            devices.append(word)
+        elif (word in EVERY_GPU and present) or (is_gpu(word) and only_to_time):
+            devices += default
+        else:
+            raise Refusal(f"torch sees no device {word!r} on this machine", f"--device takes {', '.join(known)}.")
     return devices
 
 
-def only_gpu(device: str) -> dict[str, str]:
-    """Return the variables that show a process one GPU, counted among those that this process may use.
+def select(device: str) -> tuple[str, dict[str, str]]:
+    """Return the trainer's `device` argument, and the variables that show a process that GPU alone.
 
     Given a number instead, older releases overwrite the variable, and take a GPU that a scheduler gave to another job.
     """
+    if not device.isdigit():
+        return device, {}
     allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return {"CUDA_VISIBLE_DEVICES": allowed.split(",")[int(device)].strip() if allowed else device}
+    return "", {"CUDA_VISIBLE_DEVICES": allowed.split(",")[int(device)].strip() if allowed else device}
 
 
 @dataclass(frozen=True)
@@ -44,25 +63,15 @@ class Local:
     def slots(self) -> int:
         return len(self.devices)
 
-    def start(self, job: Job, folder: Path, slot: int) -> Process[Any]:
-        request = {**job.request, "weights": job.weights and str(job.weights)}
-        return self._launch(RUN_PROBE, request, folder, self.devices[slot])
+    @property
+    def place(self) -> str:
+        return f"device {','.join(self.devices)}"
 
-    def ask(self, probe: str, request: Mapping[str, object]) -> Any:
-        """Run another probe to its end, on the first device."""
-        with tempfile.TemporaryDirectory() as scratch:
-            process = self._launch(probe, request, Path(scratch), self.devices[0])
-            try:
-                return process.wait()
-            finally:
-                process.stop()
-
-    def _launch(self, probe: str, request: Mapping[str, object], folder: Path, device: str) -> Process[Any]:
-        request = {**request, "device": "" if device.isdigit() else device}
-        variables = only_gpu(device) if device.isdigit() else {}
+    def start(self, run: PlannedRun, folder: Path, slot: int) -> Process[RunAnswer]:
+        device, variables = select(self.devices[slot])
         return Process(
-            probe,
-            request,
+            RUN.name,
+            {**run.request, "device": device},
             folder,
             python=self.python,
             probes=PROBES,

@@ -1,8 +1,10 @@
 """The things that a run is scored on, under the names that a paper would use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from yoloinject.study.folder import Record
+from yoloinject.probes.messages.training import Scores
 
 HEADLINES = {
     "detect": "mAP50-95(B)",
@@ -20,7 +22,7 @@ ERRORS = {"abs_rel", "rmse", "silog"}  # depth's: the only scores that are not s
 
 @dataclass(frozen=True)
 class Measure:
-    group: str  # metrics, sizes or classes
+    group: Literal["metrics", "sizes", "classes"]
     key: str
     label: str
 
@@ -28,18 +30,21 @@ class Measure:
     def factor(self) -> int:
         return 1 if self.key in ERRORS else 100
 
-    def of(self, scores: Record) -> float:
-        return float(scores[self.group][self.key]) * self.factor
+    def of(self, scores: Scores) -> float:
+        return scores[self.group][self.key] * self.factor
 
 
-def measures_in(scores: Record, task: str, names: list[str]) -> list[Measure]:
-    """List the measures in one run's scores."""
+def common_measures(runs: Sequence[Scores], task: str, names: list[str]) -> list[Measure]:
+    """List the measures on which every one of these runs was scored."""
+    if not runs:
+        return []
     several_parts = task in ("segment", "pose")
-    return [
-        *(Measure("metrics", key, _label(key, several_parts)) for key in scores["metrics"]),
-        *(Measure("sizes", size, f"AP {size}") for size in scores["sizes"]),
-        *(Measure("classes", number, f"AP {names[int(number)]}") for number in scores["classes"]),
+    measures = [
+        *(Measure("metrics", key, _label(key, several_parts)) for key in runs[0]["metrics"]),
+        *(Measure("sizes", size, f"AP {size}") for size in runs[0]["sizes"]),
+        *(Measure("classes", number, f"AP {names[int(number)]}") for number in runs[0]["classes"]),
     ]
+    return [measure for measure in measures if all(measure.key in run[measure.group] for run in runs)]
 
 
 def headline(measures: list[Measure], task: str) -> Measure:

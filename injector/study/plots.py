@@ -12,18 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from yoloinject.study.summary import Result, Summary
+from yoloinject.study.summary import ModelResult, Summary
 from yoloinject.study.tables import printable
 
 GREY = "#57606a"
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-)  # Okabe and Ito's, safe for colour blindness
+# Okabe and Ito's, which are safe for colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the viewer draws the text, so that names in any script show
     "text.parse_math": False,
@@ -74,7 +68,7 @@ def differences(summary: Summary) -> Figure | None:
     axes.set_ylim(len(rows) - 0.45, -0.5)
     axes.grid(visible=False, axis="y")
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel(f"{measure.label} less the baseline's mean (points): mean, 95% interval, and a tick for each seed")
+    axes.set_xlabel(f"{measure.label} minus the baseline mean (points): mean, 95% interval, and a tick for each seed")
     return figure
 
 
@@ -106,9 +100,9 @@ def curves(summary: Summary) -> Figure:
     return figure
 
 
-def _draw_curve(axes: Axes, result: Result, key: str, factor: int, colour: str, marker: str) -> None:
+def _draw_curve(axes: Axes, result: ModelResult, key: str, factor: int, colour: str, marker: str) -> None:
     """Draw each seed faintly, and their mean for as long as all of them ran."""
-    seeds = [[epoch[key] * factor for epoch in run["curve"] if key in epoch] for run in result.runs.values()]
+    seeds = [[epoch[key] * factor for epoch in run.curve if key in epoch] for run in result.runs.values()]
     for values in seeds:
         axes.plot(range(1, len(values) + 1), values, color=colour, linewidth=0.7, alpha=0.35)
     means = [fmean(values) for values in zip(*seeds, strict=False)]
@@ -116,7 +110,7 @@ def _draw_curve(axes: Axes, result: Result, key: str, factor: int, colour: str, 
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _styled(summary: Summary) -> Iterator[tuple[Result, str, str]]:
+def _styled(summary: Summary) -> Iterator[tuple[ModelResult, str, str]]:
     looks = cycle((colour, marker) for marker, colour in product("o^Dv", COLOURS))
     for index, result in enumerate(summary.results):
         colour, marker = next(looks) if index else (GREY, "s")

@@ -6,9 +6,12 @@ import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from yoloinject.probe_process import Process
+from yoloinject.probe_process import Failed, Process
+
+if TYPE_CHECKING:
+    from yoloinject.probes.messages.training import RunAnswer, RunRequest
 
 
 def pack(files: Mapping[str, Path]) -> bytes:
@@ -30,14 +33,14 @@ def files_below(folder: Path) -> dict[str, Path]:
 class Worker:
     """One run, in a scratch folder on the worker's own disk."""
 
-    def __init__(self, bundle: bytes, weights: bytes | None, package: str, probe: str, request: dict[str, Any]) -> None:
+    def __init__(self, bundle: bytes, weights: bytes | None, package: str, probe: str, request: "RunRequest") -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="yoloinject-", ignore_cleanup_errors=True)
         root = Path(self.scratch.name).resolve()
         unpack(bundle, root)
         if weights:
             (root / "weights.pt").write_bytes(weights)
         (root / "run").mkdir()
-        self.process: Process[Any] = Process(
+        self.process: Process[RunAnswer] = Process(
             probe,
             {**request, "weights": str(root / "weights.pt") if weights else None},
             root / "run",
@@ -47,11 +50,14 @@ class Worker:
             online=True,
         )
 
-    def poll(self) -> tuple[float, Any, bytes]:
-        """Return the progress and, at the end, the reply with all that the run wrote."""
-        reply = self.process.poll()
-        if reply is None:
+    def poll(self) -> "tuple[float, RunAnswer | str | None, bytes]":
+        """Return the progress and, at the end, the answer or the error, with all that the run wrote.
+
+        The error is plain text: this side's `Failed` is a copy of the class, which the other side need not know.
+        """
+        answer = self.process.poll()
+        if answer is None:
             return self.process.progress, None, b""
         archive = pack(files_below(self.process.folder))
         self.scratch.cleanup()
-        return 1.0, reply, archive
+        return 1.0, answer.error if isinstance(answer, Failed) else answer, archive

@@ -33,13 +33,14 @@ def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
     return render(
         "report/page.html",
         summary=summary,
-        verdicts=summary.measures and tables.verdicts(summary),
-        accuracy=summary.measures and tables.accuracy(summary),
+        verdicts=tables.verdicts(summary) if summary.measures else None,
+        accuracy=tables.accuracy(summary),
         classes=tables.classes(summary),
         costs=tables.costs(summary),
         details=[tables.every_difference(result) for result in summary.results[1:] if result.runs],
         notes=list(tables.notes(summary)),
         cost_notes=list(tables.cost_notes(summary)),
+        warnings=tables.warnings(summary),
         failures=tables.failure_notes(summary),
         figures=figures,
     )

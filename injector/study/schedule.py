@@ -1,104 +1,120 @@
-"""Run the missing jobs, wherever they run, and keep each result as it comes."""
+"""Train the missing runs, wherever they run, and keep each result as it comes."""
 
-import sys
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
-
-from yoloinject.console import report
+from yoloinject.errors import Refusal
 from yoloinject.probe_process import Failed
-from yoloinject.study.failures import is_final
-from yoloinject.study.folder import Record, Study
+from yoloinject.probes.messages.training import RunAnswer, RunRequest
+from yoloinject.progress import Progress, Step
+from yoloinject.study import consistency
+from yoloinject.study.code import Code
+from yoloinject.study.failures import CHANGED, is_final
+from yoloinject.study.folder import Study
+from yoloinject.study.records import FailedRun, ScoredRun
 
-RUN_PROBE = "training.run"
+POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Job:
+class PlannedRun:
     model: str
     seed: int
-    request: dict[str, Any]
-    weights: Path | None = None
+    request: RunRequest
 
 
 class Running(Protocol):
     folder: Path
     progress: float
 
-    def poll(self) -> Record | Failed | None: ...
+    def poll(self) -> RunAnswer | Failed | None: ...
     def stop(self) -> None: ...
 
 
 class Backend(Protocol):
     @property
     def slots(self) -> int: ...
+    @property
+    def place(self) -> str: ...
 
-    def start(self, job: Job, folder: Path, slot: int) -> Running: ...
+    def start(self, run: PlannedRun, folder: Path, slot: int) -> Running: ...
 
 
-def missing_jobs(study: Study, models: Sequence[str], seeds: int, shared: dict[str, Any]) -> list[Job]:
-    """List the runs still to do, seed by seed, so that a study cut short is balanced."""
-    settings = study.settings
-    expected = {"code": settings["training code"], "splits": settings["data"]["splits"]}
+def missing_runs(study: Study, models: Sequence[str], seeds: int) -> list[tuple[str, int]]:
+    """List the models and seeds still to train, seed by seed, so that a study cut short is balanced."""
     done = {
         (model, seed)
         for model in models
         for seed, run in study.runs(model).items()
-        if "scores" in run or is_final(run["error"])
+        if isinstance(run, ScoredRun) or is_final(run.error)
     }
-    return [
-        Job(model, seed, {**shared, **expected, **study.models[model], "name": model, "seed": seed})
-        for seed in range(seeds)
-        for model in models
-        if (model, seed) not in done
-    ]
+    return [(model, seed) for seed in range(seeds) for model in models if (model, seed) not in done]
 
 
-def run_jobs(study: Study, jobs: Sequence[Job], backend: Backend) -> None:
-    waiting = deque(jobs)
-    running: dict[int, tuple[Job, Running]] = {}
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
-    # The bar is for terminals. A log gets one line for each run, with the time left.
-    with tqdm(total=len(jobs), bar_format=layout, smoothing=0, miniters=0, leave=False, disable=None) as bar:
-        started = time.monotonic()
-        try:
-            while waiting or running:
-                for slot in range(backend.slots):
-                    if waiting and slot not in running:
-                        job = waiting.popleft()
-                        running[slot] = job, backend.start(job, study.new_workspace(job.model, job.seed), slot)
-                time.sleep(0.2)
-                ended = [(*running.pop(slot), reply) for slot in list(running) if (reply := running[slot][1].poll())]
-                finished = len(jobs) - len(waiting) - len(running)
-                done = finished + sum(run.progress for _, run in running.values())
-                for job, run, reply in ended:
-                    study.keep(
-                        job.model, job.seed, {"error": reply.error} if isinstance(reply, Failed) else reply, run.folder
-                    )
-                    left = tqdm.format_interval((time.monotonic() - started) * (len(jobs) - done) / done)
-                    with above_the_bar():
-                        _announce(job, reply, f"{finished} of {len(jobs)}, {left} left")
-                bar.set_description_str(f"Run {min(finished + 1, len(jobs))} of {len(jobs)}", refresh=False)
-                bar.update(done - bar.n)
-        finally:
-            for _, run in running.values():
-                run.stop()
+def train(study: Study, runs: Sequence[PlannedRun], backend: Backend, package: Path, progress: Progress) -> None:
+    waiting = deque(runs)
+    running: dict[int, tuple[PlannedRun, Running]] = {}  # by slot
+    started = time.monotonic()
+    try:
+        while waiting or running:
+            code = None
+            for slot in range(backend.slots):
+                if waiting and slot not in running:
+                    run = waiting.popleft()
+                    code = code or Code(package)  # read afresh: a study takes days, and people edit meanwhile
+                    running[slot] = run, _start(study, run, backend, slot, code)
+            time.sleep(POLL_SECONDS)
+
+            for slot, (run, process) in list(running.items()):
+                answer = process.poll()
+                if answer is None:
+                    continue
+                del running[slot]
+                finished = len(runs) - len(waiting) - len(running)
+                done = finished + sum(other.progress for _, other in running.values())
+                left = timedelta(seconds=round((time.monotonic() - started) * (len(runs) - done) / done))
+                subject = f"{run.model}, seed {run.seed} ({finished} of {len(runs)}, {left} left)"
+                if isinstance(answer, Failed):
+                    study.keep(run.model, FailedRun(run.seed, answer.error, like_baseline=True), process.folder)
+                    progress(Step("failed", f"{subject}: {answer.error}"))
+                else:
+                    study.keep(run.model, ScoredRun(run.seed, **answer, like_baseline=True), process.folder)
+                    progress(Step("trained", subject))
+
+            finished = len(runs) - len(waiting) - len(running)
+            done = finished + sum(process.progress for _, process in running.values())
+            progress(Step("train", f"Run {min(finished + 1, len(runs))} of {len(runs)}", done / len(runs)))
+    finally:
+        for _, process in running.values():
+            process.stop()
 
 
-def above_the_bar() -> AbstractContextManager[None]:
-    """Make room for a line while runs are under way."""
-    room: AbstractContextManager[None] = tqdm.external_write_mode(sys.stderr)
-    return room
+def _start(study: Study, run: PlannedRun, backend: Backend, slot: int, code: Code) -> Running:
+    folder = study.new_workspace(run.model, run.seed)
+    try:
+        changes = consistency.training_code_changes(study, code)
+        changes += consistency.model_code_changes(study.models[run.model], code)
+    except Refusal as refusal:  # a file is no longer valid Python
+        changes = [refusal.cause]
+    if changes:
+        return _NotStarted(folder, f"{CHANGED}: {consistency.listed(changes)}")
+    return backend.start(run, folder, slot)
 
 
-def _announce(job: Job, reply: Record | Failed, standing: str) -> None:
-    if isinstance(reply, Failed):
-        report("failed", f"{job.model}, seed {job.seed} ({standing}): {reply.error}", "red")
-    else:
-        report("trained", f"{job.model}, seed {job.seed} ({standing})")
+@dataclass
+class _NotStarted:
+    folder: Path
+    error: str
+    progress: float = 0
+
+    def poll(self) -> Failed:
+        (self.folder / "log.txt").write_text(f"{self.error}\n", encoding="utf-8")
+        return Failed(self.error)
+
+    def stop(self) -> None:
+        """There is no process to stop."""

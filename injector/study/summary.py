@@ -1,25 +1,18 @@
 """Boil a study down to what every report shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean, stdev
 
+import msgspec
+
+from yoloinject.probes.messages.training import Scores
+from yoloinject.study.costs import Costs, ModelCost
 from yoloinject.study.failures import cure
-from yoloinject.study.folder import FORMAT, Record, Study
-from yoloinject.study.measures import Measure, headline, measures_in
+from yoloinject.study.folder import Study
+from yoloinject.study.measures import Measure, common_measures, headline
+from yoloinject.study.records import FORMAT, FailedRun, ScoredRun, StudySettings
 from yoloinject.study.welch import Difference, difference
-
-
-@dataclass(frozen=True)
-class Cost:
-    parameters: int
-    gflops: float | None  # None where torch is too old to count
-    latency_ms: float
-    training_memory_mb: float | None
-
-    @property
-    def fps(self) -> float:
-        return 1000 / self.latency_ms
 
 
 @dataclass(frozen=True)
@@ -31,15 +24,15 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Result:
+class ModelResult:
     name: str
-    runs: dict[int, Record]  # by seed, without those that failed
+    runs: dict[int, ScoredRun]  # by seed
     scores: dict[Measure, Score]
-    cost: Cost | None
+    cost: ModelCost | None
 
 
 @dataclass(frozen=True)
-class Failure:
+class RunFailure:
     model: str
     seed: int
     error: str
@@ -49,20 +42,21 @@ class Failure:
 
 @dataclass(frozen=True)
 class Summary:
-    settings: Record
+    settings: StudySettings
     split: str
     seeds: int
-    results: list[Result]  # the baseline's comes first
+    results: list[ModelResult]  # the baseline's comes first
     measures: list[Measure]
-    failures: list[Failure]
+    failures: list[RunFailure]
+    notes: list[str]  # what a reader must know about the models and the data
     conditions: str  # under which the costs were measured
     memory_is_measured: bool
 
     @property
     def headline(self) -> Measure:
-        return headline(self.measures, self.settings["task"])
+        return headline(self.measures, self.settings.task)
 
-    def as_json(self) -> Record:
+    def as_json(self) -> dict[str, object]:
         return {
             "format": FORMAT,
             "baseline": self.results[0].name,
@@ -70,48 +64,64 @@ class Summary:
             "split": self.split,
             "models": [_result_as_json(result) for result in self.results],
             "failures": [asdict(failure) for failure in self.failures],
+            "notes": self.notes,
             "conditions": self.conditions,
             "memory_is_measured": self.memory_is_measured,
-            "settings": self.settings,
+            "settings": msgspec.to_builtins(self.settings),
         }
 
 
 def summarise(
-    study: Study, models: Sequence[str], seeds: int, split: str, costs: Mapping[str, Cost], conditions: str
+    study: Study, models: Sequence[str], seeds: int, split: str, costs: Costs, notes: Sequence[str] = ()
 ) -> Summary:
-    runs = {model: {seed: run for seed, run in sorted(study.runs(model).items()) if seed < seeds} for model in models}
-    good = {model: {seed: run for seed, run in runs[model].items() if "scores" in run} for model in models}
-    scores = {model: [run["scores"][split] for run in good[model].values()] for model in models}
-    everything = [one for model in models for one in scores[model]]
-    measures = measures_in(everything[0], study.settings["task"], study.settings["data"]["names"]) if everything else []
-    measures = [measure for measure in measures if all(measure.key in one[measure.group] for one in everything)]
+    runs: dict[str, dict[int, ScoredRun]] = {model: {} for model in models}
+    failures = []
+    for model in models:
+        for seed, run in study.runs(model).items():
+            if seed >= seeds:
+                break
+            if isinstance(run, FailedRun):
+                log = f"runs/{model}/seed-{seed}/log.txt"
+                failures.append(RunFailure(model, seed, run.error, cure(run.error), log))
+            else:
+                runs[model][seed] = run
 
-    def score(model: str, measure: Measure) -> Score:
-        values, baseline = ([measure.of(one) for one in scores[name]] for name in (model, models[0]))
-        change = difference(values, baseline) if baseline and model != models[0] else None
-        return Score(values, fmean(values), stdev(values) if len(values) > 1 else None, change)
+    scores = {model: [run.scores[split] for run in runs[model].values()] for model in models}
+    every_score = [one for model in models for one in scores[model]]
+    measures = common_measures(every_score, study.settings.task, study.settings.data.names)
+    # A GPU's own count beats the estimate from the model, but the two must not share a column.
+    peaks = {model: _gpu_memory(runs[model]) for model in models}
+    memory_is_measured = None not in peaks.values()
 
-    # A GPU's own count beats the reckoning from the model, but the two must not share a column.
-    peaks = {model: [run.get("gpu_memory_mb") or 0 for run in good[model].values()] or [0] for model in models}
-    if measured := all(map(all, peaks.values())):
-        costs = {model: replace(cost, training_memory_mb=max(peaks[model])) for model, cost in costs.items()}
-    results = [
-        Result(model, good[model], {each: score(model, each) for each in measures if good[model]}, costs.get(model))
-        for model in models
-    ]
-    failures = [
-        Failure(model, seed, run["error"], cure(run["error"]), f"runs/{model}/seed-{seed}/log.txt")
-        for model in models
-        for seed, run in runs[model].items()
-        if "error" in run
-    ]
-    return Summary(study.settings, split, seeds, results, measures, failures, conditions, measured)
+    results = []
+    for model in models:
+        baseline = [] if model == models[0] else scores[models[0]]
+        scored = {measure: _score(measure, scores[model], baseline) for measure in measures} if scores[model] else {}
+        cost = costs.models.get(model)
+        if cost and memory_is_measured:
+            cost = replace(cost, training_memory_mb=peaks[model])
+        results.append(ModelResult(model, runs[model], scored, cost))
+    return Summary(
+        study.settings, split, seeds, results, measures, failures, list(notes), costs.conditions, memory_is_measured
+    )
 
 
-def _result_as_json(result: Result) -> Record:
-    scores: dict[str, Record] = {"metrics": {}, "sizes": {}, "classes": {}}
+def _score(measure: Measure, runs: Sequence[Scores], baseline: Sequence[Scores]) -> Score:
+    values = [measure.of(run) for run in runs]
+    change = difference(values, [measure.of(run) for run in baseline]) if baseline else None
+    return Score(values, fmean(values), stdev(values) if len(values) > 1 else None, change)
+
+
+def _gpu_memory(runs: dict[int, ScoredRun]) -> float | None:
+    """Return the highest peak, if every run was on a GPU."""
+    peaks = [run.gpu_memory_mb for run in runs.values() if run.gpu_memory_mb]
+    return max(peaks) if runs and len(peaks) == len(runs) else None
+
+
+def _result_as_json(result: ModelResult) -> dict[str, object]:
+    scores: dict[str, dict[str, object]] = {"metrics": {}, "sizes": {}, "classes": {}}
     for measure, score in result.scores.items():
         key = measure.label if measure.group == "metrics" else measure.key
         scores[measure.group][key] = {"label": measure.label, **asdict(score)}
-    cost = result.cost and {**asdict(result.cost), "fps": result.cost.fps}
+    cost = {**asdict(result.cost), "fps": result.cost.fps} if result.cost else None
     return {"name": result.name, "seeds": list(result.runs), **scores, "cost": cost}

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from yoloinject.study.measures import Measure
-from yoloinject.study.summary import Result, Score, Summary
+from yoloinject.study.summary import ModelResult, Score, Summary
 from yoloinject.study.welch import INCONCLUSIVE, Difference
 
 ABSENT = "n/a"
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     headers: list[str]
     rows: list[list[str]]
@@ -26,7 +26,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def verdicts(summary: Summary) -> Table:
+def verdicts(summary: Summary) -> ReportTable:
     measure = summary.headline
     rows = []
     for result in summary.results:
@@ -34,22 +34,22 @@ def verdicts(summary: Summary) -> Table:
         change = ["", "", "baseline"] if result is summary.results[0] else _change(score.difference if score else None)
         rows.append([printable(result.name), str(len(result.runs)), _spread(score), *change])
     headers = ["Model", "Runs", measure.label, "Difference", "95% interval", "Verdict"]
-    return Table(f"Difference from the baseline on the {summary.split} split", headers, rows)
+    return ReportTable(f"Difference from the baseline on the {summary.split} split", headers, rows)
 
 
-def accuracy(summary: Summary) -> Table:
+def accuracy(summary: Summary) -> ReportTable:
     measures = [measure for measure in summary.measures if measure.group != "classes"]
     rows = [[printable(each.name), *(_spread(each.scores.get(m)) for m in measures)] for each in summary.results]
-    return Table("Accuracy", ["Model", *(measure.label for measure in measures)], rows)
+    return ReportTable("Accuracy", ["Model", *(measure.label for measure in measures)], rows)
 
 
-def classes(summary: Summary) -> Table:
+def classes(summary: Summary) -> ReportTable:
     measures = [measure for measure in summary.measures if measure.group == "classes"]
     rows = [[_class_name(m), *(_spread(each.scores.get(m)) for each in summary.results)] for m in measures]
-    return Table("AP50-95 by class", ["Class", *(printable(result.name) for result in summary.results)], rows)
+    return ReportTable("AP50-95 by class", ["Class", *(printable(result.name) for result in summary.results)], rows)
 
 
-def costs(summary: Summary) -> Table:
+def costs(summary: Summary) -> ReportTable:
     rows = [
         [
             printable(result.name),
@@ -62,17 +62,17 @@ def costs(summary: Summary) -> Table:
         for result in summary.results
         if (cost := result.cost)
     ]
-    return Table("Cost", ["Model", "Parameters", "GFLOPs", "Latency (ms)", "FPS", "Training memory (MB)"], rows)
+    return ReportTable("Cost", ["Model", "Parameters", "GFLOPs", "Latency (ms)", "FPS", "Training memory (MB)"], rows)
 
 
-def every_difference(result: Result) -> Table:
+def every_difference(result: ModelResult) -> ReportTable:
     rows = [
         [printable(each.label), _spread(score), *_change(score.difference)] for each, score in result.scores.items()
     ]
-    return Table(printable(result.name), ["Measure", "Score", "Difference", "95% interval", "Verdict"], rows)
+    return ReportTable(printable(result.name), ["Measure", "Score", "Difference", "95% interval", "Verdict"], rows)
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> list[ReportTable]:
     scored = [verdicts(summary), accuracy(summary), classes(summary)] if summary.measures else []
     return [table for table in (*scored, costs(summary)) if table.rows]
 
@@ -90,7 +90,10 @@ def notes(summary: Summary) -> Iterator[str]:
         yield "Each interval stands alone: of 20 variants that change nothing, expect one to look different."
     if scored and summary.split == "val":
         yield "The val split also chose each checkpoint, so its scores are a little high. --split test avoids that."
-    machines = {f"{run['device']} with torch {run['versions']['torch']}" for r in scored for run in r.runs.values()}
+    runs = [run for result in scored for run in result.runs.values()]
+    if {True, False} <= {run.amp for run in runs}:
+        yield "Only some runs used mixed precision. Use amp=False in a new study to train them all alike."
+    machines = {f"{run.device} with torch {run.versions['torch']}" for run in runs}
     if len(machines) > 1:
         yield f"The runs were trained on different set-ups: {'; '.join(sorted(machines))}."
 
@@ -99,7 +102,11 @@ def cost_notes(summary: Summary) -> Iterator[str]:
     if any(result.cost for result in summary.results):
         yield f"Costs are at {summary.conditions}. Latency is for one image, fused, without NMS."
         method = "as the GPU counted it" if summary.memory_is_measured else "of weights, gradients and activations"
-        yield f"Training memory is the peak {method}, at batch={summary.settings['arguments']['batch']}."
+        yield f"Training memory is the peak {method}, at batch={summary.settings.arguments['batch']}."
+
+
+def warnings(summary: Summary) -> list[str]:
+    return [printable(note) for note in summary.notes]
 
 
 def failure_notes(summary: Summary) -> list[str]:

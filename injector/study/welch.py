@@ -21,7 +21,7 @@ class Difference:
 
 
 def difference(variant: Sequence[float], baseline: Sequence[float]) -> Difference:
-    """Return the variant's mean less the baseline's, with Welch's interval."""
+    """Return the variant's mean minus the baseline's, with Welch's interval."""
     estimate = fmean(variant) - fmean(baseline)
     # Scores that never vary, as when nothing was learnt, give no measure of the noise.
     if min(len(variant), len(baseline)) < 2 or stdev(variant) == stdev(baseline) == 0:
@@ -29,4 +29,8 @@ def difference(variant: Sequence[float], baseline: Sequence[float]) -> Differenc
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # scipy's, where one side does not vary
         low, high = map(float, ttest_ind(variant, baseline, equal_var=False).confidence_interval(CONFIDENCE))
-    return Difference(estimate, low, high, "higher" if low > 0 else "lower" if high < 0 else UNDETECTABLE)
+    if low > 0:
+        return Difference(estimate, low, high, "higher")
+    if high < 0:
+        return Difference(estimate, low, high, "lower")
+    return Difference(estimate, low, high, UNDETECTABLE)

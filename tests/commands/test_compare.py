@@ -20,9 +20,9 @@ from tests.study.tiny import ARGUMENTS, CONFIG, TINY
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
-from yoloinject.commands import compare
 from yoloinject.probes.checkpoints import write_checkpoint
 from yoloinject.probes.models import build
+from yoloinject.study import extras
 
 BASE, VARIANT = "yolo11s-tiny", "yolo11s-tiny-se-after-3"
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -80,7 +80,7 @@ def study(tmp_path_factory):
     orphans_work = list(folder.glob("unfinished/*/*/answer.json"))
     before = snapshot(folder / "runs")
 
-    with patch("yoloinject.study.conduct.vet"):  # to save time: these models have just passed
+    with patch("yoloinject.study.run.precheck", return_value={}):  # to save time: these models have just passed
         second = yoloinject(*words("--seeds", 2, "--device", "cpu,cpu", "--split", "test", "--json"))
     return SimpleNamespace(**locals())
 
@@ -164,12 +164,13 @@ def test_an_edited_module_is_refused_but_a_newly_added_one_is_not_blamed(study, 
     assert snapshot(study.folder) == before
 
 
-def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies(study, tmp_path):
+def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies_and_a_run_fails(study, tmp_path):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "mount", "-t", "tmpfs", "none", tmp_path]).returncode:
         pytest.skip("Ray probes outside addresses, and there are no Linux namespaces here to contain it")
     folder = Path(shutil.copytree(study.folder, study.home / "on-ray"))
     run = Path("runs", VARIANT, "seed-1")
     shutil.rmtree(folder / run)
+    shutil.rmtree(folder / "runs" / BASE / "seed-0")
     script = Path(__file__).parents[1] / "study" / "on_ray.py"
     command = study.words("--seeds", 2, "--ray", "127.0.0.1:6379", out=folder)
     result = subprocess.run(
@@ -179,8 +180,10 @@ def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies(study, 
         encoding="utf-8",
         timeout=600,
     )
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 1, result.stderr
+    assert f"Seed 0 of {BASE} failed and is left out: the process ended with status -9" in result.stdout
     assert result.stderr.count("the Ray worker died") == 1
+    assert "The cluster shows no GPU, so the runs use its CPUs" in result.stderr
     assert "Difference from the baseline on the val split" in result.stdout
     assert read(folder / run / "result.json")["curve"] == read(study.folder / run / "result.json")["curve"]
     assert (folder / run / "weights" / "best.pt").is_file()
@@ -194,6 +197,10 @@ def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies(study, 
         (["yolo11n", "absent.yaml"], "no model 'absent.yaml'"),
         (["--module", "se"], "--base"),
         (["yolo11n", "yolo11s", "seed=1"], "--seeds"),
+        (["yolo11n", "yolo11s", "--seeds", "0"], "from 1 to 100"),
+        (["yolo11n", "yolo11s", "time=0.5"], "gives a slower model fewer epochs"),
+        (["yolo11n", "yolo11s", "batch=-1"], "the same batch"),
+        (["yolo11n", "yolo11s", "--from", "weights.onnx"], "is not a checkpoint"),
         (["yolo11n", "yolo11s", "--out", "ultralytics"], "is not a study"),
     ],
 )
@@ -213,5 +220,5 @@ def test_a_cluster_that_is_down_is_refused_before_ray_starts(checkout, monkeypat
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(compare.EXTRAS, "ray", ("not_installed",))
+    monkeypatch.setitem(extras.EXTRAS, "ray", ("not_installed",))
     assert 'pip install ".[ray]"' in refusal("compare", "a", "b", "--data", "data.yaml", "--ray", "auto")

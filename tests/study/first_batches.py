@@ -12,7 +12,7 @@ from yoloinject.probes.training.trainers import make_trainer
 
 def first_batch(seed, data, config):
     arguments = {"data": data, "seed": seed, "device": "cpu", "imgsz": 64, "mosaic": 0.0}
-    trainer = make_trainer("tiny", config, arguments, Path("run").absolute())
+    trainer = make_trainer("tiny.yaml", config, arguments, Path("run").absolute())
     trainer.args.workers = 1  # as on a GPU; on a CPU the trainer uses none
     batch = next(iter(trainer.get_dataloader(trainer.data["train"], 8, rank=-1, mode="train")))
     # The images are served in some order, and each is augmented by the draws at its place in the batch.

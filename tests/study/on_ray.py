@@ -1,10 +1,11 @@
-"""Run yoloinject beside a real Ray cluster, and kill the first busy worker: `python on_ray.py HIDDEN WORD...`.
+"""Run yoloinject beside a real Ray cluster, and make trouble: `python on_ray.py HIDDEN WORD...`.
 
 Ray probes outside addresses, so this must be started in a network namespace that has only loopback.
 """
 
 import contextlib
 import fcntl
+import json
 import shlex
 import socket
 import struct
@@ -12,12 +13,14 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 
 from yoloinject.cli import cli
 from yoloinject.probe_runner import PROBES
+from yoloinject.study.costs import Costs
 
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
@@ -35,19 +38,27 @@ def start_node(hidden):
     return psutil.Process(node.pid), node.stdout
 
 
-def kill_a_busy_worker(node):
+def make_trouble(node):
+    """Kill the trainer of seed 0, which fails that run; and once the whole worker of seed 1, which starts it again."""
+    worker_was_killed = False
     while True:
-        time.sleep(0.5)
+        time.sleep(0.3)
         for process in node.children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                if "training.run" in process.cmdline():
+            with contextlib.suppress(psutil.Error, OSError):
+                words = process.cmdline()
+                if not any(word.endswith("launch.py") for word in words):
+                    continue
+                if json.loads(Path(words[-1], "request.json").read_bytes())["request"]["seed"] == 0:
+                    process.kill()
+                elif not worker_was_killed:
                     process.parent().kill()
-                    return
+                    worker_was_killed = True
 
 
 if __name__ == "__main__":
     node, _output = start_node([sys.argv[1], PROBES / "training", PROBES.parent / "study"])
-    threading.Thread(target=kill_a_busy_worker, args=(node,), daemon=True).start()
+    threading.Thread(target=make_trouble, args=(node,), daemon=True).start()
     # To save time: these two steps have nothing to do with Ray.
-    with patch("yoloinject.study.conduct.vet"), patch("yoloinject.study.conduct.measure_costs", return_value=({}, "")):
+    with patch("yoloinject.study.run.precheck", return_value={}), patch("yoloinject.study.run.measure_costs") as costs:
+        costs.return_value = Costs()
         cli(sys.argv[2:])

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from yoloinject.errors import Refusal
-from yoloinject.study.arguments import deciding, split_words
+from yoloinject.study.arguments import checked, deciding, split_words
 
 
 def test_values_are_read_as_the_yolo_command_reads_them():
@@ -24,15 +26,19 @@ def test_a_file_with_an_equals_sign_is_a_model(tmp_path, monkeypatch):
         ("pretrained=yolo11n.pt", "--from"),
         ("split=test", "--split"),
         ("project=runs", "--out"),
-        ("batch=-1", "same batch"),
-        ("batch=0.6", "same batch"),
         ("epochs=0", "from 1 up"),
         ("imgsz=", "no value"),
     ],
 )
 def test_arguments_that_would_spoil_a_comparison_are_refused(word, cure):
     with pytest.raises(Refusal, match=cure):
-        split_words([word])
+        checked(split_words([word])[1])
+
+
+def test_values_from_python_are_stored_as_plain_data():
+    assert checked({"classes": (0, 2), "distill_model": Path("a.pt")}) == {"classes": [0, 2], "distill_model": "a.pt"}
+    with pytest.raises(Refusal, match="cannot record augmentations="):
+        checked({"augmentations": [object()]})
 
 
 def test_a_study_may_go_on_with_fewer_workers():

@@ -1,42 +1,48 @@
-"""Real runs and surveys that go wrong."""
+"""Real runs and checks that go wrong."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
-from tests.study.tiny import ARGUMENTS, CONFIG, TINY
-from tests.support.checkouts import copy_checkout
+from tests.study.tiny import ARGUMENTS, TINY
 from tests.support.cli import refusal
-from tests.support.drawings import draw_dataset
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.probes.training.run import Monitor
+from yoloinject.study.compare import compare
+from yoloinject.study.costs import Costs
 from yoloinject.study.failures import cure
-from yoloinject.study.folder import locked_study
-from yoloinject.study.local import Local
-from yoloinject.study.schedule import missing_jobs, run_jobs
-from yoloinject.study.survey import require_splits, survey
+from yoloinject.study.preflight import usable_splits
 
 
-def test_a_run_that_diverges_or_meets_other_data_fails_and_the_next_goes_on(tmp_path):
-    machine = Local(copy_checkout(tmp_path), Path(sys.executable), ["cpu"])
-    data = draw_dataset(tmp_path / "drawings")
-    shared = {"data": str(data), "arguments": {**ARGUMENTS, "optimizer": "SGD", "lr0": 1.0, "box": 1e300}}
-    found = survey({"tiny": CONFIG}, {**shared, "weights": None}, "val", machine)
-    other = draw_dataset(tmp_path / "relabelled")
-    (other.parent / "labels" / "val" / "0.txt").write_text("1 0.5 0.5 0.2 0.2\n", encoding="ascii")
+def test_a_run_that_diverges_or_meets_other_data_or_code_fails_and_the_next_goes_on(checkout, dataset):
+    Path("a.yaml").write_text(TINY, encoding="utf-8")
+    Path("b.yaml").write_text(TINY, encoding="utf-8")
+    edits = [(dataset.parent / "labels" / "val" / "0.txt", "1 0.5 0.5 0.2 0.2\n"), (checkout / "utils" / "tal.py", "")]
 
-    with locked_study(tmp_path / "study") as study:
-        study.admit(found.settings, found.models, {})
-        first, second = missing_jobs(study, ["tiny"], 2, shared)
-        run_jobs(study, [first, replace(second, request={**second.request, "data": str(other)})], machine)
+    def meddle(step):
+        if step.verb == "failed" and edits:
+            file, text = edits.pop(0)
+            file.write_text(text, encoding="ascii")
 
-    errors = {seed: run["error"] for seed, run in study.runs("tiny").items()}
-    assert errors[0].startswith("Diverged: the loss became") and "in epoch 1" in errors[0]
-    assert errors[1].startswith("Changed: the val split")
-    assert (study.run_folder("tiny", 0) / "log.txt").stat().st_size
+    arguments = {**ARGUMENTS, "optimizer": "SGD", "lr0": 1.0, "box": 1e300, "device": "cpu", "progress": meddle}
+    with patch("yoloinject.study.run.precheck", return_value={}), patch("yoloinject.study.run.measure_costs") as costs:
+        costs.return_value = Costs(error="Boom")
+        result = compare(
+            Checkout(checkout), Path(sys.executable), "a.yaml", "b.yaml", data=dataset, seeds=2, **arguments
+        )
+
+    errors = {(failure.model, failure.seed): failure.error for failure in result.summary.failures}
+    assert errors["a", 0].startswith("Diverged: the loss became") and "in epoch 1" in errors["a", 0]
+    assert errors["b", 0].startswith("Changed: the val split")
+    assert errors["a", 1] == errors["b", 1] == "Changed: utils/tal.py changed"
+    assert all((result.page.parent / failure.log).stat().st_size for failure in result.summary.failures)
+    assert not result.ok and "Diverged" in result._repr_html_()
+    assert result.summary.notes[0] == "b is the same model as a."
+    assert "costs could not be measured: Boom" in repr(result)
 
 
 def test_a_run_whose_batch_was_halved_for_memory_is_not_compared(tmp_path):
@@ -60,10 +66,14 @@ def test_a_faulty_model_is_refused_before_anything_is_written(checkout, dataset)
     ("splits", "message"),
     [
         ({}, "has no test split"),
-        ({"test": {"hash": "v"}}, "repeats another split"),
-        ({"val": {"fault": "none of its images has a label"}}, "val split of data.yaml cannot be used: none of"),
+        ({"test": {"usable": True, "hashes": "v"}}, "repeats another split"),
+        (
+            {"val": {"usable": False, "fault": "none of its images has a label"}},
+            "val split of data.yaml cannot be used: none of",
+        ),
     ],
 )
 def test_a_split_that_cannot_score_is_refused(splits, message):
+    good = {"train": {"usable": True, "hashes": "t"}, "val": {"usable": True, "hashes": "v"}}
     with pytest.raises(Refusal, match=message):
-        require_splits({"train": {"hash": "t"}, "val": {"hash": "v"}, **splits}, "test", "data.yaml")
+        usable_splits(good | splits, "test", "data.yaml")

@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -12,6 +14,7 @@ from yoloinject.study.reports import write_reports
 
 MODELS = ["=1+1", "_x $a^2$ & 注意力", "007"]
 CLASS = "<script>alert(1)</script>|50%"
+NOTE = "007: Skipped row 9 <i>, which is no block."
 
 
 class Page(HTMLParser):
@@ -32,7 +35,7 @@ class Page(HTMLParser):
 def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     scores = dict(zip(MODELS, ([0.49, 0.50, 0.51], [0.44, 0.45, 0.46], [0.5, "<b>Boom</b>", 0.6]), strict=True))
-    summary = made_up_summary(folder, scores, CLASS)
+    summary = made_up_summary(folder, scores, CLASS, [NOTE])
     write_reports(Study(folder), summary)
     return lambda name: (folder / name).read_text(encoding="utf-8-sig")
 
@@ -71,6 +74,24 @@ def test_markdown_and_latex_rows_are_escaped(read):
 @pytest.mark.parametrize("name", ["=A1", "+1", "-1", "@SUM(A1)", " =A1"])
 def test_a_spreadsheet_takes_no_name_for_a_formula(name):
     assert spreadsheet_text(name) == f"'{name}"
+
+
+def test_notes_reach_every_report(read):
+    assert NOTE in Page(read("report.html")).texts
+    assert json.loads(read("report.json"))["notes"] == [NOTE]
+    assert r"- 007: Skipped row 9 \<i\>" in read("report.md")
+    assert f"% {NOTE}\n" in read("report.tex")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_compiles(tmp_path):
+    summary = made_up_summary(tmp_path / "study", {"[a]_1 $^": [0.5, 0.6], "*b & ~#": [0.4, "50% \\x"]}, CLASS, [NOTE])
+    write_reports(Study(tmp_path / "study"), summary)
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{study/report}\end{document}"
+    (tmp_path / "paper.tex").write_text(paper, encoding="ascii")
+    result = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input=b"", capture_output=True)
+    assert result.returncode == 0, result.stdout.decode()
+    assert (tmp_path / "paper.aux").read_text(encoding="utf-8").count("{table}") == 4
 
 
 def test_markup_is_spelt_out():

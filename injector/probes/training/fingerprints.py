@@ -1,60 +1,57 @@
-"""Hash whatever decides a run's result. Studies store these hashes, so their recipes must never change."""
+"""Hash the models and the data as the trainer sees them. Studies store these hashes, so a recipe must never change."""
 
 from __future__ import annotations
 
-import ast
-import functools
 import hashlib
+import json
+import re
 import sys
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any
 
 import numpy as np
 
+from ..messages.training import ModelHashes, SplitHashes
+from .digest import digest
 
-def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
-
-
-def read(path: Path) -> str:
-    """Read source with any encoding and any line ends."""
-    return path.read_text(encoding="latin-1")
+LABEL_SETTINGS = ("flip_idx", "kpt_oks_sigmas", "label_mapping", "depth_scale")  # keys of a data yaml
 
 
-def training_code(package: Path) -> str:
-    """Hash the losses, the augmentation, the trainer and so on: all but `nn`, where adding a module makes its edits."""
-    names = sorted(path.relative_to(package).as_posix() for path in package.rglob("*.py"))
-    return digest(digest([name, read(package / name)]) for name in names if not name.startswith("nn/"))
+def model_hashes(model: Any) -> ModelHashes:
+    """Hash what the parser made of a yaml. The parser's own text changes whenever a module is added."""
+    tensors = [f"{name} {list(tensor.shape)}" for name, tensor in model.state_dict().items()]
+    # A printed model leaves out the switches, such as a Bottleneck's shortcut.
+    switches = [
+        f"{name}.{key} {value}"
+        for name, module in model.model.named_modules()
+        for key, value in sorted(vars(module).items())
+        if isinstance(value, bool) and key != "training" and not key.startswith("_")
+    ]
+    printed = re.sub(r" at 0x\w+", "", repr(model.model))
+    return {"layers": digest(tensors), "structure": digest([printed, *switches])}
 
 
-def model_sources(model: Any, package: Path) -> dict[str, str]:
-    """Hash the injected files and the other classes that a model uses, and the shapes that the parser gave it."""
-    hashes = {"layers": digest(f"{name} {list(tensor.shape)}" for name, tensor in model.state_dict().items())}
+def classes_used(model: Any, package: Path) -> list[tuple[str, str]]:
+    """Return the file and the name of each class of the checkout that a model uses."""
+    found = set()
     for kind in {kind for module in model.modules() for kind in type(module).__mro__}:
         path = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
         if package in path.parents:
-            name = path.relative_to(package).as_posix()
-            if path.name.startswith("injected_"):
-                hashes[name] = digest([read(path)])
-            else:  # not the whole file: it changes when another module is added
-                hashes[f"{name}:{kind.__name__}"] = digest(_classes(path).get(kind.__name__, []))
-    return dict(sorted(hashes.items()))
+            found.add((path.relative_to(package).as_posix(), kind.__name__))
+    return sorted(found)
 
 
-@functools.lru_cache(maxsize=None)
-def _classes(path: Path) -> dict[str, list[str]]:
-    lines = read(path).split("\n")
-    nodes = (node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef))
-    return {node.name: lines[node.lineno - 1 : node.end_lineno] for node in nodes}
+def split_hashes(dataset: Any) -> SplitHashes:
+    """Hash a split wherever it lies, and in whatever order it is served."""
+    return {"labelled_images": _labelled_images(dataset), "extras": _extras(dataset)}
 
 
-def images_and_labels(dataset: Any) -> str:
-    """Hash a split as the trainer sees it, wherever it lies and in whatever order it is served."""
+def _labelled_images(dataset: Any) -> str:
     if hasattr(dataset, "samples"):  # classification
         items = [(sample[0], [sample[1]]) for sample in dataset.samples]
     else:
         items = [(label["im_file"], _annotations(label)) for label in dataset.labels]
-    return digest(sorted(_item(image, annotations) for image, annotations in items))
+    return digest(sorted(_file_with_arrays(image, annotations) for image, annotations in items))
 
 
 def _annotations(label: dict[str, Any]) -> list[Any]:
@@ -62,8 +59,19 @@ def _annotations(label: dict[str, Any]) -> list[Any]:
     return [array for array in arrays if array is not None]
 
 
-def _item(image: str, annotations: list[Any]) -> str:
-    item = hashlib.sha256(Path(image).read_bytes())
-    for array in annotations:
+def _extras(dataset: Any) -> str:
+    depth_maps = getattr(dataset, "depth_files_by_image", {})
+    pairs = []
+    for label in getattr(dataset, "labels", []):
+        picture = label.get("mask_file") or depth_maps.get(label["im_file"])
+        if picture:
+            pairs.append(_file_with_arrays(label["im_file"], []) + _file_with_arrays(picture, []))
+    data = getattr(dataset, "data", None) or {}
+    return digest([json.dumps([data.get(key) for key in LABEL_SETTINGS], default=str), *sorted(pairs)])
+
+
+def _file_with_arrays(file: str, arrays: list[Any]) -> str:
+    item = hashlib.sha256(Path(file).read_bytes())
+    for array in arrays:
         item.update(np.asarray(array, dtype="<f4").tobytes())
     return item.hexdigest()

@@ -12,9 +12,12 @@ from typing import Any
 import torch
 
 from ..checkpoints import model_in, read_checkpoint
+from ..messages.training import RunAnswer, RunRequest
 from ..target import place
 from . import fingerprints
-from .lifeline import die_with
+from .exit_with_parent import exit_with_parent
+from .freezing import freeze_exactly
+from .learning_rates import number_head_as
 from .scoring import metrics_among, score
 from .seeding import seed_loaders
 from .trainers import make_trainer, new_model, plain_loader
@@ -25,25 +28,27 @@ class Diverged(Exception):
 
 
 class Changed(Exception):
-    """The code or the data is not what the study recorded."""
+    """The model or the data is not what the study recorded."""
 
 
-def main(request: dict[str, Any]) -> dict[str, Any]:
-    die_with(place().owner)
+def main(request: RunRequest) -> RunAnswer:
+    exit_with_parent()
     started = time.monotonic()
-    folder, package = place().folder, place().package
+    folder = place().folder
     # Older releases cannot read back their own checkpoints under torch 2.6's default, and find out only at the end.
     os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     seed_loaders()
     arguments = {**request["arguments"], "data": request["data"], "seed": request["seed"], "device": request["device"]}
-    trainer = make_trainer(request["name"], request["config"], arguments, folder)
-    _expect("the checkout", fingerprints.training_code(package), request["code"])
-    _expect("the model's source", fingerprints.model_sources(trainer.model, package), request["sources"])
+    trainer = make_trainer(Path(request["yaml_file"]).name, request["config"], arguments, folder)
+    _expect("the model", fingerprints.model_hashes(trainer.model), request["hashes"])
     if request["weights"]:
         trainer.model = new_model(trainer, request["config"], model_in(read_checkpoint(request["weights"])))
+    trainer.model.yaml["yaml_file"] = request["yaml_file"]  # YOLO-World and YOLOE open it to train on from a checkpoint
+    number_head_as(trainer, request["baseline_head"])
+    freeze_exactly(trainer, request["frozen"])
 
     def expect_split(split: str, loader: Any) -> None:
-        _expect(f"the {split} split", fingerprints.images_and_labels(loader.dataset), request["splits"][split])
+        _expect(f"the {split} split", fingerprints.split_hashes(loader.dataset), request["splits"][split])
 
     monitor = Monitor(trainer, folder / "progress")
     trainer.add_callback("on_train_start", lambda _: expect_split("train", trainer.train_loader))
@@ -61,6 +66,7 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
         "curve": list(monitor.epochs.values()),
         "seconds": round(time.monotonic() - started, 1),
         "device": torch.cuda.get_device_name(trainer.device) if on_gpu else trainer.device.type,
+        "amp": bool(trainer.amp),
         "gpu_memory_mb": monitor.gpu_memory / 1e6 if on_gpu else None,
         "versions": {"python": platform.python_version(), "torch": str(torch.__version__)},
     }

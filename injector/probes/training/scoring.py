@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..messages.training import Scores
+
 BOX_TASKS = ("detect", "segment", "pose")  # COCO has no rules for rotated boxes
 CLASS_METRICS = {"detect": "box", "obb": "box", "segment": "seg", "pose": "pose"}
 
 
-def score(trainer: Any, split: str, loader: Any) -> dict[str, dict[str, float]]:
+def score(trainer: Any, split: str, loader: Any) -> Scores:
     task = trainer.args.task
     validator = trainer.get_validator()
     validator.dataloader, validator.args.split, validator.args.plots = loader, split, False

@@ -6,29 +6,29 @@ import math
 import platform
 import statistics
 import sys
-from typing import Any
 
 import torch
 
 from ..costs import gflops, latency_ms, training_memory_mb
+from ..messages.training import TimedModel, TimingAnswer, TimingRequest
 from ..models import build, count_parameters
-from ..target import load, place
-from .lifeline import die_with
+from ..target import load
+from .exit_with_parent import exit_with_parent
 
 ROUNDS = 7
 SECONDS = 0.3  # for each model in each round
 
 
-def main(request: dict[str, Any]) -> dict[str, Any]:
-    die_with(place().owner)
+def main(request: TimingRequest) -> TimingAnswer:
+    exit_with_parent()
     torch_utils = sys.modules[load("nn.tasks").initialize_weights.__module__]  # it has moved between releases
     device = torch_utils.select_device(request["device"])
-    models = [build(config).to(device) for config in request["configs"]]
+    models = [build(config, config.get("nc")).to(device) for config in request["configs"]]
     stride = max(32, *(int(model.stride.max()) for model in models))
     size = math.ceil(int(torch.tensor(request["imgsz"]).max()) / stride) * stride  # as the trainer rounds it
     # The models take turns, so that a device that warms up or slows down does so for all of them.
     rounds = [[latency_ms(model, size, SECONDS) for model in models] for _ in range(ROUNDS)]
-    costs = [
+    timed: list[TimedModel] = [
         {
             "parameters": count_parameters(model),
             "gflops": gflops(model, size),
@@ -42,4 +42,4 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     else:
         name = getattr(torch_utils, "get_cpu_info", platform.processor)()
         name += f" ({device.type}, threads={torch.get_num_threads()})"
-    return {"costs": costs, "conditions": f"imgsz={size} on {name}"}
+    return {"models": timed, "conditions": f"imgsz={size} on {name}"}

@@ -4,16 +4,17 @@ from pathlib import Path
 import pytest
 
 from tests.study.tiny import TINY
+from tests.support.cli import yoloinject
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.study.lineup import Sweep, line_up
+from yoloinject.study.models import Sweep, line_up
 
 PYTHON = Path(sys.executable)
 
 
 def changed_rows(stocked, **options):
     sweep = Sweep(**{"base": "yolo11n", "replace": (), "insert": (), "settings": {}, **options})
-    base, *variants = line_up(Checkout(stocked), [], sweep, PYTHON).values()
+    base, *variants = line_up(Checkout(stocked), [], sweep, PYTHON)[0].values()
     assert base.name == "yolo11n"
     stock = {row[2] for row in base.config["backbone"]}
     return [{at: row[2] for at, row in enumerate(each.config["backbone"]) if row[2] not in stock} for each in variants]
@@ -31,6 +32,14 @@ def test_a_sweep_pairs_each_module_with_each_placement(stocked):
 def test_a_and_b_and_both(stocked):
     found = changed_rows(stocked, modules=["cot,sa,cot+sa"], insert=["before:SPPF"])
     assert found == [{9: "CoTBN"}, {9: "ShuffleAttention"}, {9: "CoTBN", 10: "ShuffleAttention"}]
+
+
+def test_a_sweep_keeps_what_yaml_would_have_said(stocked, tmp_path):
+    words = ["--base", "yolo11n", "--module", "spd", "--replace", "1-3", "--target", stocked]
+    said = yoloinject("yaml", *words, "-o", tmp_path / "yolo11n-mine.yaml").stderr
+    models, notes = line_up(Checkout(stocked), [], Sweep("yolo11n", ["spd"], ["1-3"], (), {}), PYTHON)
+    assert any("Skipped" in note for note in notes)
+    assert all(note.removeprefix(f"{list(models)[1]}: ") in said for note in notes)
 
 
 def test_two_models_may_not_share_a_folder(stocked, tmp_path):

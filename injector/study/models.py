@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import warn
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.variants.make import Request, make_variant, split_modules
@@ -34,29 +33,29 @@ class Sweep:
                 yield Request(self.base, modules, replace, insert, self.settings)
 
 
-def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path) -> dict[str, Model]:
-    """Return the models by name, the baseline first."""
+def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path) -> tuple[dict[str, Model], list[str]]:
+    """Return the models by name, the baseline first; and what a reader of the report must know about them."""
     if checkpoint := next((word for word in words if word.lower().endswith(".pt")), None):
         raise Refusal(f"{checkpoint} is a checkpoint", "Name the models by their yamls, and the weights with --from.")
     found = [load_model(checkout, sweep.base)] if sweep.base else []
-    found += [make_variant(checkout, request, python).model for request in sweep.requests()]
+    notes = []
+    for request in sweep.requests():
+        variant = make_variant(checkout, request, python)
+        found.append(variant.model)
+        notes += [f"{variant.model.name}: {note}" for note in (*variant.warnings, *variant.notes)]
     found += [load_model(checkout, word) for word in words]
 
-    models: dict[str, Model] = {}
+    models: dict[str, Model] = {}  # by their folded names, since folders on Windows ignore letter case
     for model in found:
-        if model.document.scales and (stated := model.document.config.get("scale")) not in (None, "", model.scale):
-            raise Refusal(
-                f"{model.name} says `scale: {stated}`, but ultralytics goes by the file's name and builds scale "
-                f"{model.scale}",
-                f"Put the letter in the name, as in yolo11{stated}-mine.yaml, or drop the key.",
-            )
-        # Names become folders, and on Windows those ignore letter case.
-        namesake = models.setdefault(model.name.casefold(), model)
-        if namesake.config != model.config:
-            raise Refusal(f"two different models are called {model.name}", "Rename one of the files.")
-        twin = next(other for other in models.values() if other.config == model.config)
-        if namesake is model and twin is not model:
-            warn(f"{model.name} is the same model as {twin.name}.")
+        if ignored := model.ignored_scale:
+            raise Refusal(f"{model.name}: {ignored.cause}", ignored.cure)
+        if namesake := models.get(model.name.casefold()):
+            if namesake.config != model.config:
+                raise Refusal(f"two different models are called {model.name}", "Rename one of the files.")
+            continue
+        if same := next((other for other in models.values() if other.config == model.config), None):
+            notes.append(f"{model.name} is the same model as {same.name}.")
+        models[model.name.casefold()] = model
     if len(models) < 2:
         raise Refusal("compare needs a baseline and at least one other model", "Name two, or give --base and --module.")
-    return {model.name: model for model in models.values()}
+    return {model.name: model for model in models.values()}, list(dict.fromkeys(notes))

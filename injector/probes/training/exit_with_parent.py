@@ -9,9 +9,11 @@ import time
 
 import psutil  # type: ignore[import-untyped, unused-ignore]
 
+from ..target import place
 
-def die_with(pid: int) -> None:
-    threading.Thread(target=_watch, args=(psutil.Process(pid),), daemon=True).start()
+
+def exit_with_parent() -> None:
+    threading.Thread(target=_watch, args=(psutil.Process(place().owner),), daemon=True).start()
 
 
 def _watch(owner: psutil.Process) -> None:

@@ -1,0 +1,80 @@
+"""The work of the `compare` command."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.progress import Progress, ignore
+from yoloinject.study.arguments import checked
+from yoloinject.study.design import Design
+from yoloinject.study.extras import require_extra
+from yoloinject.study.models import Sweep, line_up
+
+if TYPE_CHECKING:
+    from yoloinject.study.comparison import Comparison
+
+MAX_SEEDS = 100
+SPLITS = ("val", "test")
+
+Word = str | os.PathLike[str]
+
+
+def compare(
+    checkout: Checkout,
+    python: Path,
+    *models: Word,
+    data: Word,
+    seeds: int = 3,
+    out: Word = "study",
+    weights: Word | None = None,
+    split: str = "val",
+    base: Word | None = None,
+    module: str | Sequence[str] = (),
+    replace: str | Sequence[str] = (),
+    insert: str | Sequence[str] = (),
+    set: Mapping[str, object] | None = None,
+    device: str | int | None = None,
+    ray: str | None = None,
+    train: Mapping[str, object] | None = None,
+    progress: Progress = ignore,
+    **keywords: object,
+) -> "Comparison":
+    """Train models over several seeds, and report their differences from the first.
+
+    `weights` is the command's `--from`. Every other keyword, such as `epochs`, goes to ultralytics' trainer,
+    and so does each entry of `train`.
+    """
+    if type(seeds) is not int or not 1 <= seeds <= MAX_SEEDS:
+        raise Refusal(f"{seeds!r} is not a number of seeds", f"Give a whole number from 1 to {MAX_SEEDS}.")
+    if split not in SPLITS:
+        raise Refusal(f"a study cannot report the split {split!r}", f"Choose {' or '.join(SPLITS)}.")
+    if weights and not str(weights).lower().endswith(".pt"):
+        raise Refusal(f"--from {weights} is not a checkpoint", "Give a .pt file, such as yolo11n.pt.")
+    arguments = checked({**(train or {}), **keywords})
+    require_extra("run")
+    if ray:
+        require_extra("ray")
+    from yoloinject.study.run import run_study  # it imports the extra's packages
+
+    settings = {name: str(value) for name, value in (set or {}).items()}
+    sweep = Sweep(str(base) if base else None, _listed(module), _listed(replace), _listed(insert), settings)
+    found, notes = line_up(checkout, [str(model) for model in models], sweep, python)
+    design = Design(
+        models=found,
+        notes=notes,
+        data=str(Path(data).absolute() if Path(data).exists() else data),
+        seeds=seeds,
+        split=split,
+        arguments=arguments,
+        weights=str(weights) if weights else None,
+        devices=None if device is None else str(device),
+        ray=ray,
+    )
+    return run_study(design, Path(out), checkout, python, progress)
+
+
+def _listed(words: str | Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words

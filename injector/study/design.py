@@ -1,0 +1,20 @@
+"""What a study is asked to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from yoloinject.model.lookup import Model
+from yoloinject.probes.messages.training import Arguments
+
+
+@dataclass(frozen=True)
+class Design:
+    models: Mapping[str, Model]  # the baseline comes first
+    notes: Sequence[str]  # from writing the variants
+    data: str
+    seeds: int
+    split: str
+    arguments: Arguments
+    weights: str | None  # as the user named them
+    devices: str | None  # likewise
+    ray: str | None

@@ -1,0 +1,69 @@
+"""Arguments under which the models would not be trained alike, and stored runs that were not."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from yoloinject.errors import Refusal
+from yoloinject.probes.messages.training import Arguments, BuiltModel
+from yoloinject.weights.transfer import RowTransfer
+
+LEAST_STRIDE = 32  # the trainer rounds imgsz up to a multiple of this, or of the model's largest stride
+
+
+def unfair_arguments(arguments: Arguments) -> Iterator[Refusal]:
+    """Yield the faults that show in the arguments alone."""
+    if hours := arguments.get("time"):
+        yield Refusal(f"time={hours} gives a slower model fewer epochs", "Leave it out, and set epochs= instead.")
+    batch = arguments.get("batch", 1)
+    if not isinstance(batch, int) or batch < 1:
+        yield Refusal(f"batch={batch} would not give every model the same batch", "Give a whole number: batch=16.")
+
+
+def unfair_to_models(arguments: Arguments, models: Mapping[str, BuiltModel], baseline: str) -> Iterator[Refusal]:
+    """Yield the faults that show once the models are built."""
+    imgsz = arguments["imgsz"]
+    side = max(imgsz) if isinstance(imgsz, list) else imgsz
+    strides = {name: max(model["stride"], LEAST_STRIDE) for name, model in models.items()}
+    sizes = {_round_up(side, stride): name for name, stride in strides.items()}
+    if len(sizes) > 1:
+        rounded = " and ".join(f"to {size} for {name}" for size, name in sizes.items())
+        common = _round_up(side, math.lcm(*strides.values()))
+        yield Refusal(f"ultralytics rounds imgsz={imgsz} {rounded}", f"Use imgsz={common}.")
+    unfrozen = [name for name, model in models.items() if not model["frozen"]]
+    if 0 < len(unfrozen) < len(models):
+        yield Refusal(
+            f"freeze={arguments['freeze']} names layers of {baseline}, and {unfrozen[0]} has none of their weights",
+            "Leave freeze out, or compare only variants of one model.",
+        )
+
+
+def unlike_baseline(model: BuiltModel, pretrained: Sequence[RowTransfer] = ()) -> str:
+    """Say how the first release, which left the trainer to itself, mistreated a model; or nothing."""
+    audit = model["audit"]
+    if not audit:
+        return ""
+    reasons = []
+    if audit["other_learning_rates"]:
+        reasons.append("the optimiser chose its learning rates by layer number")
+    if set(audit["frozen"]) != set(model["frozen"]):
+        reasons.append("freeze held new layers, or missed some of the baseline's")
+    if audit["resets_weights"]:
+        reasons.append("the trainer reset the weights of --from")
+    if pretrained and _was_carried_wrongly(pretrained):
+        reasons.append("the weights of --from did not all reach the right layers")
+    return ", and ".join(reasons)
+
+
+def _was_carried_wrongly(rows: Sequence[RowTransfer]) -> bool:
+    """The first release skipped a head of another class, kept misordered channels, and confused identical layers."""
+    head = rows[-1]
+    if head.arrived and head.module != head.source_module:
+        return True
+    if any(row.left_out for row in rows):
+        return True
+    return any(row.arrived and copy.source is None and copy.module == row.module for row, copy in pairwise(rows))
+
+
+def _round_up(size: int, stride: int) -> int:
+    return math.ceil(size / stride) * stride
