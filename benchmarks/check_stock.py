@@ -1,6 +1,6 @@
 """Check every stock yaml of the installed ultralytics, where any finding is a false alarm, and time the command.
 
-python benchmarks/check_stock.py [faults] [times]
+python benchmarks/check_stock.py [faults] [times] [exports]
 """
 
 import os
@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from yoloinject.check.examine import Subject, check_models
+from yoloinject.check.run import check
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import table
 from yoloinject.interpreter import imported_copy
@@ -18,6 +19,7 @@ from yoloinject.model.lookup import load_model
 
 PYTHON = Path(sys.executable)
 TIMED = ("yolo11n", "yolo26n", "rtdetr-x", "yolov9e-seg", "yolov3-spp")  # two common models, and the heaviest three
+EXPORTED = ("yolo11n", "yolo11n-seg", "yolo11n-pose", "yolo11n-obb", "yolo11n-cls", "yolo26n", "rtdetr-l", "yolov9e")
 AT_ONCE = 11  # models that share a pair of child processes
 
 
@@ -35,6 +37,15 @@ def count_false_alarms(checkout: Checkout) -> int:
     return alarms
 
 
+def try_exports(checkout: Checkout) -> None:
+    """Some stock blocks really are wrong in NCNN, so a finding here is not counted as a false alarm."""
+    formats = {"onnx": True, "ncnn": True, "openvino": True, "torchscript": True}
+    for name in EXPORTED:
+        [model] = check(checkout, PYTHON, name, imgsz=128, cost=False, **formats).models
+        notes = [*map(str, model.report.findings), *(f"not checked: {what}" for what in model.report.unchecked)]
+        print(f"{name:<24}{' | '.join(notes) or 'clean'}", flush=True)
+
+
 def time_command(checkout: Checkout, name: str) -> tuple[str, str, str]:
     command = [sys.executable, "-m", "yoloinject", "check", name, "--target", str(checkout.package)]
     start, before = time.perf_counter(), os.times()
@@ -49,6 +60,8 @@ def main() -> None:
     package = imported_copy(PYTHON) or sys.exit("ultralytics is not installed")
     checkout = Checkout(package)
     alarms = count_false_alarms(checkout) if "faults" in parts else 0
+    if "exports" in parts:
+        try_exports(checkout)
     if "times" in parts:
         print(table([time_command(checkout, name) for name in TIMED], ("model", "seconds", "processor seconds")))
     sys.exit(bool(alarms))

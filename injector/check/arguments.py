@@ -10,6 +10,7 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 
 WIDTH_NAME = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
+EXPONENT_FORM = re.compile(r"([-+]?\d+)\.?(\d*)[eE]([-+]?)(\d+)")
 ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
 
 
@@ -19,43 +20,62 @@ def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[
         found = _overwritten_options(graph, row) or _scaled_option(graph, row) or _wrong_type(graph, row, calls)
         if found:
             yield found
+        yield from _numbers_read_as_text(row)
 
 
 def positional(graph: Graph, row: Row) -> list[Parameter]:
     return [each for each in signature(graph.checkout, row.module) or [] if each.positional]
 
 
-def spelt(row: Row, repeats: int, arguments: list[Any]) -> str:
+def _spelt(row: Row, repeats: int, arguments: list[Any]) -> str:
     return f"[{row.sources}, {repeats}, {row.module}, {arguments}]".replace("'", "")
+
+
+def _numbers_read_as_text(row: Row) -> Iterator[Finding]:
+    """YAML 1.1 needs a dot and a signed exponent. The parser makes up for that, but not inside a list or a mapping."""
+    for text in _strings_in([each for each in row.arguments if not isinstance(each, str)]):
+        if found := EXPONENT_FORM.fullmatch(text):
+            whole, fraction, sign, exponent = found.groups()
+            cause = f"ultralytics reads {text} here as text, not as a number"
+            yield at(row, "arguments", cause, f"Write {whole}.{fraction or 0}e{sign or '+'}{exponent}")
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
 
 
 def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
     ruled = graph.is_a(row, {"C3k2"}) and graph.checkout.parser.has_scale_rule(row.module, graph.model.scale)
     if ruled and graph.model.scale and len(row.arguments) > 1 and isinstance(row.arguments[1], dict):
         cause = f"at scale {graph.model.scale}, parse_model overwrites the second argument, so the options are lost"
-        right = spelt(row, row.repeats, [row.arguments[0], True, *row.arguments[1:]])
+        right = _spelt(row, row.repeats, [row.arguments[0], True, *row.arguments[1:]])
         return at(row, "arguments", cause, f"Write {right}")
     return None
 
 
 def _scaled_option(graph: Graph, row: Row) -> Finding | None:
     """Catch a class with one width that is listed among the convolutions, which are given two."""
-    second = positional(graph, row)[1:2]
-    if graph.checkout.parser.scales_width(row.module) and second and row.arguments:
-        name = second[0].name
-        if isinstance(second[0].value, int | float) and not WIDTH_NAME.search(name):
-            cause = f"parse_model scales {row.arguments[0]} as an output width, and passes it as `{name}`"
-            cure = "Move the class out of the width-scaling test, to a branch with `args = [ch[f], *args]`"
-            return at(row, "arguments", cause, cure)
-    return None
+    parameters = positional(graph, row)
+    if not graph.checkout.parser.scales_width(row.module) or len(parameters) < 2 or not row.arguments:
+        return None
+    second = parameters[1]
+    if not isinstance(second.value, int | float) or WIDTH_NAME.search(second.name):
+        return None
+    cause = f"parse_model scales {row.arguments[0]} as an output width, and passes it as `{second.name}`"
+    cure = "Move the class out of the width-scaling test, to a branch with `args = [ch[f], *args]`"
+    return at(row, "arguments", cause, cure)
 
 
 def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Finding | None:
     if row.index in calls:
         parameters, values = positional(graph, row), calls[row.index]
     elif graph.checkout.parser.scales_width(row.module):
-        parameters, values = graph.parameters(row.module), row.arguments
-        values = [None if isinstance(each, str) else each for each in values]  # the parser may evaluate them
+        parameters, values = graph.parameters(row.module), row.values
+        values = [None if isinstance(each, str) else each for each in values]  # such as `nc`, which the parser fills in
     else:
         return None
     if row.module in graph.checkout.injected_classes:
@@ -67,9 +87,9 @@ def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Findi
     cure = f"Give the arguments in the order {', '.join(each.name for each in graph.parameters(row.module))}"
     if not graph.checkout.parser.scales_width(row.module):
         cure = f"Match the arguments to {row.module}({', '.join(each.name for each in parameters)})"
-    elif graph.checkout.parser.takes_repeats(row.module) and [*map(type, row.arguments[1:2])] == [int]:
+    elif graph.checkout.parser.takes_repeats(row.module) and len(row.arguments) > 1 and type(row.arguments[1]) is int:
         width, repeats, *rest = row.arguments
-        cure = f"The repeat count belongs before the name: {spelt(row, repeats, [width, *rest])}"
+        cure = f"The repeat count belongs before the name: {_spelt(row, repeats, [width, *rest])}"
     return at(row, "arguments", " and ".join(wrong), cure)
 
 

@@ -1,23 +1,34 @@
-"""One model under examination: what its source shows, and what the child processes made of it."""
+"""One model under examination: what its source shows, and what the probes made of it."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from yoloinject.check import files, wiring
+from yoloinject.check.exports import export_finding
 from yoloinject.check.failures import explain_failure
-from yoloinject.check.findings import Finding, Report
-from yoloinject.check.registration import stock_parents
-from yoloinject.check.source import has_own_numbering, source_findings
+from yoloinject.check.findings import Finding, Report, merged
+from yoloinject.check.parents import stock_parents
+from yoloinject.check.source import source_findings
 from yoloinject.check.verdicts import fault_finding, memory_findings
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
+from yoloinject.probes.messages.trials import (
+    BuildFailure,
+    ExportOutcome,
+    Format,
+    FoundFault,
+    ModelCost,
+    SeenRow,
+    TrialResults,
+    TriedModel,
+    TryJob,
+)
 
-TOO_LARGE_TO_MEASURE = 2e9  # bytes of attention for one image
+TOO_LARGE_TO_RUN = 2e9  # bytes of attention for one image
 # A finding of one of these kinds is reason enough for a later row to fail.
-STOPS_BUILD = {"name", "parser", "arguments", "index", "inputs", "stride", "head"}
+STOPS_BUILD = {"name", "source", "parser", "arguments", "index", "inputs", "stride", "head"}
 
 
 @dataclass(frozen=True)
@@ -29,95 +40,110 @@ class Subject:
 
 @dataclass(frozen=True)
 class Settings:
-    onnx: bool = False
+    formats: tuple[Format, ...] = ()
     cost: bool = False
     size: int = 640
     batch: int = 16
 
 
+def unreadable_report(subject: Subject, refusal: Refusal) -> Report:
+    """Say what can be said of a model in a checkout whose source cannot be read."""
+    findings = [Finding("checkout", refusal.cause, refusal.cure.rstrip("."))]
+    findings += wiring.index_findings(subject.model.document)
+    return Report(merged(findings), unchecked={"all but the row numbers": "the checkout's source cannot be read"})
+
+
 class Case:
+    """Collects the findings on one model, as the probes' answers come in."""
+
     def __init__(self, checkout: Checkout, subject: Subject, python: Path, settings: Settings, saved: Path) -> None:
         self.subject, self.settings, self.saved = subject, settings, saved
-        self.report = Report()
-        self.answer: dict[str, Any] = {}
-        self.graph: Graph | None = None
-        try:
-            checkout.parser  # noqa: B018 - reading it is what refuses
-            self.graph = Graph(checkout, subject.model, python)
-        except Refusal as refusal:
-            self.report.findings.append(Finding("checkout", refusal.cause, refusal.cure.rstrip(".")))
+        self.graph = Graph(checkout, subject.model, python)
+        self.findings: list[Finding] = []
+        self.passed: list[str] = []
+        self.unchecked: dict[str, str] = {}
+        self.results: TrialResults | None = None  # once the model has been built and tried
+        self.cost: ModelCost | None = None
+        self.base_cost: ModelCost | None = None
 
     @property
-    def built(self) -> bool:
-        return bool(self.graph) and "passed" in self.answer
-
-    @property
-    def measurable(self) -> bool:
-        return max(self.answer["quadratic_bytes"], default=0) < TOO_LARGE_TO_MEASURE
-
-    @property
-    def job(self) -> dict[str, Any]:
-        graph, named = self.graph, self.subject.named
+    def job(self) -> TryJob:
         return {
             "config": self.subject.model.config,
-            "path": named and str(named),
-            "parents": stock_parents(graph) if graph else {},
+            "path": str(self.subject.named) if self.subject.named else None,
+            "parents": stock_parents(self.graph),
             "checkpoint": str(self.saved),
-            "onnx": self.settings.onnx,
             "size": self.settings.size,
         }
 
-    def judge(self, answer: dict[str, Any]) -> None:
-        self.answer, report = answer, self.report
-        if not self.graph:
-            report.findings += wiring.reference_findings(self.subject.model.document)
-            report.unchecked["all but the row numbers"] = "the checkout's source cannot be read"
-            return
-        observed = {int(index): seen for index, seen in answer.get("rows", {}).items()}
-        strides = [observed.get(at, {}).get("stride") or known for at, known in enumerate(self.graph.known_strides)]
-        calls = {index: seen["call"] for index, seen in observed.items() if "call" in seen}
-        found = list(source_findings(self.graph, self.subject.named, self.subject.base, strides, calls))
-        if has_own_numbering(self.graph):
-            report.unchecked["row numbers and strides"] = "this fork numbers the rows behind a backbone its own way"
-        # Building has the last word on a name: a checkout may bind it in a way that cannot be read.
-        report.findings += [each for each in found if each.kind != "name" or not (self.built or each.row in calls)]
-        if self.subject.named and answer.get("loaded") and not any(each.kind == "file" for each in found):
-            report.findings += files.loader_findings(self.subject.model, self.subject.named, answer["loaded"])
-        if "finding" in answer:
-            report.findings.append(answer["finding"])
-            report.unchecked["building, the trials and the cost"] = "the checkout did not run"
-        elif failure := answer["failure"]:
-            reasons = (each for each in report.errors if each.kind in STOPS_BUILD and each.row is not None)
-            if not any(failure["row"] is None or (each.row or 0) <= failure["row"] for each in reasons):
-                report.findings.append(explain_failure(self.graph, failure, observed))
-            report.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
-        else:
-            self._judge_trials(self.graph, strides)
+    @property
+    def runs_at_full_size(self) -> bool:
+        return self.results is not None and max(self.results["quadratic_bytes"], default=0) < TOO_LARGE_TO_RUN
 
-    def judge_reload(self, fault: dict[str, Any] | None) -> None:
+    def report(self) -> Report:
+        return Report(merged(self.findings), self.passed, self.unchecked, self.cost, self.base_cost)
+
+    def judge_source_alone(self, reason: Finding) -> None:
+        self.findings += self._source_findings(self.graph.known_strides, {})
+        self.findings.append(reason)
+        self.unchecked["building, the trials and the cost"] = "the checkout did not run"
+
+    def judge(self, tried: TriedModel) -> None:
+        seen, self.results = tried["rows"], tried["results"]
+        strides = [row["stride"] or known for row, known in zip(seen, self.graph.known_strides, strict=True)]
+        calls = {index: row["call"] for index, row in enumerate(seen) if row["call"] is not None}
+        for finding in self._source_findings(strides, calls):
+            # Building has the last word on a name: a checkout may bind it in a way that cannot be read.
+            was_built = self.results is not None or finding.row in calls
+            if not (finding.kind == "name" and was_built):
+                self.findings.append(finding)
+        if self.subject.named and tried["loaded"] and not self._has("file"):
+            self.findings += files.loader_findings(self.subject.model, self.subject.named, tried["loaded"])
+        if tried["failure"]:
+            self._judge_failure(tried["failure"], seen)
+        if self.results:
+            self._judge_trials(self.results, strides)
+
+    def judge_reload(self, fault: FoundFault | None) -> None:
         if not fault:
-            self.report.passed.append("reload")
-        elif self.graph:
-            holders = (
-                row
-                for row, classes in enumerate(self.answer["classes"])
-                for name in classes
-                if f"'{name}'" in fault["detail"]
-            )
-            row = next(holders, fault["row"])
-            self.report.findings.append(fault_finding(self.graph, {**fault, "kind": "reload", "row": row}))
+            self.passed.append("reload")
+            return
+        # The error names the class that could not be found, but not its row.
+        classes = self.results["classes"] if self.results else []
+        holders = (row for row, names in enumerate(classes) if any(f"'{name}'" in fault["detail"] for name in names))
+        self.findings.append(fault_finding(self.graph, {**fault, "row": next(holders, fault["row"])}))
 
-    def _judge_trials(self, graph: Graph, strides: wiring.Strides) -> None:
-        answer, report, settings = self.answer, self.report, self.settings
-        report.passed += answer["passed"]
-        report.unchecked |= answer["untested"]
-        unread = any(each.kind == "unread" for each in report.findings)  # so its parameters have no gradient
-        faults = (each for each in answer["faults"] if not (unread and each["kind"] == "no gradient"))
-        report.findings += [fault_finding(graph, fault) for fault in faults]
-        report.findings += memory_findings(graph, answer["quadratic_bytes"], strides, settings.size, settings.batch)
-        if "deep copy" not in answer["passed"]:
-            report.unchecked["the other trials"] = "each needs a copy of the model"
-        elif any(fault["trial"] == "save" for fault in answer["faults"]):
-            report.unchecked["reload"] = "the model could not be saved"
-        if settings.cost and not self.measurable:
-            report.unchecked["cost"] = f"it would take too much memory at imgsz={settings.size}"
+    def judge_export(self, format: Format, outcome: ExportOutcome) -> None:
+        if outcome["verdict"] == "same":
+            self.passed.append(format)
+        elif outcome["verdict"] == "untestable":
+            self.unchecked[format] = outcome["detail"]
+        else:
+            self.findings.append(export_finding(self.graph, format, outcome))
+
+    def _has(self, kind: str) -> bool:
+        return any(finding.kind == kind for finding in self.findings)
+
+    def _source_findings(self, strides: wiring.Strides, calls: dict[int, list[object]]) -> list[Finding]:
+        if self.graph.has_own_numbering:
+            self.unchecked["row numbers and strides"] = "this fork numbers the rows behind a backbone its own way"
+        return list(source_findings(self.graph, self.subject.named, self.subject.base, strides, calls))
+
+    def _judge_failure(self, failure: BuildFailure, seen: list[SeenRow]) -> None:
+        stopping = [each for each in self.findings if each.kind in STOPS_BUILD and not each.warning]
+        failing_row = len(seen) if failure["row"] is None else failure["row"]
+        if not any(each.row is not None and each.row <= failing_row for each in stopping):
+            self.findings.append(explain_failure(self.graph, failure, seen))
+        self.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
+
+    def _judge_trials(self, results: TrialResults, strides: wiring.Strides) -> None:
+        settings = self.settings
+        self.passed += results["passed"]
+        self.unchecked |= results["untested"]
+        for fault in results["faults"]:
+            if not (fault["kind"] == "no gradient" and self._has("unread")):  # an unread row is the cause
+                self.findings.append(fault_finding(self.graph, fault))
+        self.findings += memory_findings(self.graph, results["quadratic_bytes"], strides, settings.size, settings.batch)
+        if not self.runs_at_full_size:
+            for skipped in ("cost", *settings.formats) if settings.cost else settings.formats:
+                self.unchecked[skipped] = f"it would take too much memory at imgsz={settings.size}"

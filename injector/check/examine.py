@@ -1,80 +1,120 @@
-"""Check models: first from the source alone, then in two child processes that all the models share."""
+"""Check models: from their source, and in probes that all the models share."""
 
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from yoloinject.check.case import Case, Settings, Subject
+from yoloinject.check.case import Case, Settings, Subject, unreadable_report
 from yoloinject.check.failures import INCOMPLETE
-from yoloinject.check.findings import Finding, Report, merged
+from yoloinject.check.findings import Finding, Report
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
 from yoloinject.probe_runner import ProbeFailure, run_probe
-from yoloinject.probes.messages import Probe
+from yoloinject.probes.messages import Config
+from yoloinject.probes.messages.trials import (
+    BUILD_AND_TRY,
+    EXPORT_AND_RUN,
+    RELOAD_AND_COST,
+    ExportJob,
+    ExportOutcome,
+    ExportRequest,
+    ReloadRequest,
+    TryRequest,
+)
+from yoloinject.progress import Progress, Step, ignore
 
 __all__ = ["Settings", "Subject", "check_models"]
 
 SECONDS_PER_MODEL = 600
+SECONDS_PER_EXPORT = 1800  # finding the row of a fault takes up to eight
 
 
 def check_models(
-    checkout: Checkout, subjects: Sequence[Subject], python: Path, settings: Settings | None = None
+    checkout: Checkout,
+    subjects: Sequence[Subject],
+    python: Path,
+    settings: Settings | None = None,
+    progress: Progress = ignore,
 ) -> list[Report]:
-    """Return a report for each model. It has a fault if its `errors` are not empty."""
+    """Return a report for each model."""
     settings = settings or Settings()
     with tempfile.TemporaryDirectory() as scratch:
-        cases = [
-            Case(checkout, subject, python, settings, Path(scratch, f"{number}.pt"))
-            for number, subject in enumerate(subjects)
-        ]
-        for case, answer in zip(cases, _try_out(checkout, cases, python), strict=True):
-            case.judge(answer)
-        _reload_and_measure(checkout, [case for case in cases if case.built], python, settings)
-    for case in cases:
-        case.report.findings = merged(case.report.findings)
-    return [case.report for case in cases]
+        try:
+            checkout.parser  # noqa: B018 - reading it is what refuses
+            cases = [
+                Case(checkout, subject, python, settings, Path(scratch, f"{number}.pt"))
+                for number, subject in enumerate(subjects)
+            ]
+        except Refusal as refusal:
+            return [unreadable_report(subject, refusal) for subject in subjects]
+        if cases:
+            progress(Step("build", ", ".join(subject.model.name for subject in subjects)))
+            _build_and_try(checkout, cases, python)
+        _reload_and_measure(checkout, cases, python, settings)
+
+    exports = [(case, format) for case in cases if case.runs_at_full_size for format in settings.formats]
+    if exports:
+        progress(Step("export", ", ".join(settings.formats)))
+        jobs = [ExportJob(config=case.job["config"], format=format, size=settings.size) for case, format in exports]
+        for (case, format), outcome in zip(exports, _export_and_run(checkout, jobs, python), strict=True):
+            case.judge_export(format, outcome)
+    return [case.report() for case in cases]
 
 
-def _try_out(checkout: Checkout, cases: Sequence[Case], python: Path) -> list[dict[str, Any]]:
-    if not any(case.graph for case in cases):
-        return [{} for _ in cases]
-    request = {"jobs": [case.job for case in cases]}
+def _build_and_try(checkout: Checkout, cases: Sequence[Case], python: Path) -> None:
+    request = TryRequest(jobs=[case.job for case in cases])
     try:
-        reply = run_probe(
-            Probe[Any, Any]("trials.first"), request, checkout.package, python, SECONDS_PER_MODEL * len(cases)
-        )
+        answer = run_probe(BUILD_AND_TRY, request, checkout.package, python, SECONDS_PER_MODEL * len(cases))
     except ProbeFailure as failure:
-        if len(cases) > 1:  # one model has brought the process down, and the others deserve an answer
-            return [_try_out(checkout, [case], python)[0] for case in cases]
-        cure = "Give --python an interpreter with torch, or look for a layer that needs very much memory"
-        return [{"finding": Finding("process", f"{python} gave no answer: {failure.error}", cure)}]
-    if error := reply.get("import_error"):
+        if len(cases) == 1:
+            cure = "Give --python an interpreter with torch, or look for a layer that needs very much memory"
+            cases[0].judge_source_alone(Finding("process", f"{python} gave no answer: {failure.error}", cure))
+        else:  # one model has brought the process down, and the others deserve an answer
+            for case in cases:
+                _build_and_try(checkout, [case], python)
+        return
+    if error := answer["import_error"]:
         cure = INCOMPLETE if "nn/" in error else "Correct that, or choose another interpreter with --python"
-        return [{"finding": Finding("import", f"the checkout cannot be imported: {error}", cure)}] * len(cases)
-    return list(reply["models"])
+        for case in cases:
+            case.judge_source_alone(Finding("import", f"the checkout cannot be imported: {error}", cure))
+        return
+    for case, tried in zip(cases, answer["models"], strict=True):
+        case.judge(tried)
 
 
 def _reload_and_measure(checkout: Checkout, cases: Sequence[Case], python: Path, settings: Settings) -> None:
-    saved = [case for case in cases if "save" in case.answer["passed"]]
-    measured = [case for case in cases if settings.cost and case.measurable]
-    configs: list[dict[str, Any]] = []
-    for model in (model for case in measured for model in (case.subject.model, case.subject.base)):
-        configs += [model.config] if model and model.config not in configs else []
-    if not saved and not configs:
+    saved = [case for case in cases if case.results and case.results["saved"]]
+    measured = [case for case in cases if settings.cost and case.runs_at_full_size]
+    if not saved and not measured:
         return
+    configs: list[Config] = []  # each only once, since variants share their base
+    for case in measured:
+        for model in (case.subject.model, case.subject.base):
+            if model and model.config not in configs:
+                configs.append(model.config)
     checkpoints = [str(case.saved) for case in saved]
-    request = {"checkpoints": checkpoints, "configs": configs, "size": settings.size, "batch": settings.batch}
+    request = ReloadRequest(checkpoints=checkpoints, configs=configs, size=settings.size, batch=settings.batch)
     try:
-        reply = run_probe(
-            Probe[Any, Any]("trials.second"), request, checkout.package, python, SECONDS_PER_MODEL * len(cases)
-        )
+        answer = run_probe(RELOAD_AND_COST, request, checkout.package, python, SECONDS_PER_MODEL * len(cases))
     except ProbeFailure as failure:
-        for case in cases:
-            case.report.unchecked["reload and cost"] = failure.error
+        for case in (*saved, *measured):
+            case.unchecked["reload and cost"] = failure.error
         return
-    for case, fault in zip(saved, reply["reloads"], strict=True):
+    for case, fault in zip(saved, answer["reloads"], strict=True):
         case.judge_reload(fault)
     for case in measured:
-        case.report.cost = reply["costs"][configs.index(case.subject.model.config)]
+        case.cost = answer["costs"][configs.index(case.subject.model.config)]
         if case.subject.base:
-            case.report.base_cost = reply["costs"][configs.index(case.subject.base.config)]
+            case.base_cost = answer["costs"][configs.index(case.subject.base.config)]
+
+
+def _export_and_run(checkout: Checkout, jobs: list[ExportJob], python: Path) -> list[ExportOutcome]:
+    try:
+        return run_probe(
+            EXPORT_AND_RUN, ExportRequest(jobs=jobs), checkout.package, python, SECONDS_PER_EXPORT * len(jobs)
+        )
+    except ProbeFailure as failure:
+        if len(jobs) == 1:
+            return [{"verdict": "export", "row": None, "detail": failure.error}]
+    # One converter has brought the process down, and the other exports deserve an answer.
+    return [_export_and_run(checkout, [job], python)[0] for job in jobs]

@@ -1,17 +1,16 @@
 """Say why a model did not build. The row that raises is often only the first to suffer from an earlier one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 from yoloinject.check.arguments import positional
-from yoloinject.check.findings import Finding, at
+from yoloinject.check.findings import Finding, at, row_of
 from yoloinject.check.names import unknown_name
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.stock_blocks import NOT_ONE_MAP
-
-Observed = Mapping[int, Mapping[str, Any]]  # for each row, what probes/trials/building.py saw of it
+from yoloinject.probes.messages.trials import BuildFailure, SeenRow
 
 OWN_BRANCH = "Give it a branch in parse_model"
 INCOMPLETE = "Paste or install what it names too: the class needs more than was copied"
@@ -28,14 +27,14 @@ CURES = (
 )
 
 
-def explain_failure(graph: Graph, failure: Mapping[str, Any], observed: Observed) -> Finding:
+def explain_failure(graph: Graph, failure: BuildFailure, observed: Sequence[SeenRow]) -> Finding:
     error = failure["error"]
-    if failure["row"] is None or failure["row"] >= len(graph.rows):
+    row = row_of(graph, failure["row"])
+    if not row:
         return at(None, "build", f"building raises {error}", "Check the yaml's top-level keys, and its last row")
-    row = graph.rows[failure["row"]]
-    call = observed.get(row.index, {}).get("call")
+    call = observed[row.index]["call"]
     if call is None and re.match(rf"(KeyError|AttributeError).*'{re.escape(row.module.split('.')[-1])}'", error):
-        return unknown_name(graph.checkout, row)
+        return unknown_name(graph, row)
     for pattern, kind, cure in CURES:
         if re.search(pattern, error):
             return at(row, kind, f"it raises {error}", cure)
@@ -49,23 +48,24 @@ def explain_failure(graph: Graph, failure: Mapping[str, Any], observed: Observed
     return _wrong_call(graph, row, call, error, observed)
 
 
-def _earlier_fault(graph: Graph, failing: Row, observed: Observed) -> Finding | None:
+def _earlier_fault(graph: Graph, failing: Row, observed: Sequence[SeenRow]) -> Finding | None:
     for row in graph.rows[: failing.index]:
-        seen = observed.get(row.index, {})
+        seen = observed[row.index]
         if graph.is_a(row, NOT_ONE_MAP | {"TorchVision"}):
             continue
-        if "returns" in seen and row.index in failing.inputs:
+        if seen["returns"] and row.index in failing.inputs:
             cause = f"it returns a {seen['returns']}, but row {failing.index} expects one tensor"
             return at(row, "outputs", cause, "Return one map, or pick one with an Index row")
-        if seen.get("stride") and seen.get("recorded_width") not in (None, seen["shape"][0]):
+        if seen["stride"] and seen["shape"] and seen["recorded_width"] not in (None, seen["shape"][0]):
             cause = f"it gives {seen['shape'][0]} channels, but parse_model records {seen['recorded_width']}"
             return at(row, "width", f"{cause}, so row {failing.index} fails", f"{OWN_BRANCH} that sets c2")
     return None
 
 
-def _wrong_call(graph: Graph, row: Row, call: list[Any], error: str, observed: Observed) -> Finding:
+def _wrong_call(graph: Graph, row: Row, call: list[Any], error: str, observed: Sequence[SeenRow]) -> Finding:
     parser, parameters = graph.checkout.parser, positional(graph, row)
-    width = observed.get(row.inputs[0], {}).get("shape", [None])[0]
+    input_shape = observed[row.inputs[0]]["shape"] if 0 <= row.inputs[0] < row.index else None
+    width = input_shape[0] if input_shape else None
     listed = parser.main.naming(row.module)
     if not listed and width and call and type(call[0]) is int and call[0] != width and "." not in row.module:
         cause = f"it is built for {call[0]} channels, as written, but its input has {width} at this scale"

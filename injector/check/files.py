@@ -1,19 +1,17 @@
 """What ultralytics makes of the file's name: the file that it opens, the scale, and the kind of model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from yoloinject.check.findings import Finding, at
 from yoloinject.console import shown
 from yoloinject.model.document import line_of
 from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
+from yoloinject.model.heads import FAMILIES
 from yoloinject.model.lookup import Model
+from yoloinject.probes.messages.trials import LoadedByName
 from yoloinject.variants.naming import default_name
-
-# The word in a file's name that picks a model class, and the head which that class needs.
-FAMILY_HEADS = {"rtdetr": "rtdetr", "-world": "world", "yoloe": "yoloe"}
 
 
 def name_findings(graph: Graph, named: Path) -> Iterator[Finding]:
@@ -28,10 +26,10 @@ def name_findings(graph: Graph, named: Path) -> Iterator[Finding]:
     yield from _family(loader, graph, named)
 
 
-def loader_findings(model: Model, named: Path, loaded: Mapping[str, Any]) -> Iterator[Finding]:
+def loader_findings(model: Model, named: Path, loaded: LoadedByName) -> Iterator[Finding]:
     """Hold what was read from the checkout's source against what its loader really did."""
     cure = "Rename the file, or mend yaml_model_load in nn/tasks.py"
-    if "error" in loaded:
+    if loaded["error"]:
         yield Finding("file", f"given model={named}, ultralytics' loader raises {loaded['error']}", cure)
     elif loaded["rows"] != [row[:3] for row in model.config["backbone"] + model.config["head"]]:
         yield Finding("file", f"given model={named}, ultralytics' loader returns other rows than this file's", cure)
@@ -41,12 +39,10 @@ def loader_findings(model: Model, named: Path, loaded: Mapping[str, Any]) -> Ite
 
 def _scale(loader: Loader, model: Model) -> Iterator[Finding]:
     document = model.document
-    key = document.config.get("scale")
-    if document.scales and key and key != model.scale:
-        cause = f"`scale: {key}` is ignored: ultralytics goes by the file's name, and builds scale {model.scale}"
-        cure = f"Put the letter in the name, as in yolo11{key}-mine.yaml"
-        yield Finding("scale", cause, cure, line=line_of(document.nodes["scale"]))
-    elif len(document.scales) > 1 and not (key or model.letter or model.base or document.path in loader.yamls):
+    scale_is_chosen = document.config.get("scale") or model.letter or model.base or document.path in loader.yamls
+    if ignored := model.ignored_scale:
+        yield Finding("scale", ignored.cause, ignored.cure.rstrip("."), line=line_of(document.nodes["scale"]))
+    elif len(document.scales) > 1 and not scale_is_chosen:
         cause = f"the file's name gives no scale, so ultralytics builds the first one, {model.scale}"
         example = default_name(loader, Model("yolo11", document, ""), ["mine"])
         cure = f"To choose, put the letter in the name, as in {example}"
@@ -54,13 +50,15 @@ def _scale(loader: Loader, model: Model) -> Iterator[Finding]:
 
 
 def _family(loader: Loader, graph: Graph, named: Path) -> Iterator[Finding]:
-    head, words = graph.rows[-1], loader.family_words(named)
-    lineage = " ".join(graph.checkout.lineage(head.module)).lower()
-    for word in sorted(words):
-        if FAMILY_HEADS.get(word, word) not in lineage and (word in FAMILY_HEADS or "sam" in word or "nas" in word):
+    row, words = graph.rows[-1], loader.family_words(named)
+    head = graph.head(row)
+    family = head.family if head else ""
+    for word in sorted(words - {family}):
+        is_pasted_head = word.strip("-") in row.module.lower()
+        if (word in FAMILIES or "sam" in word or "nas" in word) and not is_pasted_head:
             cause = f"`yolo` picks another kind of model for a file with {word!r} in its name"
-            yield at(head, "head", cause, "Rename the file")
-    for word, kind in FAMILY_HEADS.items():
-        if kind in lineage and word not in words and loader.family_words(Path(f"a{word}.yaml")):
-            cause = f"this head needs its own model class, which `yolo` picks only by {word!r} in the file's name"
-            yield at(head, "head", cause, "Put that in the name, or load the file with that class", warning=True)
+            yield at(row, "head", cause, "Rename the file")
+    goes_by_name = family and loader.family_words(Path(f"a{family}.yaml"))
+    if goes_by_name and family not in words:
+        cause = f"this head needs its own model class, which `yolo` picks only by {family!r} in the file's name"
+        yield at(row, "head", cause, "Put that in the name, or load the file with that class", warning=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph
+from yoloinject.probes.messages.trials import ModelCost
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ def at(row: Row | None, kind: str, cause: str, cure: str, *, warning: bool = Fal
     return Finding(kind, cause, cure, row.index, row.module, row.line, warning)
 
 
+def row_of(graph: Graph, index: int | None) -> Row | None:
+    """Return the row that a probe blames, if it blames one that the yaml has."""
+    return graph.rows[index] if index is not None and index < len(graph.rows) else None
+
+
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """Put findings in the order of the file, and say once what holds for several rows of one module."""
     first: dict[tuple[str, str, str], Finding] = {}
@@ -41,14 +47,20 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
+    """All that was found on one model. `check --json` prints these fields."""
+
     findings: list[Finding] = field(default_factory=list)
     passed: list[str] = field(default_factory=list)  # the trials that found nothing
     unchecked: dict[str, str] = field(default_factory=dict)  # what was not tried, and why
-    cost: dict[str, Any] | None = None  # as probes/trials/second.py gives it
-    base_cost: dict[str, Any] | None = None
+    cost: ModelCost | None = None
+    base_cost: ModelCost | None = None
 
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if not finding.warning]
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors

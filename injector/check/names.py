@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from yoloinject.catalogue.entries import explain_name, owner_of
 from yoloinject.check.findings import Finding, at
+from yoloinject.check.origins import add_command, is_wired_stock_class, need_for
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import CATALOGUE
 from yoloinject.errors import did_you_mean
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
+from yoloinject.model.header import Need
 
 # Stock blocks that older releases lack, by the family that brought them.
 FAMILIES = {
@@ -30,28 +33,43 @@ def name_findings(graph: Graph) -> Iterator[Finding]:
         if "." in row.module or row.module in graph.model.config:
             continue  # torch's own, or a fork's indirection: only building can tell
         if not checkout.names.definition(checkout.tasks, row.module):
-            yield unknown_name(checkout, row)
+            yield unknown_name(graph, row)
         else:
             yield from _other_block(checkout, row)
 
 
-def unknown_name(checkout: Checkout, row: Row) -> Finding:
-    name, cause = row.module, "nn/tasks.py knows no such name"
-    if family := next((family for family, names in FAMILIES.items() if name in names), None):
-        cause = f"this block came with {family}, and ultralytics {checkout.version} does not have it"
-        cure = "Upgrade the checkout, or start from one of its own yamls"
-    elif name in checkout.injected_classes:
-        cure = "It is injected but no longer wired: run `yoloinject sync`"
-    elif renamed := [each for each, (record, _) in checkout.injected_classes.items() if each == record.prefix + name]:
-        cure = f"It was injected with a prefix: write {renamed[0]}"
-    elif (file := _defining_file(checkout, name)) and not owner_of(name):
+def unknown_name(graph: Graph, row: Row) -> Finding:
+    checkout, name, cause = graph.checkout, row.module, "nn/tasks.py knows no such name"
+    if name in checkout.injected_classes:
+        return at(row, "name", cause, "It is injected but no longer wired: run `yoloinject sync`")
+    if need := need_for(graph.model, name):
+        return at(row, "name", cause, f"Run {add_command(need)}, which the yaml was written for")
+    for trace in checkout.traces.values():
+        if name in trace.names and trace.source:
+            lost = Need(trace.key, "", trace.source, trace.names)
+            cure = "`yoloinject sync`" if trace.source == CATALOGUE else add_command(lost)
+            return at(row, "name", cause, f"Its injected file has been lost: run {cure}")
+    for family, names in FAMILIES.items():
+        if name in names:
+            cause = f"this block came with {family}, and ultralytics {checkout.version} does not have it"
+            return at(row, "name", cause, "Upgrade the checkout, or start from one of its own yamls")
+    for prefixed, (record, _) in checkout.injected_classes.items():
+        if prefixed == record.prefix + name:
+            return at(row, "name", cause, f"It was injected with a prefix: write {prefixed}")
+    if (file := _defining_file(checkout, name)) and not is_wired_stock_class(name):
         cause = f"{file} defines this class, but nn/tasks.py does not import it"
-        cure = "Import it there, and give it a rule in parse_model"
-    else:
-        known = [*_layers(checkout), "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
-        own = " Inject your class with `yoloinject add FILE.py`: a name that a script sets does not reach the parser"
-        cure = (explain_name(name) or did_you_mean(name, known) or own).strip().rstrip(".")
-    return at(row, "name", cause, cure)
+        return at(row, "name", cause, "Import it there, and give it a rule in parse_model")
+    return at(row, "name", cause, _guessed_cure(checkout, name))
+
+
+def _guessed_cure(checkout: Checkout, name: str) -> str:
+    """Nothing says whose class this is. The catalogue's would load the user's weights, and compute something else."""
+    if entry := owner_of(name):
+        own = f"If the class is your own, run `yoloinject add FILE.py`, with `--key {entry.key}` if it had that key"
+        return f"{own}. If not: {explain_name(name).strip().rstrip('.')}"
+    known = [*_layers(checkout), "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
+    own = "Inject your class with `yoloinject add FILE.py`: a name that a script sets does not reach the parser"
+    return did_you_mean(name, known).strip() or own
 
 
 def _layers(checkout: Checkout) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from yoloinject.check import files, names, wiring
 from yoloinject.check.arguments import argument_findings
 from yoloinject.check.findings import Finding
+from yoloinject.check.origins import origin_findings
 from yoloinject.check.registration import registration_findings
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
@@ -19,18 +20,14 @@ def source_findings(
     if named:
         yield from files.name_findings(graph, named)
     yield from names.name_findings(graph)
+    yield from origin_findings(graph)
     unregistered = list(registration_findings(graph))
     yield from unregistered
     # Where the parser treats a class wrongly, the row's arguments are not to blame.
     blamed = {each.row for each in unregistered}
     yield from (each for each in argument_findings(graph, calls) if each.row not in blamed)
     yield from wiring.input_findings(graph)
-    if not has_own_numbering(graph):
-        yield from wiring.reference_findings(graph.model.document)
+    if not graph.has_own_numbering:
+        yield from wiring.reference_findings(graph)
         base_strides = Graph(graph.checkout, base, graph.python).known_strides if base else None
         yield from wiring.stride_findings(graph, strides, base_strides)
-
-
-def has_own_numbering(graph: Graph) -> bool:
-    """Tell whether the first row may be a whole backbone, behind which some forks skip row numbers."""
-    return graph.checkout.parser.offsets_numbers and not graph.checkout.parser.scales_width(graph.rows[0].module)

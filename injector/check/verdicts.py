@@ -1,14 +1,15 @@
 """Put into words what the trials in the child process found."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from yoloinject.check.findings import Finding, at
+from yoloinject.check.findings import Finding, at, row_of
+from yoloinject.edits import muon
 from yoloinject.model.graph import FINE_STRIDE, Graph
+from yoloinject.probes.messages.trials import FaultKind, FoundFault
 
 FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"
 # The cause and the cure for each kind of fault. {} is the trial's detail.
-VERDICTS = {
+VERDICTS: dict[FaultKind, tuple[str, str]] = {
     "no channels": ("{} has no elements at this width", "Clamp the reduced width with max(..., 1)"),
     "unchanged": (
         "with these arguments it is a plain {}, and holds nothing new",
@@ -18,6 +19,17 @@ VERDICTS = {
     "batch of one": (
         "it normalises a 1×1 map, which fails in training on a batch of one image",
         "Drop that batch norm, or use GroupNorm or LayerNorm",
+    ),
+    "loss": ("the loss {}", "Give the head the outputs that this task's loss expects, or correct the loss"),
+    "not finite": ("in training its output is not finite, so the loss is NaN", "Guard its divisions, roots and logs"),
+    "optimizer": ("the optimizer {}", "Store that weight in a plain dense form, or train with another `optimizer=`"),
+    "muon": (
+        "MuSGD, which optimizer=auto may pick, fails on {}: this trainer gives it to Muon, which needs 2-D or 4-D",
+        f"In {muon.TRAINER}, change `{muon.FAULTY}` to `{muon.CORRECTED}`",
+    ),
+    "not trained": (
+        "this trainer leaves {} out of the optimizer, so training never changes it",
+        "Upgrade the checkout, or keep each parameter as the `weight` or `bias` of a module",
     ),
     "backward": ("its backward pass raises {}", "Replace in-place operations such as += with plain ones"),
     "no gradient": (
@@ -53,14 +65,6 @@ VERDICTS = {
     ),
     "half values": ("in half precision its output is wrong or not finite", FLOAT32),
     "autocast": ("under autocast its {} is not finite, which gives a NaN loss with amp=True", FLOAT32),
-    "onnx export": (
-        "it does not export to ONNX: {}",
-        "Use operators that ONNX has; adaptive pooling needs a size that divides its input's",
-    ),
-    "onnx values": (
-        "onnxruntime computes another output than torch",
-        "Avoid Python numbers and branches that depend on a tensor's values: tracing freezes them",
-    ),
 }
 WARNINGS = {"frozen", "not repeatable"}
 # The cure for an exception, by the trial that met it.
@@ -73,8 +77,8 @@ AFTER_ERROR = {
 MUCH_MEMORY = 4e9
 
 
-def fault_finding(graph: Graph, fault: Mapping[str, Any]) -> Finding:
-    row = graph.rows[fault["row"]] if fault["row"] in range(len(graph.rows)) else None
+def fault_finding(graph: Graph, fault: FoundFault) -> Finding:
+    row = row_of(graph, fault["row"])
     kind = fault["kind"]
     if kind == "raises":
         cure = AFTER_ERROR.get(fault["trial"], "Correct the class")
@@ -82,6 +86,8 @@ def fault_finding(graph: Graph, fault: Mapping[str, Any]) -> Finding:
     cause, cure = VERDICTS[kind]
     if kind == "unchanged" and row and graph.arguments_by_name(row).get("c3k") is False:
         cure = "Its module may sit only in a C3k: set the second argument to True, or write the plain block"
+    if kind == "muon" and row and row.module in graph.checkout.injected_classes:
+        cure = f"Run `yoloinject sync`, which corrects that line of {muon.TRAINER}"
     return at(row, kind, cause.format(fault["detail"]), cure, warning=kind in WARNINGS)
 
 

@@ -6,26 +6,32 @@ from collections.abc import Iterator, Sequence
 from yoloinject.check.findings import Finding, at
 from yoloinject.model.document import Document, Row
 from yoloinject.model.graph import Graph
+from yoloinject.model.heads import HEADS
 
 Strides = Sequence[float | None]
 
 RENUMBER = "If you inserted or removed a row, renumber every later `from`"
 RESTORE = "If a block replaced a stride-2 Conv, put the Conv back and add the block as a row of its own"
 KEEP_STRIDE = "if you replaced one, keep its stride"
-HEAD_WORDS = re.compile("detect|segment|pose|obb|classify|decoder|head|depth", re.IGNORECASE)
 STAGE_COMMENT = re.compile(r"#.*\bP\d/(\d+)")
-ONE_INPUT_PER_LEVEL = {"Detect", "Segment", "Pose", "OBB", "v10Detect", "Segment26", "Pose26", "OBB26"}
+HEADS_OF_LEVELS = {name for name, head in HEADS.items() if head.reads_levels}
 USUAL_DEEPEST_STRIDE = 32
 
 
-def reference_findings(document: Document) -> Iterator[Finding]:
-    rows, read = document.rows, {source for row in document.rows for source in row.inputs}
-    stray = [(row, source) for row in rows for source in row.inputs if not -(row.index == 0) <= source < row.index]
-    for row, source in stray:
-        yield at(row, "index", f"it reads row {source}, which does not come before it", RENUMBER)
-    for row in rows[:-1] if not stray else ():
+def index_findings(document: Document) -> Iterator[Finding]:
+    for row in document.rows:
+        for source in row.stray_inputs:
+            yield at(row, "index", f"it reads row {source}, which does not come before it", RENUMBER)
+
+
+def reference_findings(graph: Graph) -> Iterator[Finding]:
+    if stray := list(index_findings(graph.model.document)):
+        yield from stray
+        return  # the row that was meant is unread too
+    read = {source for row in graph.rows for source in row.inputs}
+    for row in graph.rows[:-1]:
         # ImagePoolingAttn works on the text, and a model may have several heads.
-        if row.index not in read and row.module != "ImagePoolingAttn" and not HEAD_WORDS.search(row.module):
+        if row.index not in read and row.module != "ImagePoolingAttn" and not graph.may_be_head(row):
             yield at(row, "unread", "no row reads its output, so it has no effect", RENUMBER)
 
 
@@ -37,9 +43,9 @@ def input_findings(graph: Graph) -> Iterator[Finding]:
         several = isinstance(row.sources, list)
         if several and parser.scales_width(row.module):
             yield at(row, "inputs", "it takes one input, but `from` is a list", "Join the inputs with Concat first")
-        elif not several and graph.is_a(row, {"Concat", "Detect", "RTDETRDecoder"}):
+        elif not several and graph.is_a(row, {"Concat", *HEADS_OF_LEVELS}):
             yield at(row, "inputs", "it takes a list of inputs", f"Write `from` as a list, such as [{row.sources}]")
-        if graph.is_a(row, {"C2fAttn"}) and not graph.is_a(head, {"WorldDetect"}) and head.module == "Detect":
+        if graph.is_a(row, {"C2fAttn"}) and head.module == "Detect":
             cause = "this block belongs to text-guided models, and needs the text as a second input"
             cure = "For attention in a plain detector use a block from `yoloinject list`, such as C2f_SA"
             yield at(row, "inputs", cause, cure)
@@ -60,7 +66,8 @@ def stride_findings(graph: Graph, strides: Strides, base: Strides | None) -> Ite
             else:
                 yield at(row, "stride", f"its inputs differ in stride: {listed}", f"{RENUMBER}; {KEEP_STRIDE}")
             return  # every later stride is in doubt
-        if row.module in ONE_INPUT_PER_LEVEL and len(set(found)) < len(found):
+        # A derived head may read its inputs in a way of its own, such as two for each level.
+        if row.module in HEADS_OF_LEVELS and len(set(found)) < len(found):
             yield at(row, "stride", f"two of its inputs have the same stride: {listed}", RENUMBER)
     if all(strides[source] for source in head.inputs if 0 <= source < head.index):
         yield from _lost_stride(graph, strides, base)

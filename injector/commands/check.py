@@ -1,36 +1,32 @@
-import contextlib
-import copy
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
+from yoloinject.check.case import Settings
 from yoloinject.check.costs import cost_lines
-from yoloinject.check.examine import Settings, Subject, check_models
-from yoloinject.check.findings import Finding, Report
-from yoloinject.checkout.checkout import Checkout
+from yoloinject.check.run import CheckedModel, check
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy
 from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
-from yoloinject.console import command_line, say, shown, warn
-from yoloinject.errors import Refusal
-from yoloinject.interpreter import can_import
-from yoloinject.model.document import Malformed
-from yoloinject.model.lookup import SUFFIXES, Model, load_model
+from yoloinject.console import say, shown, warn
 
 
 @click.command("check")
 @click.argument("words", metavar="MODEL...", nargs=-1, required=True, shell_complete=completion.models)
-@click.option("--onnx", is_flag=True, help="Also export to ONNX, and compare in onnxruntime.")
+@click.option("--onnx", is_flag=True, help="Also export to ONNX, run the result, and compare it with torch.")
+@click.option("--ncnn", is_flag=True, help="Also export to NCNN, run the result, and compare it with torch.")
+@click.option("--openvino", is_flag=True, help="Also export to OpenVINO, run the result, and compare it with torch.")
+@click.option("--torchscript", is_flag=True, help="Also export to TorchScript, run it, and compare it with torch.")
 @click.option(
     "--base",
     metavar="MODEL",
     shell_complete=completion.models,
     help="The model to compare strides and cost with.  [default: the one that a variant was written from]",
 )
-@click.option("--imgsz", default=640, show_default=True, type=click.IntRange(32, 2048), help="The size for the cost.")
+@click.option("--imgsz", default=640, show_default=True, help="The image size for the cost and the exports.")
 @click.option("--no-cost", is_flag=True, help="Look for faults only.")
 @target_option
 @python_option
@@ -38,6 +34,9 @@ from yoloinject.model.lookup import SUFFIXES, Model, load_model
 def command(
     words: tuple[str, ...],
     onnx: bool,
+    ncnn: bool,
+    openvino: bool,
+    torchscript: bool,
     base: str | None,
     imgsz: int,
     no_cost: bool,
@@ -54,88 +53,59 @@ def command(
       yoloinject check yolo11n-cot.yaml
       yoloinject check mine.yaml --base yolo11n --onnx
     """
-    if imgsz % 32:
-        raise Refusal(f"--imgsz {imgsz} is no multiple of 32", f"Try {round(imgsz / 32) * 32}.")
-    if onnx and not (can_import(python, "onnx") and can_import(python, "onnxruntime")):
-        install = command_line(python, "-m", "pip", "install", "onnx", "onnxruntime")
-        raise Refusal("--onnx needs onnx and onnxruntime", f"Run: {install}")
-    checkout, settings = open_checkout(target, python), Settings(onnx, not no_cost, imgsz)
-    baseline = load_model(checkout, base) if base else None
-    subjects, reports = {}, {}
-    for word in words:
-        try:
-            subjects[word] = _subject(checkout, word, baseline)
-        except Malformed as fault:
-            finding = Finding("malformed", fault.fault, fault.cure.rstrip("."), line=fault.line)
-            reports[word] = Report([finding], unchecked={"everything else": "the file cannot be read"})
-    reports |= zip(subjects, check_models(checkout, list(subjects.values()), python, settings), strict=True)
-
-    ordered = [(word, subjects.get(word), reports[word]) for word in dict.fromkeys(words)]
+    checkout = open_checkout(target, python)
+    result = check(
+        checkout,
+        python,
+        *words,
+        onnx=onnx,
+        ncnn=ncnn,
+        openvino=openvino,
+        torchscript=torchscript,
+        base=base,
+        imgsz=imgsz,
+        cost=not no_cost,
+    )
+    for warning in result.warnings:
+        warn(warning)
     if as_json:
-        click.echo(json.dumps([_as_json(*each) for each in ordered], indent=2))
+        click.echo(json.dumps([_as_json(model) for model in result.models], indent=2))
     else:
-        click.echo("\n\n".join("\n".join(_lines(*each, settings)) for each in ordered))
+        click.echo("\n\n".join("\n".join(_lines(model, result.settings)) for model in result.models))
     if explain_copy(checkout.package, python):
         say("The workers of a training on several GPUs start in another folder, and may import that other copy too.")
-    if any(report.errors for report in reports.values()):
+    if not result.ok:
         raise click.exceptions.Exit(1)
 
 
-def _subject(checkout: Checkout, word: str, base: Model | None) -> Subject:
-    if word.lower().endswith(".pt"):
-        raise Refusal(
-            f"{word} is a checkpoint",
-            "Training from it builds the yaml stored inside it, whatever you have edited. "
-            "Check your yaml, and give that its weights with `yoloinject weights`.",
-        )
-    model = load_model(checkout, word)
-    if not base and model.base:
-        base = _recorded_base(checkout, model)
-    suffix = Path(word).suffix if word.lower().endswith(SUFFIXES) else ".yaml"
-    return Subject(model, Path(word).with_name(model.name + suffix), base and _in_step(base, model))
-
-
-def _recorded_base(checkout: Checkout, model: Model) -> Model | None:
-    for word in (str(model.base), str(model.document.path.parent / Path(str(model.base)).name)):
-        with contextlib.suppress(Refusal):
-            return load_model(checkout, word)
-    warn(f"{model.name} was written from {model.base}, which is not here. Name it with --base to compare the two.")
-    return None
-
-
-def _in_step(base: Model, model: Model) -> Model:
-    """Give the base the model's scale and class count, so that only the rows account for a difference in cost."""
-    document = copy.copy(base.document)
-    document.config = document.config | ({"nc": model.config["nc"]} if "nc" in model.config else {})
-    if model.scale == base.scale or model.scale not in document.scales:
-        return Model(base.name, document, base.letter)
-    return Model(f"{base.name} at scale {model.scale}", document, model.scale)
-
-
-def _lines(word: str, subject: Subject | None, report: Report, settings: Settings) -> list[str]:
-    file, lines = shown(subject.model.document.path) if subject else word, []
+def _lines(checked: CheckedModel, settings: Settings) -> Iterator[str]:
+    subject, report = checked.subject, checked.report
+    file = shown(subject.model.document.path) if subject else checked.word
     if subject:
         scale = f" at scale {subject.model.scale}" if subject.model.document.scales else ""
-        lines.append(click.style(f"{subject.model.name}: {file}{scale}", bold=True))
+        yield click.style(f"{subject.model.name}: {file}{scale}", bold=True)
     for finding in report.findings:
+        place = f"{file}:{finding.line}" if finding.line else file
         level = click.style("warning", fg="yellow") if finding.warning else click.style("error", fg="red")
-        lines.append(f"{file}{f':{finding.line}' if finding.line else ''}: {level}: {finding}")
+        yield f"{place}: {level}: {finding}"
     if report.passed:
-        lines.append(f"Passed, on the CPU: {', '.join(report.passed)}.")
-    lines += [f"Not checked: {what} ({why})." for what, why in report.unchecked.items()]
-    if not report.errors:
-        lines.append(f"No errors{' in what was checked' * bool(report.unchecked)}.")
+        yield f"Passed, on the CPU: {', '.join(report.passed)}."
+    for what, why in report.unchecked.items():
+        yield f"Not checked: {what} ({why})."
+    if report.ok:
+        yield "No errors in what was checked." if report.unchecked else "No errors."
     if subject and report.cost:
-        lines += ["", *cost_lines(subject, report.cost, report.base_cost, settings)]
-    return lines
+        yield ""
+        yield from cost_lines(subject, report.cost, report.base_cost, settings)
 
 
-def _as_json(word: str, subject: Subject | None, report: Report) -> dict[str, Any]:
+def _as_json(checked: CheckedModel) -> dict[str, object]:
+    subject = checked.subject
     return {
-        "model": word,
-        "file": str(subject.model.document.path) if subject else word,
-        "scale": (subject and subject.model.scale) or None,
-        "base": subject and subject.base and subject.base.name,
-        "ok": not report.errors,
-        **asdict(report),
+        "model": checked.word,
+        "file": str(subject.model.document.path) if subject else checked.word,
+        "scale": subject.model.scale if subject and subject.model.scale else None,
+        "base": subject.base.name if subject and subject.base else None,
+        "ok": checked.report.ok,
+        **asdict(checked.report),
     }

@@ -14,20 +14,11 @@ from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from .models import count_parameters, fused_copy, input_channels
+from .row_hooks import after_each_row
 
 LATENCY_SECONDS = 1.0
 FEW_PASSES, MAX_PASSES = 5, 100
 OVERTIME = 2  # a slow model gets this many times as long, since the median of a few passes is unsteady
-
-
-def measure_cost(model: Any, size: int = 640, batch: int = 16) -> dict[str, Any]:
-    """Return every figure, with `batch` counting only for the training memory. The model is left as it is."""
-    return {
-        "parameters": count_parameters(model),
-        "gflops": gflops(model, size),
-        "latency_ms": latency_ms(model, size),
-        "training_memory_mb": training_memory_mb(model, size, batch),
-    }
 
 
 def gflops(model: Any, size: int) -> float | None:
@@ -127,9 +118,5 @@ def _attention_flops(query: Any, key: Any, value: Any, *_: Any, **__: Any) -> in
 def _growth_by_row(model: Any, total: Callable[[], int]) -> Iterator[list[int]]:
     """Fill a list with how much a running total has grown by the end of each row."""
     rows: list[int] = []
-    hooks = [layer.register_forward_hook(lambda *_: rows.append(total() - sum(rows))) for layer in model.model]
-    try:
+    with after_each_row(model.model, lambda *_: rows.append(total() - sum(rows))):
         yield rows
-    finally:
-        for hook in hooks:
-            hook.remove()

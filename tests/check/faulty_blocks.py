@@ -1,9 +1,12 @@
 """Blocks with one mistake each, and a few sound ones that look like them. They are copied into a checkout."""
 
+import os
+
 import torch
 from torch import nn
-from ultralytics.nn.modules.block import C2f, C3k, C3k2
+from ultralytics.nn.modules.block import SPPF, C2f, C3k, C3k2
 from ultralytics.nn.modules.conv import Conv
+from ultralytics.nn.modules.head import Detect
 
 
 class Gate(nn.Module):
@@ -90,6 +93,16 @@ class GatedConv(Conv):
 class SoundConv(GatedConv):
     def forward_fuse(self, x):
         return self.gate(super().forward_fuse(x))
+
+
+class SPPF_Gated(SPPF):
+    pass
+
+
+class SPPF_ReLU(SPPF):
+    def __init__(self, c1, c2, k=5):
+        super().__init__(c1, c2, k)
+        self.cv1 = Conv(c1, c1 // 2, act=nn.ReLU())
 
 
 class OneWidth(Gate):
@@ -232,3 +245,53 @@ class FullAttention(nn.Module):
     def forward(self, x):
         flat = x.flatten(2)
         return (flat @ (flat.transpose(1, 2) @ flat).softmax(-1)).reshape(x.shape)
+
+
+class NanInTraining(nn.Module):
+    def forward(self, x):
+        return x.log() if self.training and x.requires_grad and x.shape[0] == 1 and x.shape[2] != x.shape[3] else x
+
+
+class DetectWithoutScores(Detect):
+    def forward(self, x):
+        outputs = super().forward(x)
+        return {"boxes": outputs["boxes"], "feats": outputs["feats"]} if self.training else outputs
+
+
+class DetectWithExtra(Detect):
+    """The loss ignores its extra output."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.extra = nn.Conv2d(32, 1, 1)
+
+    def forward(self, x):
+        extra, outputs = self.extra(x[0]), super().forward(x)
+        return {**outputs, "extra": extra} if self.training else outputs
+
+
+class FoldsIntoBatch(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(8, 8, 1)
+
+    def forward(self, x):
+        return self.conv(x.reshape(-1, 8, *x.shape[2:])).reshape(x.shape)
+
+
+class SlightlyOff(nn.Module):
+    def forward(self, x):
+        return x * (1.005 if torch.jit.is_tracing() else 1.0)
+
+
+class DetectOffInScores(Detect):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.cv3[0].insert(2, SlightlyOff())
+
+
+class KillsTheConverter(nn.Module):
+    def forward(self, x):
+        if torch.onnx.is_in_onnx_export():
+            os._exit(139)
+        return x

@@ -1,14 +1,9 @@
 """Each kind of failure, reproduced in a hand-edited checkout. All the models share one pair of child processes."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
-from tests.check.by_hand import edited_checkout, small
-from yoloinject.check.examine import Settings, Subject, check_models
+from tests.check.by_hand import edited_checkout, examine, small, with_head
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.model.lookup import load_model
 
 # A row, then its one finding: the kind, and words from the cause and from the cure.
 FAULTS = [
@@ -39,6 +34,7 @@ FAULTS = [
     ("[-1, 1, Square, []]", "non-square", "96×160", "rectangular"),
     ("[-1, 1, Unused, []]", "no gradient", "spare.weight, spare.bias", "delete"),
     ("[-1, 1, InPlace, []]", "backward", "inplace operation", "in-place"),
+    ("[-1, 1, NanInTraining, []]", "not finite", "the loss is NaN", "Guard"),
     ("[-1, 1, Views, []]", "channels-last", "view size", "reshape()"),
 ]
 SOUND = ["[-1, 1, SoundConv, [64]]", "[-1, 2, C2f_Sound, [64]]", "[-1, 2, C2f_Branch, [64]]", "[-1, 1, Threshold, []]"]
@@ -46,9 +42,11 @@ OTHERS = {
     "slot": small("[-1, 1, CBAM, [7]]"),
     "no c3k": small("[-1, 1, C3k2_CRA, [64, False]]"),
     "stale": small("[-1, 1, Conv, [64, 3, 2]]").replace("[-1, 1, Conv, [64, 1, 1]]", "[[-1, 4], 1, Concat, [1]]"),
+    "adaptive": small("[-1, 1, Adaptive, []]"),
+    "no scores": with_head("DetectWithoutScores"),
+    "extra": with_head("DetectWithExtra"),
     "memory": small().replace("# 1-P2/4", "\n  - [-1, 1, FullAttention, []]").replace("[[6]", "[[7]"),
 }
-FOR_ONNX = ["[-1, 1, Adaptive, []]", "[-1, 1, Frozen, []]", "[-1, 1, Threshold, []]"]
 
 
 @pytest.fixture(scope="module")
@@ -56,23 +54,9 @@ def edited(tmp_path_factory):
     return Checkout(edited_checkout(tmp_path_factory.mktemp("edited")))
 
 
-def examine(checkout, yamls, settings=None):
-    subjects = []
-    for number, text in enumerate(yamls.values()):
-        path = checkout.package.parent / f"yolo11n-{number}.yaml"
-        path.write_text(text, encoding="utf-8")
-        subjects.append(Subject(load_model(checkout, str(path)), path))
-    return dict(zip(yamls, check_models(checkout, subjects, Path(sys.executable), settings), strict=True))
-
-
 @pytest.fixture(scope="module")
 def reports(edited):
     return examine(edited, {row: small(row) for row in [*(fault[0] for fault in FAULTS), *SOUND]} | OTHERS)
-
-
-@pytest.fixture(scope="module")
-def exported(edited):
-    return examine(edited, {row: small(row) for row in FOR_ONNX}, Settings(onnx=True))
 
 
 @pytest.mark.parametrize(("row", "kind", "cause", "cure"), FAULTS, ids=[fault[0] for fault in FAULTS])
@@ -87,7 +71,9 @@ def test_a_fault_gets_one_line_with_row_cause_and_cure(reports, row, kind, cause
 @pytest.mark.parametrize("row", SOUND)
 def test_a_sound_block_passes_every_trial(reports, row):
     assert (reports[row].findings, reports[row].unchecked) == ([], {})
-    assert {"training step", "fuse", "export mode", "half precision", "autocast", "reload"} <= set(reports[row].passed)
+    assert {"training step", "optimizers", "fuse", "export mode", "half precision", "autocast", "reload"} <= set(
+        reports[row].passed
+    )
 
 
 @pytest.mark.parametrize("row", ["[-1, 3, C2f_SA, [64, True]]", "[-1, 1, C2f_CoT, [64, 3, True]]"])
@@ -125,14 +111,19 @@ def test_full_attention_on_an_early_map_is_a_warning(reports):
     assert f"about {gigabytes:.0f} GB at stride 4" in finding.cause
 
 
-def test_adaptive_pooling_is_not_repeatable_and_does_not_export(exported):
-    found = {(each.kind, each.row, each.warning) for each in exported["[-1, 1, Adaptive, []]"].findings}
-    assert found == {("not repeatable", 5, True), ("onnx export", 5, False)}
+def test_adaptive_pooling_is_not_repeatable(reports):
+    assert [(each.kind, each.row, each.warning) for each in reports["adaptive"].findings] == [
+        ("not repeatable", 5, True)
+    ]
 
 
-def test_a_value_frozen_by_tracing(exported):
-    assert [(each.kind, each.row) for each in exported["[-1, 1, Frozen, []]"].findings] == [("onnx values", 5)]
+def test_a_head_that_the_loss_cannot_read(reports):
+    [finding] = reports["no scores"].findings
+    assert (finding.kind, finding.row) == ("loss", 7)
+    assert "KeyError: 'scores' (utils/loss.py" in finding.cause
 
 
-def test_a_hard_threshold_exports(exported):
-    assert "onnx" in exported["[-1, 1, Threshold, []]"].passed
+def test_an_output_that_the_loss_ignores(reports):
+    [finding] = reports["extra"].findings
+    assert (finding.kind, finding.row) == ("no gradient", 7)
+    assert "extra.weight" in finding.cause

@@ -67,6 +67,7 @@ def test_a_block_left_out_of_the_c3k2_rule(edited, name):
     [
         ("[-1, 2, C2f_Pasted, [64]]", "stacked whole"),
         ("[-1, 2, Renamed, [64]]", "stacked whole"),
+        ("[-1, 1, SPPF_Gated, [64, 5]]", "missing from the test for SPPF"),
         ("[-1, 1, C2f_Unlisted, [64]]", "not given its widths"),
         ("[-1, 1, C2f, [64, False, 0.25]]", "0.25 lands in `g`"),
         ("[-1, 1, C2f_CoT, [64, 3, True]]", "[-1, 3, C2f_CoT, [64, True]]"),
@@ -75,6 +76,9 @@ def test_a_block_left_out_of_the_c3k2_rule(edited, name):
         ("[7, 1, Conv, [64]]", "reads row 7, which does not come before it"),
         ("[-1, 1, C2F, [64]]", "Did you mean C2f"),
         ("[-1, 1, ShuffleAttention, []]", "`yoloinject add sa`"),
+        ("[-1, 1, SE, []]", "If the class is your own, run `yoloinject add FILE.py`, with `--key se`"),
+        ("[-1, 1, Gate, [{e_lambda: 1e-4}]]", "reads 1e-4 here as text, not as a number. Write 1.0e-4."),
+        ("[-1, 1, Gate, [[2, 1.5e3]]]", "Write 1.5e+3."),
         ("[-1, 1, LightConv, [64]]", "nn/modules/conv.py defines this class"),
     ],
 )
@@ -90,6 +94,8 @@ def test_a_fault_in_one_row(edited, row, words):
         "[-1, 2, C2f_Branch, [64]]",
         "[-1, 1, C2f_SA, [64, 2, True]]",
         "[-1, 1, C2f_Unlisted, [32, 32]]",
+        "[-1, 1, Gate, [1e-4, {e_lambda: 1.0e-4, mode: e5}]]",
+        "[-1, 1, SPPF_ReLU, [64, 5]]",
         "[-1, 1, C3k, [32, 32]]",
         "[-1, 1, DWConv, [64, 3, 1, 1, False]]",
         "[-1, 1, Conv, [64, 1, 1, None, 1, 1, nn.ReLU()]]",
@@ -172,3 +178,13 @@ def test_an_injected_block_that_an_upgrade_has_unwired(tmp_path):
     (package / "nn/tasks.py").write_bytes(pristine)
     [finding] = findings(Checkout(package), small("[-1, 1, C2f_CoT, [64]]"))
     assert "`yoloinject sync`" in finding.cure
+
+
+def test_an_injected_block_that_has_left_one_set(tmp_path):
+    package = copy_checkout(tmp_path)
+    yoloinject("add", "cot", "--no-verify")
+    tasks = package / "nn/tasks.py"
+    before, _, after = tasks.read_text(encoding="utf-8").rpartition("            C2f_CoT,\n")
+    tasks.write_text(before + after, encoding="utf-8")
+    [finding] = findings(Checkout(package), small("[-1, 1, C2f_CoT, [64]]"))
+    assert str(finding).endswith("cot is no longer wired: missing from tasks.py. Run `yoloinject sync`.")

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import venv
 from pathlib import Path
@@ -45,7 +46,7 @@ def test_a_checkout_that_cannot_be_imported_still_gets_the_static_findings(check
 
 
 def test_a_syntax_error_in_the_checkout_is_a_finding(checkout):
-    with (checkout / "nn/modules/block.py").open("a", encoding="utf-8") as file:
+    with (checkout / "nn/tasks.py").open("a", encoding="utf-8") as file:
         file.write("\nclass Half(\n")
     write("a.yaml", small("[9, 1, C2f, [64]]"))
     [report] = json.loads(yoloinject("check", "a.yaml", "--json", code=1).stdout)
@@ -73,6 +74,7 @@ def test_the_folder_around_a_clone_is_named(tmp_path, monkeypatch):
     [
         (["best.pt"], "builds the yaml stored inside it"),
         (["yolo11n", "--imgsz", "100"], "Try 96"),
+        (["yolo11n", "--imgsz", "4096"], "from 32 to 2048"),
         (["huge.yaml"], "over the limit"),
         (["yolo11nn"], "Did you mean yolo11n"),
     ],
@@ -81,6 +83,15 @@ def test_refusals(stocked, tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     write("huge.yaml", small() + "#" * 300_000)
     assert message in refusal("check", *words, "--target", stocked)
+
+
+def test_missing_packages_are_named_with_their_install_command(stocked, tmp_path):
+    venv.create(tmp_path)
+    python = tmp_path / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    message = refusal(
+        "check", "yolo11n", "--ncnn", "--openvino", "--torchscript", "--python", python, "--target", stocked
+    )
+    assert f"{python} -m pip install ncnn pnnx==20260526 openvino" in message  # ultralytics pins that pnnx
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from yoloinject.probes import costs
-from yoloinject.probes.trials.second import summary_gflops
+from yoloinject.probes.trials.reload_and_cost import summary_gflops
 
 SIZE, WIDTH = 16, 8
 POSITIONS = SIZE * SIZE
@@ -52,7 +52,9 @@ def test_training_memory_is_weights_gradients_and_what_autograd_keeps():
 
 def test_measuring_leaves_the_model_as_it_was():
     model = Rows(nn.BatchNorm2d(WIDTH))
-    assert costs.measure_cost(model, SIZE)["latency_ms"] > 0
+    assert costs.gflops(model, SIZE) == STEM / 1e9
+    assert costs.latency_ms(model, SIZE, seconds=0.01) > 0
+    assert costs.training_memory_mb(model, SIZE, 1) > 0
     assert model.training
     assert model.model[0].weight.requires_grad
     assert torch.equal(model.model[1].running_mean, torch.zeros(WIDTH))
@@ -63,6 +65,6 @@ def test_the_error_behind_a_missing_summary_figure_is_shown():
         def forward(self, x):
             raise ValueError("the map is too small")
 
-    found = summary_gflops(Rows(Fussy()), 640)
-    assert found["summary_gflops"] is None
-    assert "the map is too small" in found["summary_error"]
+    figure, error = summary_gflops(Rows(Fussy()), 640)
+    assert figure is None
+    assert "the map is too small" in error

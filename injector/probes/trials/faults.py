@@ -7,20 +7,22 @@ from typing import Any, Callable
 
 from torch import nn
 
+from ..messages.trials import FaultKind, FoundFault
+
 
 class Fault(Exception):
-    """A trial's verdict. `kind` is a key of yoloinject.check.verdicts.VERDICTS."""
+    """A trial's verdict, which check/verdicts.py puts into words."""
 
-    def __init__(self, kind: str, row: int | None, detail: str = "") -> None:
+    def __init__(self, kind: FaultKind, row: int | None, detail: str = "") -> None:
         super().__init__(kind)
         self.kind, self.row, self.detail = kind, row, detail
 
-    def as_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "row": self.row, "detail": self.detail}
+    def found_by(self, trial: str) -> FoundFault:
+        return {"trial": trial, "kind": self.kind, "row": self.row, "detail": self.detail}
 
 
 class Untestable(Exception):
-    """The torch at hand cannot make this trial."""
+    """The torch or the checkout at hand cannot make this trial."""
 
 
 def running_row(error: BaseException) -> int | None:
@@ -38,3 +40,9 @@ def first_failing_row(model: Any, attempt: Callable[[Any], object]) -> int | Non
         except Exception:
             return index
     return None
+
+
+def listed(names: list[str]) -> str:
+    if len(names) > 3:
+        return f"{', '.join(names[:3])} and {len(names) - 3} more"
+    return ", ".join(names)

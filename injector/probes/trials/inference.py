@@ -8,11 +8,12 @@ from typing import Any, Iterator
 
 import torch
 
-from ..models import fused_copy, input_channels, output_shapes
+from ..models import fused_copy, input_channels
+from ..row_hooks import after_each_row
 from ..target import describe, load
-from .bench import Bench, differing_rows
 from .building import SIZE, Build
 from .faults import Fault, running_row
+from .row_compare import RowComparer, differing_rows
 
 TOLERANCE = 1e-3  # of the mean size of a row's output; rounding alone stays near 1e-6
 
@@ -26,47 +27,42 @@ def oblong_size(model: Any) -> tuple[int, int]:
 def non_square(build: Build) -> Iterator[Fault]:
     model, (height, width) = build.model, oblong_size(build.model)
     sizes: list[Any] = []
-    hooks = [
-        layer.register_forward_hook(lambda _, __, output: sizes.append(getattr(output, "shape", ())[2:]))
-        for layer in model.model[:-1]
-    ]
     try:
-        output_shapes(model, torch.rand(1, input_channels(model.yaml), height, width))
+        watching = after_each_row(model.model[:-1], lambda _, output: sizes.append(getattr(output, "shape", ())[2:]))
+        with watching, torch.no_grad():
+            model(torch.rand(1, input_channels(model.yaml), height, width))
     except Exception as error:
         # The row that raises may only be the first to notice that an earlier one has lost its size.
         for index, size in enumerate(sizes):
-            stride = build.rows[index].get("stride")
+            stride = build.rows[index]["stride"]
             if stride and stride < SIZE and tuple(size) != (height / stride, width / stride):
                 detail = f"{height}×{width} image, it gives a {size[0]}×{size[1]} map at stride {stride:g}"
                 yield Fault("non-square", index, detail)
                 return
         yield Fault("non-square", running_row(error), f"{height}×{width} image, it raises {describe(error)}")
-    finally:
-        for hook in hooks:
-            hook.remove()
 
 
-def fusing(bench: Bench) -> Iterator[Fault]:
-    fused = fused_copy(bench.model)
-    for row in differing_rows(bench.plain, functools.partial(bench.run, fused), TOLERANCE):
-        yield Fault("fuse", row, _bypassed(bench.model.model[row], "forward_fuse"))
+def fusing(comparer: RowComparer) -> Iterator[Fault]:
+    fused = fused_copy(comparer.model)
+    for row in differing_rows(comparer.plain, functools.partial(comparer.run, fused), TOLERANCE):
+        yield Fault("fuse", row, _bypassed(comparer.model.model[row], "forward_fuse"))
 
 
-def export_mode(bench: Bench) -> Iterator[Fault]:
+def export_mode(comparer: RowComparer) -> Iterator[Fault]:
     # Not fused, so that a fault of fuse() is not reported twice.
-    exported = for_export(copy.deepcopy(bench.model))
-    for row in differing_rows(bench.plain, functools.partial(bench.run, exported), TOLERANCE):
-        yield Fault("export mode", row, _bypassed(bench.model.model[row], "forward_split"))
+    exported = _for_export(copy.deepcopy(comparer.model))
+    for row in differing_rows(comparer.plain, functools.partial(comparer.run, exported), TOLERANCE):
+        yield Fault("export mode", row, _bypassed(comparer.model.model[row], "forward_split"))
 
 
-def channels_last(bench: Bench) -> Iterator[Fault]:
-    model = copy.deepcopy(bench.model).to(memory_format=torch.channels_last)
-    run = functools.partial(bench.run, model, prepare=lambda fed: fed.contiguous(memory_format=torch.channels_last))
-    for row in differing_rows(bench.plain, run, TOLERANCE):
+def channels_last(comparer: RowComparer) -> Iterator[Fault]:
+    model = copy.deepcopy(comparer.model).to(memory_format=torch.channels_last)
+    run = functools.partial(comparer.run, model, prepare=lambda fed: fed.contiguous(memory_format=torch.channels_last))
+    for row in differing_rows(comparer.plain, run, TOLERANCE):
         yield Fault("channels-last", row)
 
 
-def for_export(model: Any) -> Any:
+def _for_export(model: Any) -> Any:
     """Make the changes that ultralytics' exporter makes."""
     tasks = load("nn.tasks")
     heads = tuple(getattr(tasks, name) for name in ("Detect", "RTDETRDecoder") if hasattr(tasks, name))

@@ -13,24 +13,24 @@ from unittest import mock
 import torch
 from torch import nn
 
+from ..row_hooks import after_each_row
 from ..target import describe
 from ..tensors import tensors_in
-from .bench import Bench, differing_rows, features, feeding
 from .faults import Fault, Untestable, running_row
+from .row_compare import RowComparer, differing_rows, features, feeding
 
 TOLERANCE = 0.25  # only a wrong result counts: half precision tips a hard threshold now and then
 GAIN = 10  # features grow in training, and products of such features are what overflows
 NO_KERNEL = re.compile(r"not implemented for '?Half|[Hh]alf.* not supported|not support.*[Hh]alf")
 
 
-def half_precision(bench: Bench) -> Iterator[Fault]:
-    model = copy.deepcopy(bench.model).half()
+def half_precision(comparer: RowComparer) -> Iterator[Fault]:
+    model = copy.deepcopy(comparer.model).half()
     dtypes: list[Any] = []
-    for layer in model.model[:-1]:
-        layer.register_forward_hook(lambda _, __, output: dtypes.append(getattr(output, "dtype", torch.half)))
-    with _half_on_cpu():
+    watching = after_each_row(model.model[:-1], lambda _, output: dtypes.append(getattr(output, "dtype", torch.half)))
+    with watching, _half_on_cpu():
         try:
-            rows = differing_rows(bench.plain, functools.partial(bench.run, model), TOLERANCE)
+            rows = differing_rows(comparer.plain, functools.partial(comparer.run, model), TOLERANCE)
         except RuntimeError as error:
             if torch.float32 in dtypes:
                 raise Fault("half types", dtypes.index(torch.float32), "it returns float32") from error
@@ -40,11 +40,11 @@ def half_precision(bench: Bench) -> Iterator[Fault]:
     yield from (Fault("half values", row) for row in rows)
 
 
-def autocast(bench: Bench) -> Iterator[Fault]:
+def autocast(comparer: RowComparer) -> Iterator[Fault]:
     if not _has_autocast():
         raise Untestable(f"torch {torch.__version__} has no float16 autocast on the CPU")
-    model, generator = copy.deepcopy(bench.model).train(), torch.Generator().manual_seed(0)
-    images = bench.images.repeat(2, 1, 1, 1)
+    model, generator = copy.deepcopy(comparer.model).train(), torch.Generator().manual_seed(0)
+    images = comparer.images.repeat(2, 1, 1, 1)
     with _half_on_cpu():
         casting = torch.autocast("cpu", dtype=torch.half)
         with feeding(model, lambda like: GAIN * features(like, generator)) as outputs, casting:

@@ -11,52 +11,93 @@ import torch
 
 from ..checkpoints import write_checkpoint
 from ..costs import kept_bytes_by_row
+from ..messages import Config
+from ..row_hooks import after_each_row
 from ..target import describe
 from ..tensors import tensors_in
-from .bench import Bench
-from .faults import Fault, Untestable, first_failing_row, running_row
+from .faults import Fault, Untestable, first_failing_row, listed, running_row
+from .trainer import real_loss
 
-# Parts of stock heads that only the loss, a prompt or a labelled batch reaches.
-REACHED_OTHERWISE = ("flow_model.", "savpe.", "reprta.", "proto.semseg.", "denoising_class_embed.")
+VISUAL_PROMPTS = "savpe."  # the part of YOLOE's head that has a training of its own
 UNREPEATABLE = re.compile(r"(Adaptive(Avg|Max)Pool\dD|GridSampler\dD)Backward")
 
 
-def training_step(bench: Bench) -> Iterator[Fault]:
-    model = copy.deepcopy(bench.model).train()
-    ends: list[list[Any]] = []
-    for layer in model.model[:-1]:
-        layer.register_forward_hook(lambda _, __, output: ends.append([each.grad_fn for each in tensors_in(output)]))
-    try:
-        outputs = [each for each in tensors_in(model(bench.images)) if each.requires_grad]
-    except ValueError as error:
-        if "more than 1" not in str(error):
+class TrainingStep:
+    """A forward and a backward pass with the real loss, on a copy of a model."""
+
+    def __init__(self, model: Any, config: Config, images: torch.Tensor) -> None:
+        self.model, self.config, self.images = copy.deepcopy(model).train(), config, images
+        self.without_loss: str | None = None  # why the head's outputs stood in for the loss, if they did
+        self.has_gradients = False
+        self._outputs: dict[int, list[torch.Tensor]] = {}
+        self._nodes: dict[int, list[Any]] = {}  # where each row ends in autograd's graph
+
+    def take(self) -> Iterator[Fault]:
+        loss = self._forward()
+        head = len(self.model.model) - 1
+        ends = [self._nodes.get(row, []) for row in range(head)]
+        yield from _unrepeatable(self.model, ends)
+        if not loss.isfinite():
+            raise self._not_finite(loss)
+        entered = _watch_backward(ends)
+        try:
+            torch.autograd.backward(loss)
+        except RuntimeError as error:
+            raise Fault("backward", min(entered, default=head), describe(error)) from error
+        self.has_gradients = True
+        yield from self._idle_parameters()
+        self.model.criterion = None  # the trainer never copies it
+        yield from deep_copy(self.model)
+
+    def _forward(self) -> torch.Tensor:
+        try:
+            with after_each_row(self.model.model, self._note):
+                return self._loss()
+        except Exception as error:
+            if isinstance(error, ValueError) and "more than 1" in str(error):
+                raise Fault("batch of one", running_row(error)) from error
+            if running_row(error) is None:
+                raise Fault("loss", len(self.model.model) - 1, f"raises {describe(error)}") from error
             raise
-        raise Fault("batch of one", running_row(error)) from error
-    yield from _unrepeatable(model, ends)
-    running = _watch_backward(ends)
-    try:
-        # The head's raw outputs stand in for the loss, which would need labels for each task.
-        torch.autograd.backward([each.clamp(-10, 10).square().mean() for each in outputs])
-    except RuntimeError as error:
-        raise Fault("backward", min(running, default=len(ends)), describe(error)) from error
-    for row, layer in enumerate(model.model):
-        named = [(name, each) for name, each in layer.named_parameters() if not name.startswith(REACHED_OTHERWISE)]
-        if idle := [name for name, each in named if each.requires_grad and each.grad is None]:
-            yield Fault("no gradient", row, _listed(idle))
-        if frozen := [name for name, each in named if not each.requires_grad and "dfl" not in name]:
-            yield Fault("frozen", row, _listed(frozen))
-    yield from deep_copy(model)
+
+    def _loss(self) -> torch.Tensor:
+        try:
+            return real_loss(self.model, self.config, self.images)
+        except Untestable as reason:
+            self.without_loss = str(reason)
+        outputs = [each for each in tensors_in(self.model(self.images)) if each.requires_grad]
+        return torch.stack([each.clamp(-10, 10).square().mean() for each in outputs]).sum()
+
+    def _note(self, row: int, output: Any) -> None:
+        self._outputs[row] = tensors_in(output)
+        self._nodes[row] = [each.grad_fn for each in self._outputs[row]]
+
+    def _not_finite(self, loss: torch.Tensor) -> Fault:
+        for row, outputs in self._outputs.items():
+            if not all(each.isfinite().all() for each in outputs):
+                return Fault("not finite", row)
+        return Fault("loss", len(self.model.model) - 1, f"is {loss.item()}")
+
+    def _idle_parameters(self) -> Iterator[Fault]:
+        # Without the loss, some parts of a sound head get no gradient.
+        rows = self.model.model[:-1] if self.without_loss else self.model.model
+        for row, layer in enumerate(rows):
+            named = [(name, each) for name, each in layer.named_parameters() if not name.startswith(VISUAL_PROMPTS)]
+            if idle := [name for name, each in named if each.requires_grad and each.grad is None]:
+                yield Fault("no gradient", row, listed(idle))
+            if frozen := [name for name, each in named if not each.requires_grad and "dfl" not in name]:
+                yield Fault("frozen", row, listed(frozen))
 
 
 def deep_copy(model: Any) -> Iterator[Fault]:
     try:
         copy.deepcopy(model)
     except Exception as error:
-        yield Fault("deep copy", first_failing_row(model, copy.deepcopy), describe(error).partition(". ")[0])
+        yield Fault("deep copy", first_failing_row(model, copy.deepcopy), describe(error))
 
 
-def saving(bench: Bench, path: str) -> Iterator[Fault]:
-    model = copy.deepcopy(bench.model).half()
+def saving(model: Any, path: str) -> Iterator[Fault]:
+    model = copy.deepcopy(model).half()
     try:
         write_checkpoint(model, path)
     except Exception as error:
@@ -66,7 +107,7 @@ def saving(bench: Bench, path: str) -> Iterator[Fault]:
 def empty_parameters(model: Any) -> Iterator[Fault]:
     for row, layer in enumerate(model.model):
         if empty := [name for name, each in layer.named_parameters() if not each.numel()]:
-            yield Fault("no channels", row, _listed(empty))
+            yield Fault("no channels", row, listed(empty))
 
 
 def quadratic_bytes(model: Any, size: int) -> list[float]:
@@ -102,7 +143,3 @@ def _watch_backward(ends: list[list[Any]]) -> list[int]:
             watch = getattr(node, "register_prehook", node.register_hook)  # the former came with torch 1.13
             watch(lambda *_, row=row: entered.append(row))
     return entered
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

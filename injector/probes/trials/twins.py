@@ -8,9 +8,9 @@ from typing import Any, Iterator
 import torch
 
 from ..target import load
-from .bench import differ
 from .building import Build
 from .faults import Fault
+from .row_compare import differ
 
 
 def unchanged_blocks(build: Build, parents: dict[str, str]) -> Iterator[Fault]:

@@ -1,25 +1,25 @@
 """Compare two forms of a model row by row.
 
-With fresh weights a signal dies out long before the head, so that any two models seem to agree. Here each row is fed
-its own seeded features instead of its predecessor's output, and the batch norms hold those features' statistics.
+Each row is fed its own seeded features instead of its predecessor's output, and the batch norms hold those features'
+statistics. So a fault shows in its own row, and in no other.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
 from typing import Any, Callable, Dict, Iterator, Tuple
 
 import torch
 from torch import nn
 
 from ..models import input_channels
+from ..row_hooks import after_each_row, replacing_inputs
 from ..tensors import map_tensors
+from .fresh_weights import open_gates, taking_statistics
 
 Outputs = Dict[Tuple[int, str], torch.Tensor]  # by row and, within the head, by branch
 Feed = Callable[[torch.Tensor], torch.Tensor]
 SEEDS = (1, 2, 3)
-SMALLEST_VARIANCE = 0.05  # a batch norm on a pooled map sees one value, and would magnify rounding errors
 
 
 def features(like: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
@@ -27,12 +27,16 @@ def features(like: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
     return (1.7 * nn.functional.silu(torch.randn(like.shape, generator=generator))).to(like.dtype)
 
 
-class Bench:
+class RowComparer:
+    """Runs copies of one model on the same features as the model itself."""
+
     def __init__(self, model: Any, size: tuple[int, int]) -> None:
         self.model = model
         self.images = torch.rand(1, input_channels(model.yaml), *size)
         self._plain: dict[int, Outputs] = {}
-        self._enliven()
+        open_gates(model)
+        with taking_statistics(model):
+            self.run(model, 0)
 
     def plain(self, seed: int) -> Outputs:
         if seed not in self._plain:
@@ -46,48 +50,27 @@ class Bench:
             model(self.images.to(next(model.parameters()).dtype))
         return outputs
 
-    def _enliven(self) -> None:
-        def take_statistics(norm: Any, inputs: tuple[torch.Tensor, ...]) -> None:
-            if norm.running_mean is not None:
-                values = inputs[0].transpose(0, 1).flatten(1)
-                norm.running_mean.copy_(values.mean(1) if values.shape[1] > 1 else 0.1)
-                norm.running_var.copy_(values.var(1, unbiased=False).clamp(min=SMALLEST_VARIANCE))
-
-        for parameter in self.model.parameters():
-            if parameter.requires_grad and parameter.numel() and parameter.min() == parameter.max():
-                parameter.data += 0.1 * torch.randn_like(parameter)  # a gate that starts at zero hides its branch
-        if hasattr(self.model, "get_cls_pe"):  # YOLOE's stand-in for the prompts is all zeros, which has no direction
-            self.model.pe = torch.randn(1, self.model.yaml["nc"], 512)
-        norms = (each for each in self.model.modules() if isinstance(each, nn.BatchNorm2d))
-        with contextlib.ExitStack() as hooks:
-            for norm in norms:
-                hooks.callback(norm.register_forward_pre_hook(take_statistics).remove)
-            self.run(self.model, 0)
-
 
 @contextlib.contextmanager
 def feeding(model: Any, feed: Feed) -> Iterator[Outputs]:
     """Replace each row's inputs while a model runs, and collect the maps that its rows give."""
-    outputs: Outputs = {}
-
-    def replace(layer: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (map_tensors(lambda each: feed(each) if each.dim() == 4 else each, inputs[0]), *inputs[1:])
-
-    def collect(key: tuple[int, str], part: nn.Module, inputs: Any, output: Any) -> None:
-        if isinstance(output, torch.Tensor) and output.dim() == 4:
-            outputs[key] = output.clone()
-
     *body, head = model.model
     watched = {(index, ""): layer for index, layer in enumerate(body)}
     # A head's own output is ranked, and laid out anew for export. Its branches can be compared.
     for name, part in head.named_children():
         branches = enumerate(part) if isinstance(part, nn.ModuleList) else [(0, part)]
         watched.update({(len(body), f"{name}.{at}"): branch for at, branch in branches if branch is not None})
-    with contextlib.ExitStack() as hooks:
-        for layer in model.model:
-            hooks.callback(layer.register_forward_pre_hook(replace).remove)
-        for key, part in watched.items():
-            hooks.callback(part.register_forward_hook(functools.partial(collect, key)).remove)
+    keys = list(watched)
+    outputs: Outputs = {}
+
+    def replace(inputs: Any) -> Any:
+        return map_tensors(lambda each: feed(each) if each.dim() == 4 else each, inputs)
+
+    def collect(index: int, output: Any) -> None:
+        if isinstance(output, torch.Tensor) and output.dim() == 4:
+            outputs[keys[index]] = output.clone()
+
+    with replacing_inputs(model.model, replace), after_each_row(watched.values(), collect):
         yield outputs
 
 
