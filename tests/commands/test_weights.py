@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,12 @@ from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
+from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import load_model
 from yoloinject.probe_process import environment
 from yoloinject.probes.checkpoints import read_checkpoint
 from yoloinject.weights.file_names import check_output
-from yoloinject.weights.transfer import Job, transfer_weights
+from yoloinject.weights.transfer import Job, name_from_any_folder, transfer_weights
 from yoloinject.weights.write import write_weights
 
 MAKE = """
@@ -172,6 +174,20 @@ def test_the_source_is_read_whatever_its_name(tmp_path, monkeypatch):
         torch.save({"name": name}, name)
         assert read_checkpoint(name) == {"name": name}
     assert Path.cwd() == tmp_path
+
+
+def test_a_yaml_that_cannot_be_named_from_another_folder_has_no_such_name(folder, tmp_path):
+    checkout = Checkout(folder / "ultralytics")
+
+    def name_of(model):
+        return name_from_any_folder(Loader(checkout), load_model(checkout, str(model)))
+
+    assert name_of("yolov8s-worldv2") == Path("yolov8s-worldv2.yaml")
+    assert name_of("yolo11n-more") == folder / "yolo11n-more.yaml"
+    # To find yolo11-base.yaml, ultralytics drops the first letter that follows a digit: here the folder's.
+    (tmp_path / "v8s").mkdir()
+    shutil.copy("yolo11-base.yaml", tmp_path / "v8s")
+    assert name_of(tmp_path / "v8s" / "yolo11n-base.yaml") is None
 
 
 def test_the_source_is_never_overwritten_even_through_a_link():

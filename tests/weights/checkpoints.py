@@ -53,9 +53,10 @@ def with_open_gates(model):
 
 
 def compare(first, second):
-    """Return how far two checkpoints' class scores are apart, in units of how much those vary with the image."""
+    """Return how far two checkpoints' scores or masks are apart, in units of how much those vary with the image."""
     with torch.no_grad():
-        ours, theirs = (with_open_gates(load(path))(IMAGES)[1]["scores"] for path in (first, second))
+        outputs = [with_open_gates(load(path))(IMAGES)[1] for path in (first, second)]
+    ours, theirs = (each.get("proto", each["scores"]) for each in outputs)
     return float((ours - theirs).abs().mean() / (ours[0] - ours[1]).abs().mean())
 
 

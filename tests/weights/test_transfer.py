@@ -73,7 +73,7 @@ def small(*rows, head="[[-1], 1, Detect, [nc]]", nc=2, keys=""):
     return "\n".join([f"nc: {nc}\n{keys}backbone:", *lines, "head:", f"  - {head}", ""])
 
 
-BLOCK, DOWN = "C2f, [64, True]", "Conv, [64, 3, 2]"
+BLOCK, UNIT, DOWN = "C2f, [64, True]", "Bottleneck, [64]", "Conv, [64, 3, 2]"
 CONCAT = "[[2, 3], 1, Concat, [1]]"
 YAMLS = {
     "readers": READERS,
@@ -87,6 +87,10 @@ YAMLS = {
     "deep": small("[-1, 2, C2f, [64, True]]", DOWN),
     "adown": small(BLOCK, "ADown, [64]", BLOCK),
     "aifi": small(BLOCK, "AIFI, [64, 4]", DOWN),
+    # A Bottleneck adds its input to its output, so it cannot write in another order.
+    "added-adown": small(UNIT, "ADown, [64]", BLOCK),
+    "added-aifi": small(UNIT, "AIFI, [64, 4]", DOWN),
+    "added-protos": small(UNIT, DOWN, head="[[3, 4], 1, Segment26, [nc, 8, 16]]"),
     "concat": small(BLOCK, CONCAT, DOWN),
     "rewired": small(BLOCK, "Conv, [32]", "Conv, [64]", "[[3, 5], 1, Concat, [1]]", DOWN),
     "protos": small(BLOCK, DOWN, head="[[3, 4], 1, Segment26, [nc, 8, 16]]"),
@@ -125,6 +129,9 @@ SAME_PREDICTIONS = {
     "other-units": ("readers", "readers", "sa", ("9,10,11",), (), {"where": "unit"}),
     "from-a-variant": ("yolo11n-sa", "yolo11n-sa", "sa", ("P3",), ()),
     "host-before-adown": ("adown", "adown", "sa", ("3",), ()),
+    "before-adown": ("adown", "adown", "sa", (), ("before:ADown",)),
+    "before-aifi": ("aifi", "aifi", "sa", (), ("before:AIFI",)),
+    "before-protos": ("protos", "protos", "sa", (), ("before:Segment26",)),
     "behind-a-trained-unit": ("plain-cot", "plain", "cot", ("3",), (), {"then": "sa"}),
     "identity": ("yolo11n", "yolo11n-identity"),
     "back-to-stock": ("yolo11n-sa", "yolo11n"),
@@ -150,9 +157,9 @@ LIKE_ULTRALYTICS = {
     "old": ("old", "old"),
 }
 LEFT_OUT = {
-    "adown": ("adown", "adown", "sa", (), ("before:ADown",)),
-    "aifi": ("aifi", "aifi", "sa", (), ("before:AIFI",)),
-    "protos": ("protos", "protos", "sa", (), ("before:Segment26",)),
+    "adown": ("added-adown", "added-adown", "sa", (), ("before:ADown",)),
+    "aifi": ("added-aifi", "added-aifi", "sa", (), ("before:AIFI",)),
+    "protos": ("added-protos", "added-protos", "sa", (), ("before:Segment26",)),
     "between-trained-units": ("deep-cot", "deep", "cot", ("3",), (), {"then": "sa"}),
 }
 OTHERS = {

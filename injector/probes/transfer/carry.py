@@ -8,15 +8,12 @@ import torch
 
 from ..checkpoints import model_in, read_checkpoint, write_checkpoint
 from ..messages import Config
-from ..messages.transfer import Carried, CarriedRow, Reason, Refused, TransferJob, TransferRequest
+from ..messages.transfer import Carried, Reason, Refused, TransferJob, TransferRequest
 from ..models import Kind, build, kind_of
 from ..target import describe, load
-from .alignment import align
-from .channels import Channels, order_of
-from .filling import Filling, fill_row
-from .heads import line_up_levels, widen_class_branches
 from .pairing import Classes
 from .rows import Row, read_rows
+from .whole_model import transfer
 
 # What a model knows of its classes beside its layers: their names, text embeddings, a classifier's preprocessing.
 ATTRIBUTES = ("names", "txt_feats", "pe", "transforms")
@@ -76,53 +73,6 @@ def carry(classes: Classes, job: TransferJob) -> Carried:
         classes=model.yaml["nc"],
         offered=len(source.state_dict()),
     )
-
-
-def transfer(classes: Classes, ours: list[Row], theirs: list[Row]) -> list[CarriedRow]:
-    """Fill a model from a source, which this may rearrange, and say for each row what arrived."""
-    partners = align(classes, ours, theirs)
-    line_up_levels(ours[-1], theirs[-1])
-    widen_class_branches(ours[-1].layer, theirs[-1].layer)
-    for part in ours[-1].layer.modules():
-        part.training = bool(list(part.children()))  # some branches run only in training; the batch norms must not
-
-    makers = {partner for partner in partners.values() if theirs[partner].layer.state_dict()}
-    their_channels = Channels()
-    for index, row in enumerate(theirs):
-        if index in makers:
-            their_channels.add_made(index, row, index, [])
-        else:
-            their_channels.add_handed_on(index, row)
-
-    our_channels = Channels()
-    report = []
-    for index, row in enumerate(ours):
-        partner = partners.get(index)
-        filling, other_input = Filling(), False
-        if partner is not None and partner in makers:
-            inputs = list(zip(our_channels.inputs(row), their_channels.inputs(theirs[partner])))
-            orders = [order_of(mine, its) for mine, its in inputs]
-            other_input = any(its and set(mine) != set(its) for mine, its in inputs)
-            filling = fill_row(row, theirs[partner], classes.pair_rows(row, theirs[partner]), orders)
-            our_channels.add_made(index, row, partner, filling.moves)
-        else:
-            our_channels.add_handed_on(index, row)
-        tensors = {name: id(tensor) for name, tensor in row.layer.state_dict(keep_vars=True).items()}
-        report.append(
-            CarriedRow(
-                index=index,
-                module=row.module,
-                source=partner,
-                source_module="" if partner is None else theirs[partner].module,
-                arrived=[name for name, tensor in tensors.items() if tensor in filling.arrived],
-                new=[name for name, tensor in tensors.items() if tensor not in filling.arrived],
-                left_out=[name for name, tensor in tensors.items() if tensor in filling.left_out],
-                reordered=filling.reordered,
-                other_input=other_input and bool(filling.arrived),
-            )
-        )
-    ours[-1].layer.eval()
-    return report
 
 
 def _open(path: str) -> tuple[dict[str, Any], Any, list[Row]]:

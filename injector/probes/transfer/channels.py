@@ -57,6 +57,15 @@ def order_of(ours: Labels, theirs: Labels) -> Order | None:
     return None if order == sorted(order) else torch.tensor(order)
 
 
+def order_to_write(ours: Labels, theirs: Labels) -> Order | None:
+    """Return the order in which one row must write, for its channels to arrive as they did in the source."""
+    makers = {maker for maker, _ in ours}
+    if ours == theirs or len(makers) != 1 or set(ours) != set(theirs) or len(set(ours)) != len(ours):
+        return None
+    wanted = {channel: its_channel for (_, channel), (_, its_channel) in zip(ours, theirs)}
+    return torch.tensor([wanted[channel] for channel in sorted(wanted)])
+
+
 def _numbered(maker: object, row: Row) -> Labels:
     return [(maker, channel) for channel in range(row.channels)]
 

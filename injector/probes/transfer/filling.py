@@ -24,31 +24,36 @@ class Filling:
     moves: list[Order] = field(default_factory=list)  # one after the other, they turn the partner's output into ours
 
 
-def fill_row(ours: Row, theirs: Row, pairs: Pairs, input_orders: list[Order | None]) -> Filling:
-    """Fill what can be adjusted. The rest keeps its new values."""
-    untouched = [(row.layer, copy.deepcopy(row.layer.state_dict())) for row in (ours, theirs)]
+def fill_row(
+    ours: Row, theirs: Row, pairs: Pairs, input_orders: list[Order | None], output_order: Order | None
+) -> Filling:
+    """Fill what can be adjusted, and write in `output_order` if that can be done. The rest keeps its new values."""
+    new_values, trained_values = (copy.deepcopy(row.layer.state_dict()) for row in (ours, theirs))
     offered = {id(mine) for mine, _ in pairs}
-    filling = Filling()
     while True:
         try:
-            filling = _fill(ours, theirs, pairs, input_orders)
-            break
+            filling = _fill(ours, theirs, pairs, input_orders, output_order)
         except Stuck as stuck:
-            for layer, tensors in untouched:
-                layer.load_state_dict(tensors)
+            ours.layer.load_state_dict(new_values)
             if not pairs:
-                break
+                return Filling(left_out=offered)
             rest = [(mine, its) for mine, its in pairs if stuck.tensors.isdisjoint((id(mine), id(its)))]
             pairs = rest if len(rest) < len(pairs) else []
-    filling.left_out = offered - filling.arrived
-    return filling
+        else:
+            filling.left_out = offered - filling.arrived
+            return filling
+        finally:
+            theirs.layer.load_state_dict(trained_values)
 
 
-def _fill(ours: Row, theirs: Row, pairs: Pairs, input_orders: list[Order | None]) -> Filling:
+def _fill(
+    ours: Row, theirs: Row, pairs: Pairs, input_orders: list[Order | None], output_order: Order | None
+) -> Filling:
     filling = Filling(arrived={id(mine) for mine, _ in pairs})
     source = Layer(theirs, {id(its) for _, its in pairs}, filling)
     variant = Layer(ours, filling.arrived, filling)
 
+    # The tensors cross over between two layers that have no shuffle which the other lacks.
     source.stand_ins.update(source.shuffles)
     for shuffle in source.shuffles:
         source.switch(shuffle, on=False)
@@ -58,6 +63,8 @@ def _fill(ours: Row, theirs: Row, pairs: Pairs, input_orders: list[Order | None]
         variant.reorder_inputs(input_orders)
     for shuffle in variant.shuffles:
         variant.switch(shuffle, on=True)
+    if output_order is not None:
+        variant.try_to_write(output_order)
     return filling
 
 
@@ -120,6 +127,13 @@ class Layer:
             if not found.stuck:
                 break
         self._apply(found)
+
+    def try_to_write(self, order: Order) -> None:
+        arguments = map_tensors(torch.randn_like, self.row.arguments)
+        trace = Trace(self.row.layer, self.trained, arguments, self.stand_ins)
+        found = trace.follow(arguments, self.stand_ins, dict.fromkeys(trace.writers(len(order))[:1], order))
+        if not found.stuck:
+            self._apply(found)
 
     def _apply(self, found: Adjustment) -> None:
         if found.stuck:
