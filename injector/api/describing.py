@@ -1,61 +1,49 @@
-"""`show`: all that the catalogue says of one entry."""
+"""`show`: all that the catalogue says of one module or loss."""
 
 import ast
-from dataclasses import dataclass
 
-from yoloinject.catalogue.entries import Entry, find_entry, owner_of
+from yoloinject.api.describing_losses import describe_all_losses, describe_loss, describe_modifier
+from yoloinject.api.description import Description, Section, filled, text_section
+from yoloinject.catalogue.entries import Entry, keys, owner_of
+from yoloinject.catalogue.losses import ENTRY_KEY, find_loss, find_modifier, loss_names
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.signatures import constructor
+from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.modules.loss.options import MODIFIERS
 from yoloinject.slots import slot_named
-from yoloinject.tables import ShownAsTable, Table
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    paragraphs: tuple[str, ...] = ()
-    terms: tuple[tuple[str, str], ...] = ()  # each with what it means
-
-
-@dataclass(frozen=True)
-class Description(ShownAsTable):
-    key: str
-    title: str
-    summary: str
-    sections: list[Section]
-
-    def table(self) -> Table:
-        rows = [("Summary", self.summary)]
-        for section in self.sections:
-            texts = [*section.paragraphs, *(f"{term}: {meaning}" for term, meaning in section.terms)]
-            rows += [(section.title if number == 0 else "", text) for number, text in enumerate(texts)]
-        return Table((self.key, self.title), rows)
 
 
 def describe(word: str) -> Description:
-    entry = owner_of(word) or find_entry(word)
+    if loss := find_loss(word):
+        return describe_loss(loss)
+    if modifier := find_modifier(word):
+        return describe_modifier(modifier)
+    if word.lower() == ENTRY_KEY:
+        return describe_all_losses()
+    if entry := owner_of(word):
+        return _describe_module(entry)
+    hint = did_you_mean(word, [*keys(), *loss_names(), *MODIFIERS])
+    raise Refusal(f"there is no module or loss {word!r}", f"{hint} See `yoloinject list`.")
+
+
+def _describe_module(entry: Entry) -> Description:
     manifest, defaults = entry.manifest, _defaults(entry)
     options = [(name + defaults.get(name, ""), _help(option)) for name, option in manifest.all_options.items()]
     commands = [f"yoloinject yaml --base yolo11n --module {entry.key} {policy}" for policy in manifest.recommend[:1]]
     limits = list(manifest.limits)
     if manifest.min_opset and not any("opset" in limit for limit in limits):
         limits.append(f"ONNX export needs opset {manifest.min_opset} or later.")
-    sections = [
-        _text("Paper", manifest.paper, manifest.link),
-        _text("Departures from the paper", *manifest.departures),
+    sections = filled(
+        text_section("Paper", manifest.paper, manifest.link),
+        text_section("Departures from the paper", *manifest.departures),
         Section("Classes", terms=tuple((row.name, slot_named(row.slot).meaning) for row in manifest.classes)),
-        _text("Host variants, for each host that the checkout has", ", ".join(manifest.variant_names)),
+        text_section("Host variants, for each host that the checkout has", ", ".join(manifest.variant_names)),
         Section("Options (yaml --set)", terms=tuple(options)),
-        _text("Where to put it", *commands, *manifest.advice),
-        _text("Limits", *limits),
+        text_section("Where to put it", *commands, *manifest.advice),
+        text_section("Limits", *limits),
         Section("Names used elsewhere", terms=tuple(manifest.other_names.items())),
-    ]
-    filled = [section for section in sections if section.paragraphs or section.terms]
-    return Description(entry.key, manifest.title, manifest.summary, filled)
-
-
-def _text(title: str, *paragraphs: str) -> Section:
-    return Section(title, tuple(filter(None, paragraphs)))
+    )
+    return Description(entry.key, manifest.title, manifest.summary, sections)
 
 
 def _defaults(entry: Entry) -> dict[str, str]:

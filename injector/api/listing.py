@@ -1,8 +1,10 @@
-"""`list`: the catalogue's entries."""
+"""`list`: the catalogue's modules and losses."""
 
 from dataclasses import dataclass
 
 from yoloinject.catalogue.entries import Entry, all_entries
+from yoloinject.catalogue.losses import ENTRY_KEY, find_loss, find_modifier, kind_of, loss_names, loss_pages
+from yoloinject.modules.loss.options import accepted_options, modifiers_of
 from yoloinject.tables import ShownAsTable, Table
 
 
@@ -23,19 +25,35 @@ class Listed:
 @dataclass(frozen=True)
 class Listing(ShownAsTable):
     modules: list[Listed]
+    losses: list[Listed]  # their group is "box" or "cls"
 
     def table(self) -> Table:
-        return Table(("key", "group", "summary"), [(each.key, each.group, each.summary) for each in self.modules])
+        rows = [(each.key, each.group, each.summary) for each in (*self.modules, *self.losses)]
+        return Table(("key", "group", "summary"), rows)
 
 
 def list_modules(word: str) -> Listing:
-    return Listing([_listed(entry) for entry in all_entries() if word.lower() in _searchable(entry)])
+    entries = [entry for entry in all_entries() if entry.key != ENTRY_KEY and word.lower() in _searchable(entry)]
+    return Listing([_listed(entry) for entry in entries], [_listed_loss(name) for name in _losses_for(word)])
+
+
+def _losses_for(word: str) -> list[str]:
+    """Return the loss that a word spells and those that mention it; failing that, those that take it as a modifier."""
+    spelt = find_loss(word)
+    names = [name for name in loss_names() if word.lower() in _searchable_loss(name) or (spelt and spelt.name == name)]
+    return names or [name for name in loss_names() if find_modifier(word) in modifiers_of(name)]
 
 
 def _searchable(entry: Entry) -> str:
     manifest = entry.manifest
     names = [*manifest.class_names, *manifest.other_names]
     return " ".join([entry.key, manifest.title, manifest.summary, manifest.group, manifest.paper, *names]).lower()
+
+
+def _searchable_loss(name: str) -> str:
+    page = loss_pages().losses[name]
+    group = "box losses" if kind_of(name) == "box" else "cls class losses"
+    return " ".join([name, page.title, page.summary, group, page.paper, *page.names]).lower()
 
 
 def _listed(entry: Entry) -> Listed:
@@ -51,4 +69,20 @@ def _listed(entry: Entry) -> Listed:
         options=list(manifest.all_options),
         paper=manifest.paper,
         link=manifest.link,
+    )
+
+
+def _listed_loss(name: str) -> Listed:
+    page = loss_pages().losses[name]
+    return Listed(
+        key=name,
+        title=page.title,
+        summary=page.summary,
+        group=kind_of(name),
+        slot="loss",
+        classes=[],
+        host_variants=[],
+        options=accepted_options(name),
+        paper=page.paper,
+        link=page.link,
     )

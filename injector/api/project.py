@@ -13,7 +13,7 @@ from yoloinject.interpreter import find_python, imported_copy
 from yoloinject.progress import Progress, Step, ignore
 
 if TYPE_CHECKING:
-    from yoloinject.api.describing import Description
+    from yoloinject.api.description import Description
     from yoloinject.api.injecting import Injection, Run
     from yoloinject.api.listing import Listing
     from yoloinject.api.status import Status

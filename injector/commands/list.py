@@ -5,28 +5,40 @@ import click
 
 from yoloinject.api.project import Project
 from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.losses import loss_names
 from yoloinject.catalogue.manifest import GROUP_TITLES
 from yoloinject.errors import did_you_mean
+from yoloinject.modules.loss.options import MODIFIERS
+
+LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss slide, or both: --loss wiou+slide)"}
 
 
 @click.command("list")
 @click.argument("word", default="")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(word: str, as_json: bool) -> None:
-    """List the modules in the catalogue, or those that mention WORD."""
-    entries = Project.list(word).modules
+    """List the modules and losses in the catalogue, or those that mention WORD."""
+    listing = Project.list(word)
+    entries = [*listing.modules, *listing.losses]
     if as_json:
         click.echo(json.dumps([asdict(entry) for entry in entries], indent=2))
         return
     if not entries:
-        hint = did_you_mean(word, keys())
-        click.echo(f"No module mentions {word!r}.{hint}", err=True)
+        hint = did_you_mean(word, [*keys(), *loss_names()])
+        click.echo(f"No module or loss mentions {word!r}.{hint}", err=True)
         return
     key_width = max(len(entry.key) for entry in entries)
-    for group, title in GROUP_TITLES.items():
+    for group, title in (*GROUP_TITLES.items(), *LOSS_TITLES.items()):
         if members := [entry for entry in entries if entry.group == group]:
             click.secho(title, bold=True)
             for entry in members:
                 click.echo(f"  {click.style(entry.key.ljust(key_width), fg='cyan')}  {entry.summary}")
+            if group == "box":
+                _print_modifiers([option for entry in members for option in entry.options])
             click.echo()
     click.echo("`yoloinject show KEY` describes one, and `yoloinject add KEY` injects it.", err=True)
+
+
+def _print_modifiers(options: list[str]) -> None:
+    if modifiers := [click.style(name, fg="cyan") for name in MODIFIERS if name in options]:
+        click.echo(f"  Modifiers (--set NAME=VALUE, or a name such as Inner-MPDIoU): {', '.join(modifiers)}")

@@ -9,14 +9,18 @@ from yoloinject.commands import completion
 def command(key: str) -> None:
     """Describe a module: what it is, its paper, its classes and options, and where to put it.
 
-    A class's name works in place of a key, and so do the names that it goes by elsewhere.
+    For a loss or a modifier, give its formula, its options and the errors in circulation.
+
+    A class's name works in place of a key, and so do names from papers, such as Inner-MPDIoU.
     """
-    module = Project.show(key)
+    subject = Project.show(key)
     page = click.HelpFormatter(max_width=100)
-    page.write_text(f"{click.style(module.key, bold=True)}: {module.title}")
-    page.write_text(module.summary)
-    for section in module.sections:
+    page.write_text(f"{click.style(subject.key, bold=True)}: {subject.title}")
+    page.write_text(subject.summary)
+    for section in subject.sections:
         with page.section(section.title):
+            for line in section.lines:
+                page.write(f"{' ' * page.current_indent}{line}\n")
             for paragraph in section.paragraphs:
                 page.write_text(paragraph)
             if section.terms:
