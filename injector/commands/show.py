@@ -21,6 +21,8 @@ def command(key: str) -> None:
         with page.section(section.title):
             for line in section.lines:
                 page.write(f"{' ' * page.current_indent}{line}\n")
+            if section.lines and section.paragraphs:
+                page.write_paragraph()
             for paragraph in section.paragraphs:
                 page.write_text(paragraph)
             if section.terms:
