@@ -16,13 +16,14 @@ import torch
 from tabulate import tabulate
 from torch import Tensor, nn
 
-from benchmarks.modules.subjects import Input, build, fuse, noise, straightforward, tensors
+from tests.support.subjects import build, fuse, kept_bytes, noise, parameters, straightforward, tensors
 from yoloinject.catalogue.entries import find_entry, keys
 from yoloinject.probes.offline import block_network
 
 STAGES = ((64, 80), (128, 40), (256, 20))  # width and side of YOLO11n's P3, P4 and P5 at imgsz 640
 BATCH = 2  # in training; inference takes one image
 
+Input = Tensor | list[Tensor]
 Forward = Callable[[Input], Tensor]
 
 
@@ -43,27 +44,13 @@ def step(forward: Forward, x: Input, module: nn.Module, gradient: Tensor) -> Non
     torch.autograd.grad(forward(x), [*tensors(x), *module.parameters()], gradient)
 
 
-def kept_bytes(forward: Forward, x: Input, module: nn.Module) -> int:
-    """Return the memory that a forward pass keeps for the backward pass, the module's own tensors aside."""
-    kept = {}
-
-    def note(tensor: Tensor) -> Tensor:
-        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
-        return tensor.detach()
-
-    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        forward(x)
-    for tensor in module.state_dict().values():
-        kept.pop(tensor.untyped_storage().data_ptr(), None)
-    return sum(storage.nbytes() for storage in kept.values())
-
-
 def measure(key: str, stage: int, seconds: float, layout: torch.memory_format) -> list[tuple[float, float]]:
     """Return (ours, straightforward) for inference in ms, a training step in ms, and kept memory in MiB."""
     row, plain = find_entry(key).manifest.classes[0], straightforward(key)
     assert plain is not None
     # A fusion of levels always reads P3 to P5, and its level says which stage it writes.
-    (c, side), options = (STAGES[0], {"level": 2 - stage}) if row.slot == "levels" else (STAGES[stage], {})
+    options = {"level": 2 - stage} if "level" in parameters(key, row) else {}
+    c, side = STAGES[0 if options else stage]
     module = build(key, row, c, **options)
     fused = fuse(copy.deepcopy(module).eval())
     image, batch = noise(row, 1, c, side, side), noise(row, BATCH, c, side, side)

@@ -27,15 +27,18 @@ class CARAFE(nn.Module):
         self.encode = Conv(c_mid, (scale * k_up) ** 2, k_enc, act=False)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        # Each output pixel is the k×k window round its source pixel, weighted by softmax(its k² predicted taps).
         b, c, h, w = x.shape
         k, s = self.k_up, self.scale
         taps = self.encode(self.compress(x)).reshape(b, k * k, s * s, h, w).softmax(1)
-        taps = taps.reshape(b, k, k, s * s, h, w).permute(1, 4, 0, 5, 3, 2).contiguous()  # (k, h, b, w, s², k)
+        # One (h, b, w, s², k) tensor for each row of the window. NCNN takes five axes at most.
+        tap_rows = [row.permute(3, 0, 4, 2, 1).contiguous() for row in taps.chunk(k, 1)]
         # The s×s outputs of a pixel share its neighbours, and the k rows of its window are slices of one tensor.
         # So only k copies of the input are gathered, where unfolding the upsampled map takes s²k².
         padded = F.pad(x, [k // 2] * 4).permute(2, 0, 3, 1).contiguous()
         strips = torch.stack([padded[:, :, j : j + w] for j in range(k)], 3)  # (h + k - 1, b, w, k, c)
-        y: torch.Tensor = taps[0] @ strips[:h]
+        y: torch.Tensor = tap_rows[0] @ strips[:h]
         for i in range(1, k):
-            y = y + taps[i] @ strips[i : i + h]
-        return y.reshape(h, b, w, s, s, c).permute(1, 5, 0, 3, 2, 4).reshape(b, c, s * h, s * w)
+            y = y + tap_rows[i] @ strips[i : i + h]
+        cells = y.transpose(0, 1).reshape(b, h, w, s, s * c)
+        return cells.transpose(2, 3).reshape(b, s * h, s * w, c).permute(0, 3, 1, 2)

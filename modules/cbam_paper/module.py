@@ -25,14 +25,13 @@ class CBAMPaper(nn.Module):
             raise ValueError(f"CBAMPaper needs a reduction of 1 or more, not {reduction}.")
         hidden = max(c1 // reduction, 1)
         self.mlp = nn.Sequential(nn.Linear(c1, hidden), nn.ReLU(), nn.Linear(hidden, c1))
-        self.spatial = None
-        if not no_spatial:
-            self.spatial = Conv(2, 1, 7, act=nn.Sigmoid())
-            self.spatial.bn.momentum = 0.01
+        self.spatial = None if no_spatial else Conv(2, 1, 7, act=nn.Sigmoid())
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        pooled = torch.stack((x.mean((2, 3)), _max(x.flatten(2), 2)))
-        y: torch.Tensor = x * self.mlp(pooled).sum(0).sigmoid()[:, :, None, None]
+        pooled = torch.stack((x.mean((2, 3)), _max(x.flatten(2), 2)), 1)
+        y: torch.Tensor = x * self.mlp(pooled).sum(1).sigmoid()[:, :, None, None]
         if self.spatial is not None:
+            if self.training and hasattr(self.spatial, "bn"):  # fuse() removes the norm
+                self.spatial.bn.momentum = 0.01  # set here, since ultralytics overwrites what __init__ sets
             y = y * self.spatial(torch.stack((_max(y, 1), y.mean(1)), 1))
         return y

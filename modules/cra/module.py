@@ -13,7 +13,37 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 from ultralytics.nn.modules import Conv
+
+
+class _InitialWeights(nn.Module):
+    """Set the paper's initial weights. As the last child, it sets them again after ultralytics resets the others."""
+
+    def __init__(self, linears: tuple[nn.Linear, ...], sr: nn.Conv2d) -> None:
+        super().__init__()
+        self.layers = (linears, sr)  # a tuple does not register them a second time
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        linears, sr = self.layers
+        for linear in linears:
+            nn.init.trunc_normal_(linear.weight, std=0.02)
+        nn.init.normal_(sr.weight, std=math.sqrt(2 / sr.in_channels))
+        for bias in (sr.bias, *(linear.bias for linear in linears)):
+            if bias is not None:
+                nn.init.zeros_(bias)
+
+
+def _attend(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+    """Return softmax(q kᵀ) v, where q and k are columns of one channel."""
+    return (q * k.transpose(2, 3)).softmax(3) @ v
+
+
+def _attend_head_by_head(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+    """Attend without keeping the attention matrix: the backward pass computes each head's again."""
+    heads = zip(torch.split(q, 1, 1), torch.split(k, 1, 1), torch.split(v, 1, 1))
+    return torch.cat([checkpoint(_attend, *head, use_reentrant=False, preserve_rng_state=False) for head in heads], 1)
 
 
 class ChannelReductionAttention(nn.Module):
@@ -32,11 +62,7 @@ class ChannelReductionAttention(nn.Module):
         self.proj = nn.Linear(c1, c1)
         self.sr = nn.Conv2d(c1, c1, 1)
         self.norm = nn.LayerNorm(c1)
-        for linear in (self.q, self.k, self.v, self.proj):
-            nn.init.trunc_normal_(linear.weight, std=0.02)
-        nn.init.normal_(self.sr.weight, std=math.sqrt(2 / c1))
-        self.proj.bias = nn.Parameter(torch.zeros(c1))
-        self.sr.bias = nn.Parameter(torch.zeros(c1))
+        self.initial_weights = _InitialWeights((self.q, self.k, self.v, self.proj), self.sr)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
@@ -47,7 +73,10 @@ class ChannelReductionAttention(nn.Module):
         v = self.v(context).reshape(b, -1, self.num_heads, self.head_dim).transpose(1, 2)
         # ONNX spells the attention matrix out in either form, and the plain one needs no recent opset.
         if torch.onnx.is_in_onnx_export() or not hasattr(F, "scaled_dot_product_attention"):
-            heads = (q.transpose(1, 2).unsqueeze(3) * k.transpose(2, 3)).softmax(3) @ v
+            heads = _attend(q.transpose(1, 2).unsqueeze(3), k, v)
+        elif x.is_cuda and q.requires_grad and torch.are_deterministic_algorithms_enabled():
+            # The fused kernels' backward pass is not deterministic on CUDA, and ultralytics asks for runs that repeat.
+            heads = _attend_head_by_head(q.transpose(1, 2).unsqueeze(3), k, v)
         else:
             heads = self._fused_attention(q, k, v)
         y: torch.Tensor = self.proj(heads.transpose(1, 2).reshape(b, -1, c))
@@ -68,7 +97,8 @@ class ChannelReductionAttention(nn.Module):
         step = 16 if on_cpu else 8  # the CPU kernel is faster at 16 than at 8, and CUDA's want a multiple of 8
         width = math.ceil(max(self.num_heads, self.head_dim) / step) * step
         # Every head sees all the queries, and its keys are zero outside the column of its own.
-        q = F.pad(q, [0, width - self.num_heads]).unsqueeze(1).expand(-1, self.num_heads, -1, -1)
+        b, positions, _ = q.shape  # NCNN cannot expand to a size of -1
+        q = F.pad(q, [0, width - self.num_heads]).unsqueeze(1).expand(b, self.num_heads, positions, width)
         columns = torch.eye(self.num_heads, width, dtype=k.dtype, device=k.device).unsqueeze(1)
         k = k * math.sqrt(width) * columns  # the kernel divides by that root
         v = F.pad(v, [0, width - self.head_dim])

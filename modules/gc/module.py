@@ -6,8 +6,25 @@ Departure: the hidden width is kept at 4 or more, since a layer norm over fewer 
 
 from __future__ import annotations
 
+from typing import cast
+
 import torch
 from torch import nn
+
+
+class _InitialWeights(nn.Module):
+    """Set the paper's initial weights. As the last child, it sets them again after ultralytics resets the others."""
+
+    def __init__(self, score: nn.Conv2d, last: nn.Module) -> None:
+        super().__init__()
+        self.layers = (score, last)  # a tuple does not register them a second time
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        score, last = self.layers
+        nn.init.kaiming_normal_(score.weight, nonlinearity="relu")
+        for parameter in (cast(torch.Tensor, score.bias), *last.parameters()):
+            nn.init.zeros_(parameter)
 
 
 class ContextBlock(nn.Module):
@@ -20,10 +37,7 @@ class ContextBlock(nn.Module):
         hidden = max(int(c1 * ratio), 4)
         self.score = nn.Conv2d(c1, 1, 1)
         self.transform = nn.Sequential(nn.Linear(c1, hidden), nn.LayerNorm(hidden), nn.ReLU(), nn.Linear(hidden, c1))
-        nn.init.kaiming_normal_(self.score.weight, nonlinearity="relu")
-        self.score.bias = nn.Parameter(torch.zeros(1))
-        for parameter in self.transform[-1].parameters():
-            nn.init.zeros_(parameter)
+        self.initial_weights = _InitialWeights(self.score, self.transform[-1])
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         weights = self.score(x).flatten(2).softmax(2)

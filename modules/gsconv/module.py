@@ -27,7 +27,10 @@ class GSConv(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         dense = self.cv1(x)
         y = torch.cat((dense, self.cv2(dense)), 1)
-        return torch.cat((y[:, 0::2], y[:, 1::2]), 1)
+        b, _, h, w = y.shape
+        # This is cat(y[:, 0::2], y[:, 1::2]). NCNN has no slices with a step, and OpenVINO fails on cat(unbind()).
+        pairs = y.reshape(b, -1, 2, h, w)
+        return torch.cat((pairs[:, :, 0], pairs[:, :, 1]), 1)
 
 
 class GSBottleneck(nn.Module):

@@ -12,6 +12,12 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
+def _even_and_odd(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, ...]:
+    """Return the slices 0::2 and 1::2 of an axis. NCNN has no slices with a step."""
+    sizes = list(x.shape)
+    return x.reshape(*sizes[:axis], -1, 2, *sizes[axis + 1 :]).unbind(axis + 1)
+
+
 class HWD(nn.Module):
     """Halve the map by taking its four Haar bands, then mix them with a 1×1 convolution."""
 
@@ -24,9 +30,9 @@ class HWD(nn.Module):
         h, w = x.shape[2:]
         if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
             x = F.pad(x, [0, w % 2, 0, h % 2])
-        top, bottom = x[:, :, 0::2], x[:, :, 1::2]
-        rows = top + bottom, top - bottom
-        sums = [each[:, :, :, 0::2] + each[:, :, :, 1::2] for each in rows]
-        differences = [each[:, :, :, 0::2] - each[:, :, :, 1::2] for each in rows]
+        top, bottom = _even_and_odd(x, 2)
+        pairs = _even_and_odd(top + bottom, 3), _even_and_odd(top - bottom, 3)
+        sums = [left + right for left, right in pairs]
+        differences = [left - right for left, right in pairs]
         y: torch.Tensor = self.conv(torch.cat(sums + differences, 1).div_(2))
         return y

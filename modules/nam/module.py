@@ -20,5 +20,6 @@ class NAM(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         scales = self.bn.weight.detach().abs()
+        shares = scales / scales.sum().clamp(min=torch.finfo(scales.dtype).tiny)  # the scales may all be zero
         y: torch.Tensor = self.bn(x)
-        return x * (y * (scales / scales.sum()).to(y.dtype)[:, None, None]).sigmoid()
+        return x * (y * shares.to(y.dtype)[:, None, None]).sigmoid()

@@ -15,15 +15,25 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
-def _head(c1: int, c2: int) -> nn.Conv2d:
-    head = nn.Conv2d(c1, c2, 1)
-    nn.init.kaiming_normal_(head.weight, mode="fan_out", nonlinearity="relu")
-    head.bias = nn.Parameter(torch.zeros(c2))
-    return head
+class _InitialWeights(nn.Module):
+    """Set the paper's initial weights. As the last child, it sets them again after ultralytics resets the others."""
+
+    def __init__(self, *layers: nn.Conv2d | None) -> None:
+        super().__init__()
+        self.layers = tuple(layer for layer in layers if layer is not None)  # a tuple does not register them again
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for layer in self.layers:
+            nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
 
 
 class ODConv2d(nn.Module):
     """A convolution whose kernel is mixed for each sample, and gated by input channel, output channel and tap."""
+
+    total_ops: int  # exists only while thop counts ultralytics' GFLOPs
 
     def __init__(
         self,
@@ -44,24 +54,19 @@ class ODConv2d(nn.Module):
             raise ValueError(f"ODConv cannot split widths {c1} and {c2} into {groups} groups.")
         if not 0 <= reduction <= 1:
             raise ValueError(f"ODConv needs a reduction from 0 to 1, not {reduction}.")
-        self.c2, self.k, self.stride, self.padding, self.dilation, self.groups = (
-            c2,
-            k,
-            stride,
-            padding,
-            dilation,
-            groups,
-        )
+        self.c2, self.k, self.groups = c2, k, groups
+        self.stride, self.padding, self.dilation = stride, padding, dilation
         # The kernels are stacked along the first axis, since a 5-D parameter cannot be made channels-last.
         self.weight = nn.Parameter(torch.randn(kernel_num * c2, c1 // groups, k, k) * math.sqrt(2 / (c2 * k * k)))
         hidden = max(int(c1 * reduction), 16)
         self.squeeze = nn.Conv2d(c1, hidden, 1, bias=False)
-        nn.init.kaiming_normal_(self.squeeze.weight, mode="fan_out", nonlinearity="relu")
         self.bn = nn.BatchNorm2d(hidden)
-        self.input_gate = _head(hidden, c1)
-        self.output_gate = None if groups == c1 == c2 else _head(hidden, c2)
-        self.tap_gate = None if k == 1 else _head(hidden, k * k)
-        self.kernel_mix = None if kernel_num == 1 else _head(hidden, kernel_num)
+        self.input_gate = nn.Conv2d(hidden, c1, 1)
+        self.output_gate = None if groups == c1 == c2 else nn.Conv2d(hidden, c2, 1)
+        self.tap_gate = None if k == 1 else nn.Conv2d(hidden, k * k, 1)
+        self.kernel_mix = None if kernel_num == 1 else nn.Conv2d(hidden, kernel_num, 1)
+        heads = self.input_gate, self.output_gate, self.tap_gate, self.kernel_mix
+        self.initial_weights = _InitialWeights(self.squeeze, *heads)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         descriptor = self._describe(x)
@@ -99,6 +104,8 @@ class ODConv2d(nn.Module):
         else:
             weight = kernels.reshape(b * self.c2, -1, k, k)
             y = F.conv2d(x.reshape(1, -1, h, w), weight, None, stride, padding, dilation, b * self.groups)
+            if hasattr(self, "total_ops"):  # thop cannot see F.conv2d
+                self.total_ops += y.numel() * kernels.shape[3]
         h, w = ((size + 2 * padding - dilation * (k - 1) - 1) // stride + 1 for size in (h, w))
         return y.reshape(b, self.c2, h, w)
 

@@ -25,6 +25,9 @@ class PConv(nn.Module):
         self.conv = nn.Conv2d(c, c, 3, padding=1, bias=False)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if self.sizes[1] == 0:  # NCNN cannot split off an empty part
+            whole: torch.Tensor = self.conv(x)
+            return whole
         convolved, untouched = torch.split(x, self.sizes, 1)
         return torch.cat((self.conv(convolved), untouched), 1)
 

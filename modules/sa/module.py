@@ -31,10 +31,15 @@ class ShuffleAttention(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape
         d = self.gn.num_channels
-        first, second = x.reshape(-1, 2 * d, h, w).chunk(2, 1)
-        by_channel = self.cweight * first.mean((2, 3), keepdim=True) + self.cbias
-        # Two affine maps in a row are one, which saves two passes over the map.
-        scale, shift = self.sweight.flatten(), self.sbias.flatten()
-        by_position = torch.group_norm(second, d, scale * self.gn.weight, scale * self.gn.bias + shift, self.gn.eps)
-        y = torch.cat((first * by_channel.sigmoid(), second * by_position.sigmoid()), 1)
-        return y.reshape(b, 2, -1, h, w).transpose(1, 2).reshape(b, c, h, w)
+        # It is quickest to treat each group as an image, but NCNN has no batch axis.
+        groups = 1 if isinstance(h, int) else self.G  # a trace, whose sizes are tensors, keeps them side by side
+        first, second = x.reshape(-1, groups, 2 * d, h * w).chunk(2, 2)
+        by_channel = self.cweight.transpose(1, 2) * first.mean(3, keepdim=True) + self.cbias.transpose(1, 2)
+        # by_position = sweight * gn(second) + sbias. Two affine maps in a row are one, which saves two passes.
+        scale = self.sweight.flatten() * self.gn.weight
+        shift = self.sweight.flatten() * self.gn.bias + self.sbias.flatten()
+        if groups > 1:
+            scale, shift = scale.repeat(groups), shift.repeat(groups)
+        by_position = torch.group_norm(second.flatten(1, 2), groups * d, scale, shift, self.gn.eps)
+        y = torch.cat((first * by_channel.sigmoid(), second * by_position.sigmoid().reshape(second.shape)), 2)
+        return y.reshape(b, 2, -1, h * w).transpose(1, 2).reshape(b, c, h, w)

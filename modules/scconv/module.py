@@ -53,10 +53,18 @@ class ScConv(nn.Module):
         gn = self.gn
         share = gn.weight / gn.weight.sum()
         score = torch.group_norm(x, gn.num_groups, gn.weight * share, gn.bias * share, gn.eps)
-        above = score > self.logit
+        # Above the threshold, strong = x and weak = 0. Elsewhere both are sigmoid(score) * x.
         damped = score.sigmoid() * x
-        first, second = damped.masked_fill(above, 0).chunk(2, 1)
-        return torch.where(above, x.to(damped.dtype), damped) + torch.cat((second, first), 1)
+        if not isinstance(x.shape[0], int):  # a trace, whose sizes are tensors: NCNN has no masks of booleans
+            above = (score - self.logit).clamp(0, 1).ceil()
+            weak = damped * (1 - above)
+            strong = x * above + weak
+        else:
+            above = score > self.logit
+            weak = damped.masked_fill(above, 0)
+            strong = torch.where(above, x.to(damped.dtype), damped)
+        first, second = weak.chunk(2, 1)
+        return strong + torch.cat((second, first), 1)
 
     def _channel(self, x: torch.Tensor) -> torch.Tensor:
         upper, lower = torch.split(x, self.sizes, 1)

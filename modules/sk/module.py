@@ -15,6 +15,22 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
+class _InitialWeights(nn.Module):
+    """Set the paper's initial weights. As the last child, it sets them again after ultralytics resets the others."""
+
+    def __init__(self, branches: tuple[Conv, Conv], selector: tuple[nn.Conv2d, nn.Conv2d]) -> None:
+        super().__init__()
+        self.layers = (branches, selector)  # a tuple does not register them a second time
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        branches, selector = self.layers
+        for branch in branches:
+            nn.init.kaiming_normal_(branch.conv.weight, nonlinearity="relu")
+        for layer in selector:
+            nn.init.normal_(layer.weight, std=0.01)
+
+
 class SK(nn.Module):
     """Choose, channel by channel, between a plain and a dilated 3×3 convolution."""
 
@@ -28,10 +44,7 @@ class SK(nn.Module):
         self.squeeze = nn.Conv2d(c1, hidden, 1, bias=False)
         self.bn = nn.BatchNorm2d(hidden)
         self.select = nn.Conv2d(hidden, 2 * c1, 1, bias=False)
-        for branch in (self.near, self.far):
-            nn.init.kaiming_normal_(branch.conv.weight, nonlinearity="relu")
-        for layer in (self.squeeze, self.select):
-            nn.init.normal_(layer.weight, std=0.01)
+        self.initial_weights = _InitialWeights((self.near, self.far), (self.squeeze, self.select))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         near, far = self.near(x), self.far(x)

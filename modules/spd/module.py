@@ -14,6 +14,12 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
+def _even_and_odd(x: torch.Tensor, axis: int) -> tuple[torch.Tensor, ...]:
+    """Return the slices 0::2 and 1::2 of an axis. NCNN has no slices with a step."""
+    sizes = list(x.shape)
+    return x.reshape(*sizes[:axis], -1, 2, *sizes[axis + 1 :]).unbind(axis + 1)
+
+
 class SPDConv(nn.Module):
     """Halve the map by moving each 2×2 cell into the channels, then convolve at stride 1."""
 
@@ -27,6 +33,7 @@ class SPDConv(nn.Module):
         h, w = x.shape[2:]
         if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
             x = F.pad(x, [0, w % 2, 0, h % 2])
+        (top_left, top_right), (bottom_left, bottom_right) = (_even_and_odd(rows, 3) for rows in _even_and_odd(x, 2))
         # Whole blocks of channels, rows first: this is not the order of pixel_unshuffle.
-        y: torch.Tensor = self.conv(torch.cat([x[:, :, i::2, j::2] for j in (0, 1) for i in (0, 1)], 1))
+        y: torch.Tensor = self.conv(torch.cat((top_left, bottom_left, top_right, bottom_right), 1))
         return y

@@ -11,12 +11,6 @@ from torch import nn
 from ultralytics.nn.modules import Conv
 
 
-def _gate() -> Conv:
-    layer = Conv(2, 1, 7, act=nn.Sigmoid())
-    layer.bn.momentum = 0.01
-    return layer
-
-
 def _max(x: torch.Tensor, axis: int) -> torch.Tensor:
     # amax is ten times faster, but its backward pass is slower and older torch cannot export it.
     return x.max(axis)[0] if x.requires_grad or torch.onnx.is_in_onnx_export() else x.amax(axis)
@@ -31,11 +25,14 @@ class TripletAttention(nn.Module):
 
     def __init__(self, c1: int, no_spatial: bool = False) -> None:
         super().__init__()
-        self.cw = _gate()
-        self.hc = _gate()
-        self.hw = None if no_spatial else _gate()
+        self.cw = Conv(2, 1, 7, act=nn.Sigmoid())
+        self.hc = Conv(2, 1, 7, act=nn.Sigmoid())
+        self.hw = None if no_spatial else Conv(2, 1, 7, act=nn.Sigmoid())
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        for gate in (self.cw, self.hc, self.hw):
+            if self.training and gate is not None and hasattr(gate, "bn"):  # fuse() removes the norms
+                gate.bn.momentum = 0.01  # set here, since ultralytics overwrites what __init__ sets
         # Only the small planes are rotated, and x is multiplied once.
         cw: torch.Tensor = self.cw(_collapse(x, 2)).transpose(1, 2)
         hc: torch.Tensor = self.hc(_collapse(x, 3).transpose(2, 3)).permute(0, 3, 2, 1).contiguous()

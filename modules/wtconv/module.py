@@ -22,18 +22,21 @@ def _to_bands(x: torch.Tensor) -> torch.Tensor:
     if not isinstance(h, int) or h % 2 or w % 2:  # a trace, whose sizes are tensors, must suit odd maps too
         x = F.pad(x, [0, w % 2, 0, h % 2])
     h, w = (h + 1) // 2, (w + 1) // 2
-    cells = x.reshape(b, c, h, 2, w, 2).permute(0, 2, 4, 3, 5, 1).reshape(-1, 4, c)
+    # NCNN takes five axes at most, so the two columns of a cell share the axis of the channels.
+    cells = x.permute(0, 2, 3, 1).reshape(b, h, 2, w, 2 * c).transpose(2, 3).reshape(b, h * w, 4, c)
     return _haar(cells).reshape(b, h, w, 4 * c).permute(0, 3, 1, 2)
 
 
 def _from_bands(bands: torch.Tensor) -> torch.Tensor:
     b, _, h, w = bands.shape
-    cells = _haar(bands.permute(0, 2, 3, 1).reshape(b * h * w, 4, -1))
-    return cells.reshape(b, h, w, 2, 2, -1).transpose(2, 3).reshape(b, 2 * h, 2 * w, -1).permute(0, 3, 1, 2)
+    cells = _haar(bands.permute(0, 2, 3, 1).reshape(b, h * w, 4, -1))
+    return cells.reshape(b, h, w, 2, -1).transpose(2, 3).reshape(b, 2 * h, 2 * w, -1).permute(0, 3, 1, 2)
 
 
 class ScaledConv(nn.Module):
     """A depthwise convolution of one or more bands, with a learned scale for each channel."""
+
+    total_ops: int  # exists only while thop counts ultralytics' GFLOPs
 
     def __init__(self, c: int, bands: int, k: int, bias: bool, scale: float) -> None:
         super().__init__()
@@ -48,6 +51,8 @@ class ScaledConv(nn.Module):
         bias = None if conv.bias is None else conv.bias * self.scale
         # The weights keep the authors' order, channel by channel, while x comes band by band.
         weight = weight.reshape(-1, self.bands, *conv.kernel_size).transpose(0, 1).reshape(-1, 1, *conv.kernel_size)
+        if hasattr(self, "total_ops"):  # thop cannot see F.conv2d
+            self.total_ops += x.numel() * weight[0].numel()
         return F.conv2d(x, weight, bias, 1, conv.padding, 1, conv.groups)
 
 
@@ -69,7 +74,8 @@ class WTConv2d(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = x.contiguous(memory_format=torch.channels_last)  # the transform then moves whole runs of channels
         y: torch.Tensor = self.base(x) + self._filter(x, 0)
-        return y if self.stride == 1 else y[:, :, :: self.stride, :: self.stride]
+        # Windows of one pixel pick y[:, :, ::stride, ::stride]. NCNN has no slices with a step.
+        return y if self.stride == 1 else F.avg_pool2d(y, 1, self.stride)
 
     def _filter(self, x: torch.Tensor, level: int) -> torch.Tensor:
         """Filter the bands of x at this level and all deeper ones, and return to the size of x."""

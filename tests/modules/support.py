@@ -1,11 +1,10 @@
 """What the catalogue's tests share. Their cases come from the manifests, so a new entry needs no edit here."""
 
-import numpy as np
 import pytest
 import torch
-from torch import nn
 
-from benchmarks.modules.subjects import tensors
+from tests.support.fingerprints import fingerprint
+from tests.support.subjects import parameters, tensors
 from yoloinject.catalogue.entries import all_entries
 
 ENTRIES = all_entries()
@@ -13,6 +12,33 @@ ROWS = [(entry.key, row) for entry in ENTRIES for row in entry.manifest.classes]
 
 every_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.key)
 every_class = pytest.mark.parametrize(("key", "row"), ROWS, ids=[row.name for _, row in ROWS])
+
+# Narrow hosts, with inner widths from 4 to 64, and arguments under which they have units to change.
+HOST_ARGUMENTS = {
+    "C2f": [(16, 24, 2, True)],
+    "C3": [(16, 40, 1, False)],
+    "C3k2": [(16, 32, 1, False, 0.25), (16, 24, 1, True)],
+    "C2fCIB": [(16, 24, 1, True)],
+    "A2C2f": [(16, 64, 1, False)],
+    "RepC3": [(16, 20, 2)],
+    "C2PSA": [(128, 128, 1)],
+}
+
+
+def host_variants(file, entry, hosting, host):
+    """Yield each form of one host variant in an injected file, with its input and output channels."""
+    variant = getattr(file, f"{host}_{entry.manifest.suffix}")
+    for arguments in HOST_ARGUMENTS[host][-1:] if host in hosting.within else HOST_ARGUMENTS[host]:
+        for options in ({}, {"where": "unit"}) if hosting.form == "attach" else ({},):
+            yield variant(*arguments, options), arguments[0], arguments[1]
+
+
+def extremes(key, row, name, option):
+    """Return the values at the ends of an option's range, or all its choices."""
+    if isinstance(parameters(key, row)[name].default, bool):
+        return False, True
+    assert option.choices or option.minimum is not None, "an option needs choices or a minimum"
+    return option.choices or (option.minimum, option.maximum or 1001)
 
 
 def examples(hosted):
@@ -26,22 +52,6 @@ def examples(hosted):
     return pytest.mark.parametrize(("key", "example"), cases)
 
 
-def seeded(seed, shape):
-    # NumPy never changes RandomState's stream; torch makes no such promise.
-    return torch.tensor(np.random.RandomState(seed).standard_normal(tuple(shape)), dtype=torch.float32)
-
-
-@torch.no_grad()
-def fingerprint(module, shapes, gain):
-    """Return the output's root mean square and three projections of it, under weights that depend only on size."""
-    for parameter in module.parameters():
-        parameter.copy_(seeded(parameter.numel(), parameter.shape) / parameter.numel() ** 0.25)
-    inputs = [gain * seeded(seed, shape) for seed, shape in enumerate(shapes, 1)]
-    y = module.eval()(inputs if len(inputs) > 1 else inputs[0]).double()
-    projections = [float((y * seeded(seed, y.shape)).sum() / y.norm()) for seed in (101, 102, 103)]
-    return [float(y.norm()) / y.numel() ** 0.5, *projections]
-
-
 def check_example(example, namespace):
     module = eval(example.build, dict(vars(namespace)))
     assert example.parameters is not None or example.fingerprint
@@ -49,18 +59,6 @@ def check_example(example, namespace):
         assert sum(parameter.numel() for parameter in module.parameters()) == example.parameters
     if example.fingerprint:
         assert fingerprint(module, example.inputs, example.gain) == pytest.approx(example.fingerprint, abs=1e-3)
-
-
-@torch.no_grad()
-def scramble(module):
-    """Move every weight and statistic off its initial value, since zeros and ones hide mistakes."""
-    for parameter in module.parameters():
-        parameter.add_(torch.randn_like(parameter) * 0.2 / parameter[0].numel() ** 0.5)
-    for norm in module.modules():
-        if isinstance(norm, nn.BatchNorm2d):
-            norm.running_mean.normal_(0, 0.2)
-            norm.running_var.uniform_(0.5, 1.5)
-    return module
 
 
 def each(x, change):

@@ -8,16 +8,10 @@ import torch
 from torch import nn
 from ultralytics.utils.torch_utils import initialize_weights
 
-from benchmarks.modules.subjects import build, fuse, noise, source
-from tests.modules.support import check_trains, each, error, every_class, every_entry, scramble
+from tests.modules.support import check_trains, each, error, every_class, every_entry
+from tests.support.subjects import build, fuse, noise, output_shape, scramble, source
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def expected_shape(row, b, c, h, w):
-    halved = (b, 2 * c, (h + 1) // 2, (w + 1) // 2)
-    changed = {"conv": halved, "down": halved, "levels": halved, "up": (b, c, 2 * h, 2 * w), "concat": (b, 3 * c, h, w)}
-    return changed.get(row.slot, (b, c, h, w))
 
 
 def subject(key, row):
@@ -30,9 +24,9 @@ def test_widths_and_map_sizes(key, row, c):
     module = build(key, row, c)
     initialize_weights(module)
     for b, h, w in ((2, 6, 10), (1, 13, 7), (2, 1, 5), (2, 1, 1)):
-        assert check_trains(module, noise(row, b, c, h, w)).shape == expected_shape(row, b, c, h, w)
+        assert check_trains(module, noise(row, b, c, h, w)).shape == output_shape(key, row, b, c, h, w)
     y = module.eval()(noise(row, 1, c, 1, 1))
-    assert y.shape == expected_shape(row, 1, c, 1, 1)
+    assert y.shape == output_shape(key, row, 1, c, 1, 1)
     assert y.isfinite().all()
 
 

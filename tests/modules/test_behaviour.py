@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import nn
 from ultralytics.nn.modules import Conv
 
-from benchmarks.modules.subjects import fuse, source
-from tests.modules.support import error, scramble
+from tests.modules.support import error
+from tests.support.subjects import fuse, scramble, source
 
 
 def deviation(tensor):
@@ -98,6 +98,12 @@ def test_nam_sends_no_gradient_through_its_shares():
     shares = torch.tensor((module.bn.weight.abs() / module.bn.weight.abs().sum()).tolist())
     outputs = module(x), x * (shares[:, None, None] * module.bn(x)).sigmoid()
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), module.bn.weight) for y in outputs))
+
+
+def test_nam_with_all_scales_zero_halves_its_input():
+    module, x = source("nam").NAM(8), torch.randn(2, 8, 3, 4)
+    nn.init.zeros_(module.bn.weight)
+    assert torch.equal(module(x), x / 2)
 
 
 @pytest.mark.parametrize(("key", "name", "widths"), [("pconv", "FasterBlock", (8, 8)), ("star", "StarBlock", (8,))])

@@ -3,12 +3,14 @@
 import io
 
 import onnxruntime
+import openvino
 import pytest
 import torch
 from torch import nn
 
-from benchmarks.modules.subjects import build, fuse, noise, tensors
-from tests.modules.support import error, every_class, scramble
+from tests.modules.side_by_side import SideBySide
+from tests.modules.support import ROWS, error, every_class
+from tests.support.subjects import build, fuse, noise, scramble, tensors
 from yoloinject.catalogue.entries import find_entry
 
 pytestmark = pytest.mark.filterwarnings(
@@ -82,6 +84,19 @@ def test_torchscript(key, row):
     assert error(exported(*tensors(x)), module(x)) < 1e-4
 
 
+def test_openvino():
+    cases = [(build(key, row, 24), noise(row, *TRACED)) for key, row in ROWS]
+    model = SideBySide(cases).eval().requires_grad_(False)
+    inputs = tuple(each for _, x in cases for each in tensors(x))
+    traced = torch.jit.trace(model, inputs, check_trace=False)
+    converted = openvino.convert_model(traced, input=[each.shape for each in inputs], example_input=inputs)
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    inputs = [torch.randn_like(each) for each in inputs]
+    outputs = openvino.compile_model(converted, "CPU", settings)([each.numpy() for each in inputs]).to_tuple()
+    for (_, row), output, expected in zip(ROWS, outputs, model(*inputs), strict=True):
+        assert error(torch.tensor(output), expected) < 1e-4, row.name
+
+
 @pytest.mark.parametrize(
     ("key", "options"),
     [
@@ -92,6 +107,7 @@ def test_torchscript(key, row):
         ("odconv", {"k": 1, "s": 1}),
         ("asff", {"level": 0}),
         ("asff", {"level": 2}),
+        ("pconv", {"n_div": 1}),
     ],
     ids=str,
 )

@@ -1,17 +1,11 @@
 """A manifest's [options] must agree with the constructors: what it lets through builds, and nonsense does not."""
 
-from inspect import signature
-
 import pytest
 
-from benchmarks.modules.subjects import build, noise, source
-from tests.modules.support import ENTRIES, check_trains, every_entry
+from tests.modules.support import ENTRIES, check_trains, every_entry, extremes
+from tests.support.subjects import build, noise, parameters
 
 TEMPLATE_OPTIONS = {"then"}  # the host variants implement these
-
-
-def parameters(key, row):
-    return signature(getattr(source(key), row.name)).parameters
 
 
 CASES = [
@@ -31,12 +25,7 @@ def test_each_option_is_a_constructor_parameter(entry):
 
 @pytest.mark.parametrize(("key", "row", "name", "option"), CASES)
 def test_the_extremes_train(key, row, name, option):
-    if isinstance(parameters(key, row)[name].default, bool):
-        values = (False, True)
-    else:
-        assert option.choices or option.minimum is not None, "an option needs choices or a minimum"
-        values = option.choices or (option.minimum, option.maximum or 1001)
-    for value in values:
+    for value in extremes(key, row, name, option):
         for c in (4, 24):
             check_trains(build(key, row, c, **{name: value}), noise(row, 2, c, 5, 6))
 

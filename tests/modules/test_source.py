@@ -5,8 +5,8 @@ import sys
 
 from ultralytics.nn.modules import Conv
 
-from benchmarks.modules.subjects import source
 from tests.modules.support import ENTRIES, every_entry
+from tests.support.subjects import source
 
 
 def parse(entry):

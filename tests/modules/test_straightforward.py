@@ -1,11 +1,10 @@
-"""The tuned forms against the benchmark's straightforward ones, under weights that no two tensors share."""
+"""The tuned forms against the straightforward ones, under weights that no two tensors share."""
 
 import pytest
 import torch
 
-from benchmarks.modules.__main__ import kept_bytes
-from benchmarks.modules.subjects import build, noise, straightforward, tensors
-from tests.modules.support import ENTRIES, error, scramble
+from tests.modules.support import ENTRIES, error
+from tests.support.subjects import build, kept_bytes, noise, scramble, straightforward, tensors
 from yoloinject.catalogue.entries import find_entry
 
 CASES = [(entry.key, {}) for entry in ENTRIES if straightforward(entry.key)] + [

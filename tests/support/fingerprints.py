@@ -1,0 +1,20 @@
+"""The method of docs/fingerprints.md. It runs on Python 3.8 too."""
+
+import numpy as np
+import torch
+
+
+def seeded(seed, shape):
+    # NumPy never changes RandomState's stream; torch makes no such promise.
+    return torch.tensor(np.random.RandomState(seed).standard_normal(tuple(shape)), dtype=torch.float32)
+
+
+@torch.no_grad()
+def fingerprint(module, shapes, gain):
+    """Return the output's root mean square and three projections of it, under weights that depend only on size."""
+    for parameter in module.parameters():
+        parameter.copy_(seeded(parameter.numel(), parameter.shape) / parameter.numel() ** 0.25)
+    inputs = [gain * seeded(seed, shape) for seed, shape in enumerate(shapes, 1)]
+    y = module.eval()(inputs if len(inputs) > 1 else inputs[0]).double()
+    projections = [float((y * seeded(seed, y.shape)).sum() / y.norm()) for seed in (101, 102, 103)]
+    return [float(y.norm()) / y.numel() ** 0.5, *projections]
