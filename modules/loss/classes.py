@@ -77,5 +77,5 @@ class WeightedBCE(torch.autograd.Function):
 
 def class_losses(name: str, options: dict[str, Any], logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Return the loss of each score, in fp32."""
-    loss: torch.Tensor = WeightedBCE.apply(logits.float(), targets.float(), name, options)  # type: ignore[no-untyped-call]
+    loss: torch.Tensor = WeightedBCE.apply(logits.float(), targets.float(), name, options)
     return loss

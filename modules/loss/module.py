@@ -11,6 +11,7 @@ The assigner, the other terms and the gains stay stock, and so does every model 
 from __future__ import annotations
 
 from importlib import import_module
+from inspect import getattr_static
 from typing import Any
 
 import torch
@@ -161,7 +162,7 @@ def _criterion_is_hooked() -> bool:
             if f"{path}.".startswith(f"{error.name}."):
                 continue  # another release's layout
             raise
-        constructors = [vars(cls).get("__init__") for cls in vars(module).values() if isinstance(cls, type)]
+        constructors = [getattr_static(cls, "__init__") for cls in vars(module).values() if isinstance(cls, type)]
         if any("use_injected_loss" in each.__code__.co_names for each in constructors if hasattr(each, "__code__")):
             return True
     return False

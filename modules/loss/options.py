@@ -70,7 +70,7 @@ class Interval(NamedTuple):
 
 
 # Where a paper gives no range, the one here keeps the loss and its gradient finite.
-WISE_OPTIONS = {
+WISE_OPTIONS: dict[str, Number | OneOf] = {
     "base": Number(1.9, 1, 10, above=True),
     "delta": Number(3, 0, 10, above=True),
     "momentum": Number(0.01, 0, 1, above=True),
@@ -188,7 +188,7 @@ def _read_choice(term: str, value: object) -> Choice:
     for option, setting in given.items():
         _check_option(name, option, setting)
 
-    options = {option: rule.default for option, rule in _own_options(name).items()}
+    options: dict[str, Any] = {option: rule.default for option, rule in _own_options(name).items()}
     for modifier in given.keys() & MODIFIER_OPTIONS.keys():
         options.update({option: rule.default for option, rule in MODIFIER_OPTIONS[modifier].items()})
     options.update(given)
