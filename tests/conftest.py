@@ -39,7 +39,7 @@ def checkout(tmp_path, monkeypatch):
 def stocked(tmp_path_factory):
     """A shared copy with the whole catalogue injected. Do not change it."""
     package = copy_checkout(tmp_path_factory.mktemp("stocked"))
-    yoloinject("add", *keys(), "--target", package, "--no-verify")
+    yoloinject("add", *keys(), "loss", "--target", package, "--no-verify")
     return package
 
 

@@ -52,7 +52,7 @@ def test_an_install_from_a_git_url_works_outside_the_repository_and_without_torc
     work = copy_checkout(tmp_path / "work").parent
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(site), os.environ["PYTHONPATH"]])}
     for words in (
-        ["add", *keys(), "--no-verify"],
+        ["add", *keys(), "wiou", "--no-verify"],
         ["yaml", "--base", "yolo11n", "--module", "asff"],
         ["status"],
         ["show", "cot"],

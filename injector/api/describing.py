@@ -5,7 +5,7 @@ import ast
 from yoloinject.api.describing_losses import describe_all_losses, describe_loss, describe_modifier
 from yoloinject.api.description import Description, Section, filled, text_section
 from yoloinject.catalogue.entries import Entry, keys, owner_of
-from yoloinject.catalogue.losses import ENTRY_KEY, find_loss, find_modifier, loss_names
+from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier, loss_names
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.signatures import constructor
 from yoloinject.errors import Refusal, did_you_mean
@@ -18,7 +18,7 @@ def describe(word: str) -> Description:
         return describe_loss(loss)
     if modifier := find_modifier(word):
         return describe_modifier(modifier)
-    if word.lower() == ENTRY_KEY:
+    if word.lower() == LOSSES:
         return describe_all_losses()
     if entry := owner_of(word):
         return _describe_module(entry)

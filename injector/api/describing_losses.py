@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from yoloinject.api.description import Description, Section, filled, text_section
-from yoloinject.catalogue.losses import ENTRY_KEY, NamedLoss, Page, loss_pages
+from yoloinject.catalogue.losses import LOSSES, NamedLoss, Page, loss_pages
 from yoloinject.console import command_line
 from yoloinject.errors import Refusal
 from yoloinject.modules.loss.options import (
@@ -73,7 +73,7 @@ def describe_all_losses() -> Description:
         _use("wiou", {}, ["Adding one loss adds them all. `yoloinject show NAME` describes one."]),
     ]
     summary = "Each model's yaml chooses its own. The label assigner and all other models stay stock."
-    return Description(ENTRY_KEY, "Box and class losses", summary, sections)
+    return Description(LOSSES, "Box and class losses", summary, sections)
 
 
 def _options(loss: str, page: Page) -> tuple[tuple[str, str], ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoloinject.catalogue.entries import Entry, find_entry, keys, load_folder
+from yoloinject.catalogue.entries import Entry, find_entry, is_bundled, load_folder
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
@@ -172,7 +172,7 @@ def _is_file(word: str) -> bool:
 
 def _is_folder(word: str) -> bool:
     path = Path(word)
-    return path.name != word or (word.lower() not in keys() and (path / "manifest.toml").is_file())
+    return path.name != word or (not is_bundled(word.lower()) and (path / "manifest.toml").is_file())
 
 
 def _entry(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:

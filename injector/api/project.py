@@ -11,6 +11,7 @@ from yoloinject.checkout.locate import CURE, is_package, named_package, nearby_p
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import find_python, imported_copy
 from yoloinject.progress import Progress, Step, ignore
+from yoloinject.tables import Table
 
 if TYPE_CHECKING:
     from yoloinject.api.description import Description
@@ -18,9 +19,12 @@ if TYPE_CHECKING:
     from yoloinject.api.listing import Listing
     from yoloinject.api.status import Status
     from yoloinject.api.upgrading import Upgrade
+    from yoloinject.check.run import CheckResult
     from yoloinject.checkout.checkout import Checkout
+    from yoloinject.study.comparison import Comparison
     from yoloinject.variants.layers import Layers
     from yoloinject.variants.write import WrittenVariant
+    from yoloinject.weights.write import Weights
 
 StrPath = str | os.PathLike[str]
 
@@ -124,6 +128,7 @@ class Project:
         *,
         base: StrPath,
         module: str | None = None,
+        loss: str | None = None,
         replace: str | int | Sequence[str | int] = (),
         insert: str | Sequence[str] = (),
         set: Mapping[str, object] | str | Sequence[str] = (),
@@ -140,6 +145,7 @@ class Project:
             self.python,
             base=os.fspath(base),
             module=module,
+            loss=loss,
             replace=replace,
             insert=insert,
             set=set,
@@ -149,6 +155,96 @@ class Project:
             dry_run=dry_run,
         )
 
+    def check(
+        self,
+        *models: StrPath,
+        base: StrPath | None = None,
+        imgsz: int = 640,
+        cost: bool = True,
+        onnx: bool = False,
+        ncnn: bool = False,
+        openvino: bool = False,
+        torchscript: bool = False,
+    ) -> "CheckResult":
+        """Find what is wrong with any model yamls, and what they cost."""
+        from yoloinject.check.run import check
+
+        return check(
+            self._checkout(),
+            self.python,
+            *_words(models),
+            base=os.fspath(base) if base else None,
+            imgsz=imgsz,
+            cost=cost,
+            onnx=onnx,
+            ncnn=ncnn,
+            openvino=openvino,
+            torchscript=torchscript,
+            progress=self.progress,
+        )
+
+    def weights(
+        self, model: StrPath, *, source: StrPath, output: StrPath | None = None, force: bool = False
+    ) -> "Weights":
+        """Carry the weights of the checkpoint `source` over to a variant, and write a checkpoint to train from."""
+        from yoloinject.weights.write import write_weights
+
+        return write_weights(
+            self._checkout(),
+            self.python,
+            os.fspath(model),
+            source=Path(source),
+            output=Path(output) if output else None,
+            force=force,
+            progress=self.progress,
+        )
+
+    def compare(
+        self,
+        *models: StrPath,
+        data: StrPath,
+        seeds: int = 3,
+        out: StrPath = "study",
+        source: StrPath | None = None,
+        split: str = "val",
+        base: StrPath | None = None,
+        module: str | Sequence[str] = (),
+        loss: str | Sequence[str] = (),
+        replace: str | Sequence[str] = (),
+        insert: str | Sequence[str] = (),
+        set: Mapping[str, object] | None = None,
+        device: str | int | None = None,
+        ray: str | None = None,
+        train: Mapping[str, object] | None = None,
+        **keywords: object,
+    ) -> "Comparison":
+        """Train models over several seeds, and report their differences from the first.
+
+        Every further keyword, such as `epochs`, goes to ultralytics' trainer, and so does each entry of `train`.
+        """
+        from yoloinject.study.compare import compare
+
+        return compare(
+            self._checkout(),
+            self.python,
+            *models,
+            data=data,
+            seeds=seeds,
+            out=out,
+            weights=source,
+            split=split,
+            base=base,
+            module=module,
+            loss=loss,
+            replace=replace,
+            insert=insert,
+            set=set,
+            device=device,
+            ray=ray,
+            train={**(train or {}), **keywords},
+            progress=self.progress,
+        )
+
     def run(self, *command: StrPath) -> "subprocess.CompletedProcess[str]":
         """Run a command with the checkout first on its import path, and return its exit code and output."""
         from yoloinject.api.running import command_for
@@ -156,6 +252,17 @@ class Project:
         program = command_for(_words(command), self.package, self.python)
         variables = program.variables | {"PYTHONIOENCODING": "utf-8"}
         return subprocess.run(program.arguments, env=variables, capture_output=True, encoding="utf-8", errors="replace")
+
+    @classmethod
+    def demo(cls, folder: StrPath | None = None, *, python: StrPath | None = None) -> Table:
+        """Make a checkout and a variant in a new folder, and return the stock and the new model side by side."""
+        from yoloinject.api.demo import MODULE, PLACES, new_demo, side_by_side
+
+        demo = new_demo(Path(folder) if folder else None, _python(python))
+        project = cls.init(demo.folder / "ultralytics", python=python)
+        project.add(MODULE)
+        project.yaml(base=demo.base, replace=PLACES, output=demo.variant)
+        return side_by_side(demo, project.python)
 
     @staticmethod
     def show(key: str) -> "Description":

@@ -6,6 +6,8 @@ from pathlib import Path
 import tomli
 
 from yoloinject import modules
+from yoloinject.catalogue.joining import joined
+from yoloinject.catalogue.losses import LOSSES, find_loss, loss_names
 from yoloinject.catalogue.manifest import KEY, Manifest, parse_manifest
 from yoloinject.errors import Refusal, did_you_mean
 
@@ -22,7 +24,7 @@ class Entry:
 
     @property
     def code(self) -> str:
-        return self.tidied or self.path.read_text(encoding="utf-8")
+        return self.tidied or joined(self.path)
 
     @property
     def bundled(self) -> bool:
@@ -30,7 +32,12 @@ class Entry:
 
 
 def keys() -> list[str]:
-    return sorted(path.parent.name for path in CATALOGUE.glob("*/manifest.toml"))
+    """Return the keys of the modules. The losses are one more entry, which people name by any loss."""
+    return sorted({path.parent.name for path in CATALOGUE.glob("*/manifest.toml")} - {LOSSES})
+
+
+def is_bundled(key: str) -> bool:
+    return key == LOSSES or key in keys()
 
 
 def all_entries() -> list[Entry]:
@@ -38,11 +45,14 @@ def all_entries() -> list[Entry]:
 
 
 def find_entry(word: str) -> Entry:
-    """Return the bundled entry with this key, in any letter case."""
-    if word.lower() in keys():
+    """Return the bundled entry with this key, in any letter case; or the one that holds this loss."""
+    if is_bundled(word.lower()):
         return load_folder(CATALOGUE / word.lower())
+    if find_loss(word):
+        return load_folder(CATALOGUE / LOSSES)
     raise Refusal(
-        f"there is no module {word!r}", f"{explain_name(word) or did_you_mean(word, keys())} See `yoloinject list`."
+        f"there is no module {word!r}",
+        f"{explain_name(word) or did_you_mean(word, [*keys(), *loss_names()])} See `yoloinject list`.",
     )
 
 

@@ -13,7 +13,7 @@ import tomli
 from yoloinject import modules
 from yoloinject.modules.loss.options import BOX_LOSSES, CLASS_LOSSES, MODIFIERS
 
-ENTRY_KEY = "loss"  # one entry holds every loss
+LOSSES = "loss"  # one entry holds every loss
 Kind = Literal["box", "cls"]
 
 
@@ -57,7 +57,7 @@ class NamedLoss:
 
 @cache
 def loss_pages() -> Pages:
-    path = Path(modules.__file__).parent / ENTRY_KEY / "losses.toml"
+    path = Path(modules.__file__).parent / LOSSES / "losses.toml"
     return msgspec.convert(tomli.loads(path.read_text(encoding="utf-8")), Pages)
 
 

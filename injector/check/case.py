@@ -7,6 +7,7 @@ from yoloinject.check import files, wiring
 from yoloinject.check.exports import export_finding
 from yoloinject.check.failures import explain_failure
 from yoloinject.check.findings import Finding, Report, merged
+from yoloinject.check.losses import step_findings
 from yoloinject.check.parents import stock_parents
 from yoloinject.check.source import source_findings
 from yoloinject.check.verdicts import fault_finding, memory_findings
@@ -14,6 +15,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
+from yoloinject.modules.loss.options import KEY
 from yoloinject.probes.messages.trials import (
     BuildFailure,
     ExportOutcome,
@@ -103,6 +105,11 @@ class Case:
             self._judge_failure(tried["failure"], seen)
         if self.results:
             self._judge_trials(self.results, strides)
+            if KEY in self.subject.model.config and not self._has("loss"):
+                found = list(step_findings(self.graph))
+                self.findings += found
+                if not found:
+                    self.passed.append("chosen loss")
 
     def judge_reload(self, fault: FoundFault | None) -> None:
         if not fault:
@@ -132,7 +139,7 @@ class Case:
     def _judge_failure(self, failure: BuildFailure, seen: list[SeenRow]) -> None:
         stopping = [each for each in self.findings if each.kind in STOPS_BUILD and not each.warning]
         failing_row = len(seen) if failure["row"] is None else failure["row"]
-        if not any(each.row is not None and each.row <= failing_row for each in stopping):
+        if not self._has("loss") and not any(each.row is not None and each.row <= failing_row for each in stopping):
             self.findings.append(explain_failure(self.graph, failure, seen))
         self.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
 

@@ -7,6 +7,7 @@ from typing import Any
 from yoloinject.check import files, names, wiring
 from yoloinject.check.arguments import argument_findings
 from yoloinject.check.findings import Finding
+from yoloinject.check.losses import loss_findings
 from yoloinject.check.origins import origin_findings
 from yoloinject.check.registration import registration_findings
 from yoloinject.model.graph import Graph
@@ -21,6 +22,7 @@ def source_findings(
         yield from files.name_findings(graph, named)
     yield from names.name_findings(graph)
     yield from origin_findings(graph)
+    yield from loss_findings(graph)
     unregistered = list(registration_findings(graph))
     yield from unregistered
     # Where the parser treats a class wrongly, the row's arguments are not to blame.

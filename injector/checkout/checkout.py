@@ -8,6 +8,7 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.checkout.criterion import files_holding
 from yoloinject.checkout.files import Change, Files
 from yoloinject.checkout.names import Names
 from yoloinject.checkout.parser import Parser
@@ -58,6 +59,11 @@ class Checkout:
     def wired_files(self) -> list[Source]:
         """Return the files that pass a new class on to the parser, each before the one that imports from it."""
         return list(dict.fromkeys([self.block, self.exports, self.tasks]))
+
+    @property
+    def noted_files(self) -> list[Source]:
+        """Return the files that may say which modules they were edited for."""
+        return [*self.wired_files, *files_holding(self, b"# yoloinject: ")]
 
     def imports(self, source: Source, module: Source) -> list[ast.ImportFrom]:
         """Return a file's unconditional imports from another."""

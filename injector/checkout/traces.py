@@ -55,7 +55,7 @@ def _signed(checkout: "Checkout") -> Iterator[Trace]:
     """Yield the signs that name their key, the most reliable first."""
     for record in checkout.records.values():
         yield Trace(record.key, record.source, tuple(row.name for row in record.classes))
-    for file in checkout.wired_files:
+    for file in checkout.noted_files:
         for note in read_notes(file).values():
             yield Trace(note.key, note.source, note.names)
     for key, statement in checkout.reexports.items():

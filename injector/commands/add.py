@@ -9,7 +9,7 @@ from yoloinject.commands import completion
 from yoloinject.commands.injecting import print_injection, reporting_failures, say_what_was_read
 from yoloinject.commands.options import dry_run_option, python_option, target_option, verify_option
 from yoloinject.console import say, shown
-from yoloinject.slots import all_slots
+from yoloinject.slots import all_slots, makes_rows
 
 OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
 
@@ -54,10 +54,10 @@ def command(
         )
     print_injection(done)
     if done.written:
-        _say_what_next(done, python)
+        _say_what_next(done, words[0].split(",")[0], python)
 
 
-def _say_what_next(done: Injection, python: Path) -> None:
+def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy, our_command
     from yoloinject.model.lookup import stock_model
 
@@ -67,4 +67,6 @@ def _say_what_next(done: Injection, python: Path) -> None:
     explain_copy(done.package, python)
     stock = stock_model(checkout, holding=checkout.manifest(key).classes[0].parent)
     module = ["--module", key] if len(checkout.records) > 1 else []
+    if not makes_rows(checkout.manifest(key)):
+        module = ["--loss", "wiou" if first_word.lower() == key else first_word]
     say(f"\nNext: {our_command('yaml', done.package, python, '--base', stock.name if stock else 'PATH', *module)}")

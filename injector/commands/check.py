@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
+from yoloinject.api.project import Project
 from yoloinject.check.case import Settings
 from yoloinject.check.costs import cost_lines
-from yoloinject.check.run import CheckedModel, check
+from yoloinject.check.run import CheckedModel
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy
-from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
+from yoloinject.commands.options import json_option, python_option, target_option
 from yoloinject.console import say, shown, warn
 
 
@@ -53,10 +54,8 @@ def command(
       yoloinject check yolo11n-cot.yaml
       yoloinject check mine.yaml --base yolo11n --onnx
     """
-    checkout = open_checkout(target, python)
-    result = check(
-        checkout,
-        python,
+    project = Project(target, python=python)
+    result = project.check(
         *words,
         onnx=onnx,
         ncnn=ncnn,
@@ -72,7 +71,7 @@ def command(
         click.echo(json.dumps([_as_json(model) for model in result.models], indent=2))
     else:
         click.echo("\n\n".join("\n".join(_lines(model, result.settings)) for model in result.models))
-    if explain_copy(checkout.package, python):
+    if explain_copy(project.package, python):
         say("The workers of a training on several GPUs start in another folder, and may import that other copy too.")
     if not result.ok:
         raise click.exceptions.Exit(1)

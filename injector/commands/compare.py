@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from yoloinject.commands.options import json_option, open_checkout, python_option, target_option
+from yoloinject.api.project import Project
+from yoloinject.commands.options import json_option, python_option, target_option
 from yoloinject.console import report, shown, warn
 from yoloinject.progress import Step
 from yoloinject.study.extras import require_extra
@@ -15,10 +16,11 @@ from yoloinject.study.extras import require_extra
 @click.option("--data", required=True, metavar="DATA", help="The data set, as ultralytics takes it.")
 @click.option("--seeds", type=int, default=3, show_default=True, help="Runs for each model, at most 100.")
 @click.option("--out", type=click.Path(path_type=Path), default="study", show_default=True, help="The study folder.")
-@click.option("--from", "weights", metavar="FILE.pt", help="Start every model from these weights.")
+@click.option("--from", "source", metavar="FILE.pt", help="Start every model from these weights.")
 @click.option("--split", type=click.Choice(["val", "test"]), default="val", help="The split to report.  [default: val]")
 @click.option("--base", metavar="MODEL", help="Sweep: the baseline, and the model that the variants start from.")
 @click.option("--module", metavar="KEYS", multiple=True, help="Sweep: the modules to try: cot,sa,cot+sa.")
+@click.option("--loss", metavar="NAMES", multiple=True, help="Sweep: the losses to try: ciou,wiou,wiou+slide.")
 @click.option("--replace", metavar="PLACES", multiple=True, help="Sweep: the layers that one variant replaces.")
 @click.option("--insert", metavar="PLACES", multiple=True, help="Sweep: where one variant inserts the module.")
 @click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Sweep: an option for every variant.")
@@ -39,20 +41,18 @@ def command(
     Examples:
       yoloinject compare yolo11n.yaml yolo11n-cot.yaml --data data.yaml epochs=100
       yoloinject compare --base yolo11n --module cot,sa,cot+sa --data data.yaml
+      yoloinject compare --base yolo11n --loss ciou,wiou,nwd --data data.yaml
     """
     require_extra("run")
     from yoloinject.study import formats, reports
     from yoloinject.study.arguments import split_words
-    from yoloinject.study.compare import compare
     from yoloinject.variants.settings import parse_settings
 
     models, arguments = split_words(words)
-    checkout = open_checkout(target, python)
     display = _Display()
+    project = Project(target, python=python, progress=display.show)
     try:
-        comparison = compare(
-            checkout, python, *models, set=parse_settings(settings), train=arguments, progress=display.show, **options
-        )
+        comparison = project.compare(*models, set=parse_settings(settings), train=arguments, **options)
     finally:
         display.close()
     if as_json:

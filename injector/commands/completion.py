@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from yoloinject.api.project import Project
 from yoloinject.catalogue.entries import keys
-from yoloinject.commands.options import package_to_edit
+from yoloinject.catalogue.losses import loss_names
 from yoloinject.errors import Refusal
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
@@ -29,7 +30,7 @@ def _completing(words: Callable[[click.Context], Iterable[str]]) -> Completer:
 def _injected(context: click.Context) -> list[str]:
     from yoloinject.checkout.checkout import Checkout
 
-    return list(Checkout(package_to_edit(context.params.get("target"))).records)
+    return list(Checkout(Project(context.params.get("target")).package).records)
 
 
 def _models(context: click.Context) -> list[str]:
@@ -38,10 +39,11 @@ def _models(context: click.Context) -> list[str]:
     from yoloinject.model.lookup import model_names
 
     local = [path.name for path in Path().glob("*.yaml")]
-    return local + model_names(Loader(Checkout(package_to_edit(context.params.get("target")))))
+    return local + model_names(Loader(Checkout(Project(context.params.get("target")).package)))
 
 
-catalogue_keys = _completing(lambda context: keys())
+catalogue_keys = _completing(lambda context: [*keys(), *loss_names()])
+losses = _completing(lambda context: loss_names())
 injected_keys = _completing(_injected)
 models = _completing(_models)
 replace_places = _completing(lambda context: PLACES)

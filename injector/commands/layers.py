@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
+from yoloinject.api.project import Project
 from yoloinject.commands import completion
-from yoloinject.commands.options import open_checkout, python_option, target_option
+from yoloinject.commands.options import python_option, target_option
 from yoloinject.console import say, shown, warn
-from yoloinject.variants.layers import list_layers
 
 
 @click.command("layers")
@@ -18,8 +18,10 @@ def command(base: str, target: Path | None, python: Path) -> None:
     The last column gives the word that `yaml --replace` and `--insert` take for the row. Its number and its
     module's name work too.
     """
-    layers = list_layers(open_checkout(target, python), python, model=base)
+    layers = Project(target, python=python).layers(base)
     for warning in layers.warnings:
         warn(warning)
     say(f"{shown(layers.file)} at scale {layers.scale}" if layers.scale else shown(layers.file))
     click.echo(layers.table())
+    if layers.loss:
+        click.echo(f"\n{layers.loss}")

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
+from yoloinject.api.project import Project
 from yoloinject.commands import completion
 from yoloinject.commands.advice import yolo_command
-from yoloinject.commands.options import open_checkout, python_option, target_option
+from yoloinject.commands.options import python_option, target_option
 from yoloinject.console import report, say, shown, warn
-from yoloinject.weights.write import write_weights
 
 
 @click.command("weights")
@@ -26,8 +26,8 @@ def command(variant: str, source: Path, output: Path | None, force: bool, target
     Example:
       yoloinject weights yolo11n-sa.yaml --from yolo11n.pt -o yolo11n-sa.pt
     """
-    checkout = open_checkout(target, python)
-    weights = write_weights(checkout, python, variant, source=source, output=output, force=force)
+    project = Project(target, python=python)
+    weights = project.weights(variant, source=source, output=output, force=force)
     click.echo(weights.table())
     click.echo(f"\n{weights.arrived} of {weights.total} tensors arrived from {shown(source)}.")
     for warning in weights.warnings:
@@ -38,6 +38,6 @@ def command(variant: str, source: Path, output: Path | None, force: bool, target
 
     data = "dataset" if weights.task == "classify" else "data.yaml"  # a classifier's data is a folder
     words = (f"model={shown(weights.path)}", f"data={data}", *weights.fair.settings)
-    say(f"\nTo train from it, with your own data:\n  {yolo_command(checkout.package, python, 'train', *words)}")
+    say(f"\nTo train from it, with your own data:\n  {yolo_command(project.package, python, 'train', *words)}")
     if weights.fair.reason:
         say(weights.fair.reason)

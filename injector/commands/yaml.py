@@ -2,15 +2,16 @@ from pathlib import Path
 
 import click
 
+from yoloinject.api.project import Project
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy, our_command, yolo_command
 from yoloinject.commands.injecting import print_diff
-from yoloinject.commands.options import open_checkout, python_option, target_option
+from yoloinject.commands.options import python_option, target_option
 from yoloinject.console import report, say, warn
 from yoloinject.errors import Refusal
 from yoloinject.model.heads import SAMPLE_DATA
 from yoloinject.model.spelling import row_text
-from yoloinject.variants.write import STDOUT, WrittenVariant, write_variant
+from yoloinject.variants.write import STDOUT, WrittenVariant
 
 TYPED = "yoloinject.yaml.typed"
 
@@ -19,7 +20,7 @@ class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Note the order in which modules, places and settings were typed. click keeps each option's values apart."""
         values, _, order = self.make_parser(ctx).parse_args(list(args))
-        noted = [each for each in order if each.name in ("modules", "replace", "insert", "settings")]
+        noted = [each for each in order if each.name in ("modules", "losses", "replace", "insert", "settings")]
         ctx.meta[TYPED] = [(each.opts[0], values[each.name].pop(0)) for each in noted if each.name]
         return super().parse_args(ctx, args)
 
@@ -41,6 +42,14 @@ class _Command(click.Command):
     metavar="KEY",
     shell_complete=completion.injected_keys,
     help="An injected module, or several: cot+sa.  [default: the only one]",
+)
+@click.option(
+    "--loss",
+    "losses",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=completion.losses,
+    help="A box loss, a class loss, or both: wiou+slide.",
 )
 @click.option(
     "--replace",
@@ -68,6 +77,7 @@ class _Command(click.Command):
 def command(
     bases: tuple[str, ...],
     modules: tuple[str, ...],
+    losses: tuple[str, ...],
     replace: tuple[str, ...],
     insert: tuple[str, ...],
     settings: tuple[str, ...],
@@ -78,7 +88,7 @@ def command(
     target: Path | None,
     python: Path,
 ) -> None:
-    """Write a variant of a model that uses an injected module.
+    """Write a variant of a model that uses an injected module or another loss.
 
     With neither --replace nor --insert, the module goes where it recommends. `yoloinject layers MODEL` shows the
     rows to choose from.
@@ -87,22 +97,22 @@ def command(
     Examples:
       yoloinject yaml --base yolo11n --replace P4,P5
       yoloinject yaml --base yolov8s --module sa --insert before:SPPF --nc 3
+      yoloinject yaml --base yolo11n --loss wiou --set inner=0.7
     """
-    checkout = open_checkout(target, python)
+    project = Project(target, python=python)
     if len(set(bases)) > 1:
         raise Refusal("--base is given more than once, and a variant has one base", "Run `yaml` once for each.")
     if len(modules) > 1:
-        steps = [our_command("yaml", checkout.package, python, *each) for each in _steps(bases[0], nc, output)]
+        steps = [our_command("yaml", project.package, python, *each) for each in _steps(bases[0], nc, output)]
         raise Refusal(
             "--module is given more than once, and one command cannot say which place is whose",
             f"To put them all in the same places, write --module {'+'.join(modules)}. To give each module its own "
             f"place, write one variant on top of the other:\n  " + "\n  ".join(steps),
         )
-    variant = write_variant(
-        checkout,
-        python,
+    variant = project.yaml(
         base=bases[0],
         module=modules[0] if modules else None,
+        loss="+".join(losses) if losses else None,
         replace=replace,
         insert=insert,
         set=settings,
@@ -120,7 +130,7 @@ def command(
         report(variant.verb, variant.file)
         if variant.file != variant.path:
             say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
-        _say_what_next(variant, checkout.package, python)
+        _say_what_next(variant, project.package, python)
 
 
 def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:
@@ -148,6 +158,8 @@ def _describe(variant: WrittenVariant) -> None:
             report("replace", f"{line}  (was {row.origin.module})")
         else:
             report("insert", line)
+    if variant.loss:
+        report("loss", variant.loss)
     for note in variant.notes:
         say(note)
     for warning in variant.warnings:

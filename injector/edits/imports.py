@@ -28,9 +28,13 @@ def ensure_import(
         return join_import(source, max(explicit, key=lambda node: len(node.names)), missing)
     if not missing:
         return []
+    return [after_imports(source, existing, _statement(module, missing, "", packed=False))]
+
+
+def after_imports(source: Source, related: Sequence[ast.ImportFrom], statement: str) -> Splice:
+    """Add a statement after some related imports, or else after the last import."""
     imports = [node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-    line = last_line((existing or imports or source.tree.body)[-1])
-    return [after_line(source, line, _statement(module, missing, "", packed=False))]
+    return after_line(source, last_line((related or imports or source.tree.body)[-1]), statement)
 
 
 def import_at_end(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.criterion import find_criterion
 from yoloinject.checkout.notes import Note, read_notes
 from yoloinject.checkout.source import Source, Splice
 from yoloinject.edits.edit import Edit, Splices
@@ -16,13 +17,21 @@ class NoteSource(Edit):
     source: str
     name: str
     stock: bool
+    for_the_criterion: bool = False  # it is imported there and in `tasks.py`, and not passed through `nn.modules`
 
     order = 1  # its lines come last in a file, and other kinds read them
     missing_means = "nothing"
 
     @classmethod
     def ensure(cls, checkout: Checkout, edits: Sequence["NoteSource"]) -> Splices:
-        return {file: cls._ensure_in(file, checkout, edits) for file in checkout.wired_files}
+        by_file: dict[Source, list[NoteSource]] = {}
+        for edit in edits:
+            files = (
+                [checkout.tasks, find_criterion(checkout).source] if edit.for_the_criterion else checkout.wired_files
+            )
+            for file in files:
+                by_file.setdefault(file, []).append(edit)
+        return {file: cls._ensure_in(file, checkout, some) for file, some in by_file.items()}
 
     @classmethod
     def _ensure_in(cls, file: Source, checkout: Checkout, edits: Sequence["NoteSource"]) -> list[Splice]:
@@ -57,7 +66,7 @@ class NoteSource(Edit):
     def undo(cls, checkout: Checkout, edits: Sequence["NoteSource"], *, force: bool) -> Splices:
         keys = {edit.key for edit in edits}
         splices = {}
-        for file in checkout.wired_files:
+        for file in checkout.noted_files:
             notes = read_notes(file)
             doomed = [(line, line) for line, note in notes.items() if note.key in keys]
             splices[file] = delete_from_end(file, [(line, line) for line in notes], doomed)

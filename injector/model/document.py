@@ -13,6 +13,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.modules.loss.options import GUARD
 
 MAX_BYTES = 200_000
 MAX_ROWS = 1_000
@@ -48,6 +49,7 @@ class Row:
     module: str
     arguments: list[Any]
     node: SequenceNode
+    guarded: bool = False  # a Conv under the name that stops a checkout without the losses
 
     @property
     def line(self) -> int:
@@ -220,7 +222,10 @@ class Document:
                 elif not isinstance(arguments, list):
                     fault = f"its arguments are {arguments!r}, not a list"
                 else:
-                    return Row(index, section, sources, repeats, module, arguments, node)
+                    guarded = module == GUARD
+                    return Row(
+                        index, section, sources, repeats, "Conv" if guarded else module, arguments, node, guarded
+                    )
             case list():
                 fault = f"it has {len(fields)} fields, not 4"
             case _:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from yoloinject.errors import Refusal
 from yoloinject.model.document import SECTIONS, Document, Row
+from yoloinject.modules.loss.options import GUARD, KEY
 
 Side = Literal["before", "after"]
 
@@ -39,6 +40,11 @@ class NumberedRow:
     arguments: list[Any]
     origin: Row | None
     side: Side
+    guarded: bool = False
+
+    @property
+    def written_module(self) -> str:
+        return GUARD if self.guarded else self.module
 
     @property
     def fields(self) -> list[Any]:
@@ -146,6 +152,7 @@ class Draft:
 
     def numbered(self) -> list[NumberedRow]:
         numbers = {node: index for index, node in enumerate(self.nodes)}
+        guarded = self._guarded()
         return [
             NumberedRow(
                 index,
@@ -156,9 +163,22 @@ class Draft:
                 node.arguments,
                 node.origin,
                 node.side,
+                node is guarded,
             )
             for node, index in numbers.items()
         ]
+
+    def _guarded(self) -> Node | None:
+        """Return the first Conv of a model that chooses a loss. A misspelt key must not cost a model its guard."""
+        if KEY not in self.document.config | self.keys and not any(row.guarded for row in self.document.rows):
+            return None
+        first = next((node for node in self.nodes if node.module == "Conv"), None)
+        if not first:
+            raise Refusal(
+                "a model with another loss needs one plain Conv row, by which a checkout without the losses stops",
+                "Leave one Conv as it is.",
+            )
+        return first
 
 
 def _sources(node: Node, numbers: Mapping[Node, int]) -> int | list[int]:

@@ -14,7 +14,11 @@ NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 
 def row_text(row: NumberedRow) -> str:
-    fields = {"sources": flow(row.sources), "module": bare(row.module), "arguments": arguments_text(row.arguments)}
+    fields = {
+        "sources": flow(row.sources),
+        "module": bare(row.written_module),
+        "arguments": arguments_text(row.arguments),
+    }
     return render("row.yaml", repeats=row.repeats, **fields).strip()
 
 

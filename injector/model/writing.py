@@ -46,7 +46,8 @@ def _holds(result: Document, draft: Draft, rows: Sequence[NumberedRow]) -> bool:
         return {key: value for key, value in config.items() if key not in SECTIONS}
 
     return (
-        [(row.section, row.fields) for row in result.rows] == [(row.section, row.fields) for row in rows]
+        [(row.section, row.fields, row.guarded) for row in result.rows]
+        == [(row.section, row.fields, row.guarded) for row in rows]
         and other_keys(result.config) == other_keys(draft.document.config) | draft.keys
         and next(iter(result.scales), "") == draft.first_scale
     )
@@ -117,8 +118,8 @@ class _Editor:
             yield Splice(*self.span(sources), flow(row.sources))
         if row.repeats != old.repeats:
             yield Splice(*self.span(repeats), str(row.repeats))
-        if row.module != old.module:
-            yield Splice(*self.span(module), bare(row.module))
+        if (row.module, row.guarded) != (old.module, old.guarded):
+            yield Splice(*self.span(module), bare(row.written_module))
         if row.arguments != old.arguments:
             yield Splice(*self.span(arguments), arguments_text(row.arguments))
         if row.index != old.index and (comment := self._index_comment(old)):

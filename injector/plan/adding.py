@@ -15,6 +15,7 @@ from yoloinject.plan.collisions import check_collisions, collision_warnings
 from yoloinject.plan.injected import file_change, render_entry, stored_entry
 from yoloinject.plan.moving import moves
 from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_as_another_kind, unwire
+from yoloinject.slots import makes_rows
 
 
 def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
@@ -78,6 +79,8 @@ def _injected_entry(checkout: Checkout, key: str) -> Entry:
 
 def _record(checkout: Checkout, entry: Entry, prefix: str | None) -> Record:
     trace, old = checkout.traces.get(entry.key), checkout.records.get(entry.key)
+    if not makes_rows(entry.manifest):
+        prefix = None
     if not trace:
         return render_entry(entry, checkout, prefix or "")
     old_prefix = old.prefix if old else prefix_of(entry.manifest, trace.names)

@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.names import defined_by, statements
-from yoloinject.checkout.records import STEM, Record
+from yoloinject.checkout.records import CATALOGUE, STEM, Record
 from yoloinject.checkout.source import Source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -30,8 +31,14 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     if not keys:
         return Plan(changes, [])
     _check_unused(checkout.with_changes(changes), keys, _new_names(checkout, keys))
-    note = f"Checkpoints trained with {' or '.join(keys)} need the module to load. Adding it again restores that."
-    return Plan(changes, list(keys), notes=[note])
+    notes = []
+    if modules := [key for key in keys if (key, checkout.traces[key].source) != (LOSSES, CATALOGUE)]:
+        notes.append(
+            f"Checkpoints trained with {' or '.join(modules)} need the module to load. Adding it again restores that."
+        )
+    if len(modules) < len(keys):
+        notes.append("All the losses are one file, and go together. A yaml that chooses one needs them to build.")
+    return Plan(changes, list(keys), notes=notes)
 
 
 def _check_nothing_lost(checkout: Checkout, record: Record) -> None:

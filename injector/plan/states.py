@@ -8,6 +8,7 @@ from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_sync, still_defined
 from yoloinject.plan.wiring import edits_for, ensure, is_wired_as_another_kind
+from yoloinject.slots import makes_rows
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ def module_state(checkout: Checkout, key: str) -> ModuleState:
         return ModuleState(key, "outdated", f"can gain {', '.join(gained)}")
     if current.text != record.text:
         return ModuleState(key, "outdated", "a newer source is available")
-    return ModuleState(key, "wired", ", ".join(row.name for row in record.classes))
+    manifest = checkout.manifest(key)
+    return ModuleState(
+        key, "wired", ", ".join(row.name for row in record.classes) if makes_rows(manifest) else manifest.summary
+    )
 
 
 def _missing(checkout: Checkout, key: str, meaning: str) -> list[Change]:

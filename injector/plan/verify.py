@@ -10,9 +10,10 @@ from yoloinject.checkout.records import STEM
 from yoloinject.errors import Refusal, VerificationFailed
 from yoloinject.model.lookup import stock_model
 from yoloinject.plan.changes import Plan
+from yoloinject.plan.steps import step_failure
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import TIMEOUT, started
-from yoloinject.probes.messages.verify import VERIFY, Observed, Trial, Tried, VerifyAnswer, VerifyRequest
+from yoloinject.probes.messages.verify import VERIFY, Observed, StepTrial, Trial, Tried, VerifyAnswer, VerifyRequest
 from yoloinject.slots import all_slots, slot_named
 
 
@@ -21,10 +22,17 @@ class Proof:
     classes: int  # how many were built and run
     unchanged: str | None  # the stock model that came out as before
     gap: str = ""  # why the proof could not be made, or only in part
+    stepped: bool = False  # training steps were taken with other losses
 
     def __str__(self) -> str:
-        built = "1 new class builds and runs" if self.classes == 1 else f"{self.classes} new classes build and run"
-        return self.gap or (f"{self.unchanged} is unchanged, and {built}" if self.unchanged else built)
+        facts = [f"{self.unchanged} is unchanged"] if self.unchanged else []
+        if self.classes:
+            facts.append(
+                "1 new class builds and runs" if self.classes == 1 else f"{self.classes} new classes build and run"
+            )
+        if self.stepped:
+            facts.append("in a training step a chosen loss changes its own term alone")
+        return self.gap or ", and ".join(facts)
 
 
 @dataclass(frozen=True)
@@ -40,8 +48,12 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     classes = [(record.key, row) for record in plan.records for row in record.classes]
     cases = [Case(key, row, trial) for key, row in classes for trial in slot_named(row.slot).trials(row)]
     stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
-    ours = VerifyRequest(stock=config, rows=[case.trial["row"] for case in cases])
-    theirs = VerifyRequest(stock=config, rows=list(stock_rows.values()))
+    steps = [trial for _, row in classes for trial in slot_named(row.slot).step_trials(config)] if config else []
+    stock_step = [config] if config and steps else []
+    ours = VerifyRequest(
+        stock=config, rows=[case.trial["row"] for case in cases], steps=stock_step + [each["config"] for each in steps]
+    )
+    theirs = VerifyRequest(stock=config, rows=list(stock_rows.values()), steps=stock_step)
     planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
 
     with (
@@ -64,7 +76,23 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     assert not isinstance(after, Failed)
 
     gap = _judge(plan, cases, after, before, dict(zip(stock_rows, before["rows"], strict=True)))
-    return Proof(len(classes), model.name if model and comparable else None, gap)
+    if not all(slot_named(row.slot).is_row for _, row in classes):
+        gap = _judge_steps(steps, after, before) or gap
+    built = len({case.row.name for case in cases})
+    return Proof(built, model.name if model and comparable else None, gap, stepped=bool(steps))
+
+
+def _judge_steps(trials: list[StepTrial], after: VerifyAnswer, before: VerifyAnswer) -> str:
+    if not trials:
+        return "the checkout has no stock model with which to take a training step"
+    [control], [stock, *results] = before["steps"], after["steps"]
+    if control["error"]:
+        return f"a training step of the stock model failed before the edit: {control['error']}"
+    if stock != control:
+        raise VerificationFailed([f"the stock model's loss changed: {stock['error'] or stock['terms']}"])
+    if failure := step_failure(trials, results, control):
+        raise VerificationFailed([failure])
+    return ""
 
 
 def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAnswer, controls: dict[str, Tried]) -> str:

@@ -1,4 +1,4 @@
-"""Build the stock model, and build and run single rows through the target's own parser."""
+"""Build the stock model, run single rows through the target's own parser, and take training steps."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import torch
 
 from .measure import measure
 from .messages import Config
-from .messages.verify import TRIAL_WIDTH, Observed, Tried, VerifyAnswer, VerifyRequest, YamlRow
+from .messages.verify import TRIAL_WIDTH, Observed, Stepped, Tried, VerifyAnswer, VerifyRequest, YamlRow
 from .models import build, count_parameters, input_channels
 from .target import describe, load
 
 SCALES = ("n", "m")  # on either side of the parser's scale rules
+STEP_SIZE = (128, 192)  # so that a P6 model still has a map for its batch norms
 STOCK_SIZE = 64  # the least that every stock stride divides
 
 
@@ -28,7 +29,22 @@ def main(request: VerifyRequest) -> VerifyAnswer:
             stock_error = describe(error)
     # A fork may require keys, or a fourth value in each scale.
     template = {"nc": 3, "depth_multiple": 1.0, "width_multiple": 0.25, **(request["stock"] or {})}
-    return {"stock": stock, "stock_error": stock_error, "rows": [_try(row, template) for row in request["rows"]]}
+    rows = [_try(row, template) for row in request["rows"]]
+    return {"stock": stock, "stock_error": stock_error, "rows": rows, "steps": list(map(_step, request["steps"]))}
+
+
+def _step(config: Config) -> Stepped:
+    from .trials.trainer import loss_and_terms
+
+    try:
+        torch.manual_seed(0)
+        model = build(config).train()
+        with torch.enable_grad():
+            loss, terms = loss_and_terms(model, config, torch.rand(1, input_channels(config), *STEP_SIZE))
+            torch.autograd.backward(loss)
+        return {"terms": terms, "error": None if loss.isfinite() else f"the loss is {loss.item()}"}
+    except Exception as error:
+        return {"terms": [], "error": describe(error)}
 
 
 def _try(row: YamlRow, template: Config) -> Tried:

@@ -33,3 +33,8 @@ def is_attention(manifest: "Manifest") -> bool:
     """Tell whether an entry is a layer of one width that hosts attach, and so may also follow another module."""
     attaches = any(hosting.form == "attach" for hosting in manifest.hosting)
     return attaches and slot_named(manifest.classes[0].slot).takes_one_width
+
+
+def makes_rows(manifest: "Manifest") -> bool:
+    """Tell whether an entry goes into a model's rows, as all but the losses do."""
+    return slot_named(manifest.classes[0].slot).is_row

@@ -10,7 +10,8 @@ from yoloinject.edits.muon import KeepFromMuon
 from yoloinject.edits.noting import NoteSource
 from yoloinject.edits.parser_conditions import JoinConditions
 from yoloinject.edits.reexports import ImportClass
-from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial, YamlRow
+from yoloinject.probes.messages import Config
+from yoloinject.probes.messages.verify import TRIAL_WIDTH, StepTrial, Trial, YamlRow
 from yoloinject.slots._rows import Arguments, Call, Inputs, Kind, Misfit, ModelRow, Output, Part, kept_from
 
 # The stock row that gives what a class which keeps its input's channels and size must give.
@@ -28,6 +29,7 @@ class Slot(ABC):
     size_factor: float = 1  # by how much it usually multiplies the map's height and width
 
     # What it is in a model.
+    is_row = True  # or else a yaml chooses it by a key, and its names never take a prefix
     kind: Kind = "other"
     leading = 1  # how many of a row's arguments come before the options, as the channels do
     joins_maps = False  # its inputs must all have one size
@@ -53,6 +55,10 @@ class Slot(ABC):
     @abstractmethod
     def trials(self, row: RowClass) -> list[Trial]:
         """Return the small models that prove the class. `probes/messages/verify.py` describes them."""
+
+    def step_trials(self, stock: Config) -> list[StepTrial]:
+        """Return the versions of a stock model whose training steps prove a part that changes the loss."""
+        return []
 
     def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
         """Return the channels and the stride of each map that a row of this kind gives."""

@@ -73,6 +73,9 @@ class Code:
                 pending += [used for node in nodes for used in self._used_by(binding.source, node) if used]
         return {key: digest(lines) for key, lines in sorted(found.items())}
 
+    def injected_file(self, key: str) -> str:
+        return self._name(self.checkout.injected_path(key))
+
     def _bindings_at(self, place: str) -> list[Binding]:
         file, _, name = place.partition(":")
         source = self.names.scan(self.package / file)

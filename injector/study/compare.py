@@ -33,6 +33,7 @@ def compare(
     split: str = "val",
     base: Word | None = None,
     module: str | Sequence[str] = (),
+    loss: str | Sequence[str] = (),
     replace: str | Sequence[str] = (),
     insert: str | Sequence[str] = (),
     set: Mapping[str, object] | None = None,
@@ -60,7 +61,9 @@ def compare(
     from yoloinject.study.run import run_study  # it imports the extra's packages
 
     settings = {name: str(value) for name, value in (set or {}).items()}
-    sweep = Sweep(str(base) if base else None, _listed(module), _listed(replace), _listed(insert), settings)
+    sweep = Sweep(
+        str(base) if base else None, _listed(module), _listed(replace), _listed(insert), settings, _listed(loss)
+    )
     found, notes = line_up(checkout, [str(model) for model in models], sweep, python)
     design = Design(
         models=found,

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.variants.losses import find_losses
 from yoloinject.variants.make import Request, make_variant, split_modules
 
 
@@ -17,20 +19,33 @@ class Sweep:
     replace: Sequence[str]
     insert: Sequence[str]
     settings: Mapping[str, str]
+    losses: Sequence[str] = ()  # as typed: ciou,wiou,wiou+slide
 
     def requests(self) -> Iterator[Request]:
-        """Pair each module with each placement. With no placement, a module goes where it recommends."""
-        if not (self.modules or self.replace or self.insert or self.settings):
+        """Pair each module with each placement and each loss. With no placement, a module goes where it recommends."""
+        if not (self.modules or self.replace or self.insert or self.settings or self.losses):
             return
         if not self.base:
             raise Refusal("a sweep needs a model to start from", "Name it with --base, such as --base yolo11n.")
-        choices = [choice for text in self.modules for choice in text.split(",") if choice.strip()]
         placements: list[tuple[tuple[str, ...], tuple[str, ...]]] = [((places,), ()) for places in self.replace]
         placements += [((), (places,)) for places in self.insert]
-        for choice in choices or [""]:
-            modules = split_modules(choice)
-            for replace, insert in placements or [((), ())]:
-                yield Request(self.base, modules, replace, insert, self.settings)
+        choices = list(product(_choices(self.modules), placements or [((), ())], _choices(self.losses)))
+        everywhere = {name for modules, _, losses in choices for name in _part_names(modules, losses)}
+        for modules, (replace, insert), losses in choices:
+            # `--set wiou.version=1` is only for the variants that have wiou.
+            others = everywhere - _part_names(modules, losses)
+            settings = {
+                name: text for name, text in self.settings.items() if name.rpartition(".")[0].lower() not in others
+            }
+            yield Request(self.base, modules, replace, insert, settings, losses=losses)
+
+
+def _choices(texts: Sequence[str]) -> list[tuple[str, ...]]:
+    return [split_modules(choice) for text in texts for choice in text.split(",") if choice.strip()] or [()]
+
+
+def _part_names(modules: Sequence[str], losses: Sequence[str]) -> set[str]:
+    return {*map(str.lower, modules), *(loss.name for loss in find_losses(losses))}
 
 
 def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path) -> tuple[dict[str, Model], list[str]]:
@@ -57,5 +72,7 @@ def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path
             notes.append(f"{model.name} is the same model as {same.name}.")
         models[model.name.casefold()] = model
     if len(models) < 2:
-        raise Refusal("compare needs a baseline and at least one other model", "Name two, or give --base and --module.")
+        raise Refusal(
+            "compare needs a baseline and at least one other model", "Name two, or give --base with --module or --loss."
+        )
     return {model.name: model for model in models.values()}, list(dict.fromkeys(notes))

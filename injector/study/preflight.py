@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import Model
+from yoloinject.modules.loss.options import KEY
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import started
 from yoloinject.probes.messages.training import (
@@ -43,6 +45,8 @@ class Preflight:
     def stored_model(self, name: str, model: Model) -> StoredModel:
         built = self.models[name]
         places = places_of(built["classes"])
+        if KEY in model.config:  # no layer is of its classes
+            places.append(self.code.injected_file(LOSSES))
         return StoredModel(
             config=built["config"],
             sources={"layers": built["hashes"]["layers"], **self.code.sources(places)},

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.entries import is_bundled
+from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
@@ -20,7 +21,7 @@ def key_for(path: Path, class_name: str, checkout: Checkout) -> str:
     if len(earlier := injected_from(path, checkout)) == 1 and _holds(checkout, earlier[0], class_name):
         return earlier[0]
     trace = checkout.traces.get(plain)
-    if plain in keys() and (not trace or trace.source in (None, CATALOGUE)):
+    if is_bundled(plain) and (not trace or trace.source in (None, CATALOGUE)):
         return f"my_{plain}"
     return plain
 
@@ -35,6 +36,8 @@ def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
     """Return the injected modules that a word names: a key, or a path as it was added."""
     if word.lower() in checkout.traces:
         return [word.lower()]
+    if find_loss(word) and LOSSES in checkout.traces and checkout.traces[LOSSES].source == CATALOGUE:
+        return [LOSSES]
     path = Path(word)
     trace = checkout.traces.get(_as_key(path.stem))
     return injected_from(path, checkout) or ([trace.key] if trace and trace.source != CATALOGUE else [])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.entries import is_bundled
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.errors import Refusal
 from yoloinject.templates import render
@@ -12,7 +12,7 @@ def scaffold(folder: Path) -> list[Path]:
     key = folder.name
     if not KEY.fullmatch(key):
         raise Refusal(f"{key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
-    if folder.exists() or key in keys():
+    if folder.exists() or is_bundled(key):
         raise Refusal(
             f"{folder} {'exists' if folder.exists() else 'is in the catalogue'} already", "Choose another key."
         )

@@ -9,6 +9,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph, stage_name
 from yoloinject.model.lookup import load_model
+from yoloinject.model.losses import loss_line
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.probes.messages.measure import MeasuredRow
 from yoloinject.tables import ShownAsTable, Table
@@ -38,6 +39,7 @@ class Layers(ShownAsTable):
     scale: str | None  # None for a model without `scales`
     rows: list[Layer]
     warnings: list[str]
+    loss: str | None  # the yaml's line that chooses its losses, if it has one
 
     def table(self) -> Table:
         return Table(HEADERS, [_cells(row) for row in self.rows], right=("row", "stride", "width", "parameters"))
@@ -53,7 +55,7 @@ def list_layers(checkout: Checkout, python: Path, *, model: str | Path) -> Layer
     places = _places(graph)
     rows = [_layer(graph, row, measured.get(row.index), places.get(row.index, "")) for row in graph.rows]
     document = graph.model.document
-    return Layers(document.path, graph.model.scale if document.scales else None, rows, warnings)
+    return Layers(document.path, graph.model.scale if document.scales else None, rows, warnings, loss_line(document))
 
 
 def _layer(graph: Graph, row: Row, built: MeasuredRow | None, place: str) -> Layer:

@@ -1,26 +1,31 @@
 """From a request to a variant's text. Nothing is written here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.model.writing import write_draft
+from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
+from yoloinject.slots import makes_rows
 from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
+from yoloinject.variants.losses import ChosenLoss, find_losses, options_of, set_losses
 from yoloinject.variants.naming import default_name, place_words
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
 from yoloinject.variants.provenance import Step, ensure_same_modules, modules_used, with_header
+from yoloinject.variants.settings import share_out
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Request:
     settings: Mapping[str, str] = field(default_factory=dict)
     nc: int | None = None
     name: str | None = None  # of its file, without the folder; by default, one that says what the variant is
+    losses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,10 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     base = load_model(checkout, request.base)
     ensure_same_modules(checkout, base)
     graph = Graph(checkout, base, python)
-    fitters = _fitters(graph, request)
+    fitters, losses = _parts(graph, request)
     placement = place_modules(graph, fitters, places)
-    if unused := request.settings.keys() - {name for fitter in fitters for name in fitter.used}:
+    given = {name for fitter in fitters for name in fitter.settings}
+    if unused := given - {name for fitter in fitters for name in fitter.used}:
         raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
 
     draft = Draft(base.document)
@@ -68,43 +75,53 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     placement.apply(draft)
     if request.nc is not None:
         set_class_count(graph, draft, request.nc)
+    notes = list(dict.fromkeys(placement.notes))
+    if losses:
+        notes += set_losses(graph, draft, losses)
     document = write_draft(draft)
     _ensure_wired(checkout, document)
 
     modules = [fitter.name for fitter in fitters]
-    name = request.name or default_name(graph.loader, base, _name_words(request, modules, places))
-    step = Step(request.base, modules, placement.places, _options(request, modules, placement.places), name)
+    name = request.name or default_name(graph.loader, base, _name_words(request, fitters, places, losses))
+    step = Step(
+        request.base, [*modules, *request.losses], placement.places, _options(request, modules, placement.places), name
+    )
     data = with_header(checkout, Model(name, document, base.letter), base, step)
-    notes = list(dict.fromkeys(placement.notes))
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
     return Variant(name, data, base, draft.numbered(), notes, list(dict.fromkeys(placement.warnings)))
 
 
-def _fitters(graph: Graph, request: Request) -> list[Fitter]:
-    words = request.modules or [_only_module(graph.checkout)]
-    chosen = dict.fromkeys(_module(graph.checkout, word) for word in words)
-    fitters = [Fitter(graph, key, request.settings, only) for key, only in chosen]
-    known = {name for fitter in fitters for name in fitter.options}
-    if unknown := request.settings.keys() - known:
-        name = min(unknown)
-        hint = did_you_mean(name, known) or f"It has {', '.join(sorted(known)) or 'none'}."
-        raise Refusal(f"{' + '.join(fitter.key for fitter in fitters)} has no option {name!r}", hint)
-    return fitters
+def _parts(graph: Graph, request: Request) -> tuple[list[Fitter], list[ChosenLoss]]:
+    """Return the modules and the losses that a request names, each with its own settings."""
+    checkout, words = graph.checkout, request.modules
+    losses = find_losses(request.losses)
+    if not words and (request.replace or request.insert or not losses):
+        words = (_only_module(checkout),)
+    modules = dict.fromkeys(_module(checkout, word) for word in words)
+    options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
+    shares = share_out(request.settings, options | {loss.name: options_of(loss) for loss in losses}, modules=options)
+    fitters = [Fitter(graph, key, shares[key], only) for key, only in modules]
+    return fitters, [ChosenLoss(loss, shares[loss.name]) for loss in losses]
 
 
 def _only_module(checkout: Checkout) -> str:
-    if not checkout.records:
+    modules = [key for key in checkout.records if makes_rows(checkout.manifest(key))]
+    if not modules and checkout.records:
+        raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
+    if not modules:
         raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
-    if len(checkout.records) > 1:
-        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(checkout.records)}.")
-    return next(iter(checkout.records))
+    if len(modules) > 1:
+        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(modules)}.")
+    return modules[0]
 
 
 def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     """Return the key that a word means, and the class if it names one."""
-    if word.lower() in checkout.records:
+    if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
         return word.lower(), None
+    if find_loss(word) or word.lower() == LOSSES:
+        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
     for name, (record, _) in checkout.injected_classes.items():
         if name.lower() == word.lower():
             return record.key, name
@@ -121,16 +138,26 @@ def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
 
 
 def _ensure_wired(checkout: Checkout, document: Document) -> None:
-    for need in modules_used(checkout, document):
-        if reason := missing_wiring(checkout, need.key):
+    used = [need.key for need in modules_used(checkout, document)]
+    if KEY in document.config and LOSSES not in checkout.traces:
+        raise Refusal(f"the losses are not injected in {shown(checkout.package)}", "Run `yoloinject add loss` first.")
+    if KEY in document.config and LOSSES not in used:
+        used.append(LOSSES)  # its file is lost
+    for key in used:
+        if reason := missing_wiring(checkout, key):
             raise Refusal(
-                f"{need.key} is no longer wired into {shown(checkout.package)}: {reason}",
+                f"{key} is no longer wired into {shown(checkout.package)}: {reason}",
                 "Run `yoloinject sync` first.",
             )
 
 
-def _name_words(request: Request, modules: Sequence[str], places: Sequence[Place]) -> list[str]:
-    words = [*modules, *place_words(places), *(f"{name}{text}" for name, text in request.settings.items())]
+def _name_words(
+    request: Request, fitters: Sequence[Fitter], places: Sequence[Place], losses: Sequence[ChosenLoss]
+) -> list[str]:
+    words = [*(fitter.name for fitter in fitters), *place_words(places)]
+    of_modules = {name for fitter in fitters for name in fitter.settings}
+    words += [f"{name}{text}" for name, text in request.settings.items() if name.rpartition(".")[2] in of_modules]
+    words += [word for loss in losses for word in loss.words]
     if request.nc is not None:
         words.append(f"nc{request.nc}")
     return words
@@ -138,10 +165,12 @@ def _name_words(request: Request, modules: Sequence[str], places: Sequence[Place
 
 def _options(request: Request, modules: Sequence[str], places: Sequence[Place]) -> list[str]:
     """Return the options with which `yaml` writes the same variant, the two files aside."""
-    words = ["--module", "+".join(modules)]
+    words = ["--module", "+".join(modules)] if modules else []
     # Modules that each went where they recommend cannot share one policy.
     if request.replace or request.insert or len(modules) == 1:
         words += [word for place in places for word in str(place).split(" ")]
+    if request.losses:
+        words += ["--loss", "+".join(request.losses)]
     for name, text in request.settings.items():
         words += ["--set", f"{name}={text}"]
     if request.nc is not None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE, Record
 from yoloinject.console import command_line, shown
@@ -14,6 +15,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.header import WHOLE_HEADER, Need, Written
 from yoloinject.model.lookup import Model
+from yoloinject.modules.loss.options import KEY
 from yoloinject.templates import render
 from yoloinject.variants.policy import Place
 
@@ -38,6 +40,8 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
     for key in _then_keys(document):
         if key in checkout.records:
             classes.setdefault(key, [])
+    if KEY in document.config and LOSSES in checkout.records:
+        classes[LOSSES] = []
     records = [checkout.records[key] for key in classes]
     return [Need(each.key, each.prefix, each.source, tuple(dict.fromkeys(classes[each.key]))) for each in records]
 

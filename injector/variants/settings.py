@@ -3,13 +3,13 @@
 import ast
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.signatures import Parameter
-from yoloinject.errors import Refusal
+from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.slots import is_attention
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -17,7 +17,7 @@ WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 def parse_settings(settings: Iterable[str]) -> dict[str, str]:
     parsed: dict[str, str] = {}
-    for setting in (each for text in settings for each in re.split(r",\s*(?=\w+=)", text)):
+    for setting in (each for text in settings for each in re.split(r",\s*(?=[\w.-]+=)", text)):
         name, equals, value = map(str.strip, setting.partition("="))
         if not (name and equals and value):
             raise Refusal(f"--set {setting} is not of the form NAME=VALUE", "Write it like --set reduction=8.")
@@ -29,10 +29,37 @@ def parse_settings(settings: Iterable[str]) -> dict[str, str]:
     return parsed
 
 
+def share_out(
+    settings: Mapping[str, str], options: Mapping[str, Collection[str]], modules: Collection[str]
+) -> dict[str, dict[str, str]]:
+    """Give each part its settings, by the options that each has. `KEY.NAME` says whose a setting is.
+
+    A bare name goes to all the modules that have it. A loss's `alpha` is nobody else's, so it is never shared.
+    """
+    shares: dict[str, dict[str, str]] = {part: {} for part in options}
+    for written, text in settings.items():
+        whose, _, name = written.rpartition(".")
+        parts = [part for part in options if whose.lower() in ("", part.lower())]
+        if not parts:
+            raise Refusal(f"--set {written}: this model gets no {whose}", f"It gets {' and '.join(options)}.")
+        owners = [part for part in parts if name in options[part]]
+        if not owners:
+            known = {option for part in parts for option in options[part]}
+            hint = did_you_mean(name, known) or f"It has {', '.join(sorted(known)) or 'none'}."
+            raise Refusal(f"{' + '.join(parts)} has no option {name!r}", hint)
+        if len(owners) > 1 and not set(owners) <= set(modules):
+            spellings = " or ".join(f"--set {owner}.{name}={text}" for owner in owners)
+            raise Refusal(f"{' and '.join(owners)} both have an option {name!r}", f"Say whose it is: {spellings}.")
+        for owner in owners:
+            if whose or name not in shares[owner]:  # what names its part wins
+                shares[owner][name] = text
+    return shares
+
+
 def parse_value(name: str, text: str, option: Option, parameter: Parameter) -> Any:
     default = parameter.value
     # Where text is expected, it stays text: "none" is a common name for a mode. Only Python's own None is None.
-    value = text if isinstance(default, str) and text != "None" else _literal(text)
+    value = text if isinstance(default, str) and text != "None" else literal(text)
     if option.choices:
         matching = [choice for choice in option.choices if str(choice).lower() == str(value).lower()]
         if not matching:
@@ -80,7 +107,7 @@ def as_yaml(value: Any) -> Any:
     return [as_yaml(each) for each in value] if isinstance(value, tuple | list) else value
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     try:
         return WORDS[text.lower()] if text.lower() in WORDS else ast.literal_eval(text[:200])
     except (ValueError, SyntaxError, TypeError):

@@ -11,8 +11,10 @@ from yoloinject.errors import Refusal
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
+from yoloinject.model.header import WHOLE_HEADER
 from yoloinject.model.heads import Task
 from yoloinject.model.lookup import SUFFIXES, ancestors
+from yoloinject.model.losses import loss_line
 from yoloinject.model.optimizer import FairTraining, fair_training
 from yoloinject.model.spelling import row_text
 from yoloinject.plan.changes import diff_lines
@@ -33,6 +35,7 @@ class WrittenVariant(ShownAsTable):
     data: bytes = field(repr=False)
     patch: list[bytes] = field(repr=False)  # against the base, in the base's own encoding
     changes: list[NumberedRow] = field(repr=False)  # the rows that are new or replaced
+    loss: str | None  # the yaml's line that chooses its losses, if it has one
     task: Task
     baseline: str  # the yaml that the first variant was written from, as `yolo` takes it
     pretrained: str | None  # the name of ultralytics' weights for that model, if it is a stock one
@@ -47,7 +50,7 @@ class WrittenVariant(ShownAsTable):
 
     def table(self) -> Table:
         rows = [(row.index, row_text(row), row.origin.module if row.origin else "") for row in self.changes]
-        return Table(("row", "is", "was"), rows, right=("row",))
+        return Table(("row", "is", "was"), [*rows, ("", self.loss, "")] if self.loss else rows, right=("row",))
 
 
 def write_variant(
@@ -56,6 +59,7 @@ def write_variant(
     *,
     base: str | Path,
     module: str | None = None,
+    loss: str | None = None,
     replace: str | int | Sequence[str | int] = (),
     insert: str | Sequence[str] = (),
     set: Mapping[str, object] | str | Sequence[str] = (),
@@ -64,18 +68,21 @@ def write_variant(
     force: bool = False,
     dry_run: bool = False,
 ) -> WrittenVariant:
-    """Write a copy of a model's yaml with an injected module in it."""
+    """Write a copy of a model's yaml with an injected module in it, or another loss."""
     if nc is not None and (type(nc) is not int or nc < 1):
         raise Refusal(f"nc cannot be {nc!r}", "Give the number of classes, which is at least 1.")
     if not isinstance(module, str | None):
         raise Refusal(f"module cannot be {module!r}", "Give one key, or several joined by +, as in cot+sa.")
+    if not isinstance(loss, str | None) or loss == "":
+        raise Refusal(f"loss cannot be {loss!r}", "Give one name, or a box and a class loss, as in wiou+slide.")
     if isinstance(set, Mapping):
         settings = {name: str(value) for name, value in set.items()}
     else:
         settings = parse_settings(_texts(set))
     named = Path(output) if output and output != STDOUT else None
     modules = split_modules(module or "")
-    request = Request(str(base), modules, _texts(replace), _texts(insert), settings, nc, named.name if named else None)
+    name, losses = named.name if named else None, split_modules(loss or "")
+    request = Request(str(base), modules, _texts(replace), _texts(insert), settings, nc, name, losses)
     variant = make_variant(checkout, request, python)
 
     path = named or Path(variant.name)
@@ -83,7 +90,9 @@ def write_variant(
     # The variant may be saved over its base, so the models that it comes from are read first.
     family = [variant.base, *ancestors(checkout, variant.base)]
     fair = fair_training(checkout, variant.model, variant.base)
-    verb = None if dry_run or output == STDOUT else write_output(file, variant.data, force=force)
+    verb = None
+    if not dry_run and output != STDOUT:
+        verb = write_output(file, variant.data, force=force or _differs_only_in_header(file, variant.data))
 
     document, first = variant.base.document, family[-1]
     typed = [str(base), *(each.base for each in family if each.base)][-1]
@@ -95,6 +104,7 @@ def write_variant(
         data=variant.data,
         patch=diff_lines(document.data, variant.data, os.fsencode(shown(document.path)), os.fsencode(file)),
         changes=[row for row in variant.rows if row.changed],
+        loss=loss_line(variant.model.document),
         task=Graph(checkout, variant.model, python).task,
         baseline=baseline,
         pretrained=_pretrained_name(first.name) if first.document.path.is_relative_to(checkout.package) else None,
@@ -103,6 +113,11 @@ def write_variant(
         notes=variant.notes,
         warnings=variant.warnings,
     )
+
+
+def _differs_only_in_header(file: Path, data: bytes) -> bool:
+    """Tell whether a file is this very variant, as another release or another spelling of the command wrote it."""
+    return file.is_file() and WHOLE_HEADER.sub(b"", file.read_bytes()) == WHOLE_HEADER.sub(b"", data)
 
 
 def _texts(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:

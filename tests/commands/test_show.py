@@ -2,9 +2,9 @@ import pytest
 
 from tests.support.cli import refusal, yoloinject
 from yoloinject.catalogue.entries import all_entries
-from yoloinject.catalogue.losses import ENTRY_KEY, loss_pages
+from yoloinject.catalogue.losses import LOSSES, loss_pages
 
-MODULES = [entry for entry in all_entries() if entry.key != ENTRY_KEY]
+MODULES = [entry for entry in all_entries() if entry.key != LOSSES]
 PAGES = loss_pages().modifiers | loss_pages().losses
 
 

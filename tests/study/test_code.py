@@ -89,6 +89,6 @@ def test_adding_modules_changes_no_hash_even_where_it_edits_the_trainer(tmp_path
     trainer = (package / "engine" / "trainer.py").read_bytes()
     before = hashes()
     assert "nn/modules/conv.py:autopad" in before[2]
-    yoloinject("add", "eca", "cot", "spd", "bifpn", "--target", package, "--no-verify")
+    yoloinject("add", "eca", "cot", "spd", "bifpn", "wiou", "--target", package, "--no-verify")
     assert (package / "engine" / "trainer.py").read_bytes() != trainer
     assert hashes() == before

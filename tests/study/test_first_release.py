@@ -42,7 +42,7 @@ def resumed(tmp_path_factory):
     index["settings"]["versions"]["torch"] = str(torch.__version__)  # another torch is rightly refused
     (home / "study" / "study.json").write_text(json.dumps(index), encoding="ascii")
     package = copy_checkout(home, "8.4.67")
-    yoloinject("add", "se", "eca", "--target", package, "--no-verify")  # eca edits the trainer
+    yoloinject("add", "se", "eca", "wiou", "--target", package, "--no-verify")  # these edit the trainer and the loss
     shutil.copy(home / "injected_se.py.txt", package / "nn" / "modules" / "injected_se.py")
     steps = []
     return SimpleNamespace(home=home, package=package, steps=steps, result=resume(home, progress=steps.append))

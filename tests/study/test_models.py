@@ -55,3 +55,15 @@ def test_a_scale_key_that_would_be_ignored_is_refused(stocked, tmp_path):
     (tmp_path / "mine.yaml").write_text(f"scale: s\n{TINY}", encoding="utf-8")
     with pytest.raises(Refusal, match="builds scale n"):
         line_up(Checkout(stocked), ["yolo11n", str(tmp_path / "mine.yaml")], Sweep(None, (), (), (), {}), PYTHON)
+
+
+def test_a_sweep_of_losses_gives_each_its_own_settings(stocked):
+    sweep = Sweep("yolo11n", (), (), (), {"wiou.version": "1"}, losses=["ciou,wiou", "wiou+slide"])
+    models = line_up(Checkout(stocked), [], sweep, PYTHON)[0]
+    first = {"name": "wiou", "version": 1}
+    assert {name: model.config.get("injected_loss") for name, model in models.items()} == {
+        "yolo11n": None,
+        "yolo11n-ciou": {"box": "ciou"},
+        "yolo11n-wiou-version1": {"box": first},
+        "yolo11n-wiou-version1-slide": {"box": first, "cls": "slide"},
+    }

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import yoloinject
-from tests.support.variants import build_beside_bases, differences, variant
+from tests.support.variants import build_beside_bases, differences, step_faults, variant
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.model.file_names import Loader
 
@@ -13,7 +13,7 @@ POLICIES = {
     "cot+sa": {"replace": "P4,P5,neck:P3", "reduction": 8},
     "spd+dysample+bifpn": {"replace": "down,up,concat"},
 }
-KEYS = ("cot", "sa", "cbam", "spd", "dysample", "bifpn")
+KEYS = ("cot", "sa", "cbam", "spd", "dysample", "bifpn", "wiou")
 
 
 def try_release(version, folder, *, verify):
@@ -35,6 +35,8 @@ def try_release(version, folder, *, verify):
     ]
     for made, (layers, stock) in zip(variants, build_beside_bases(package, variants), strict=True):
         assert not differences(made, layers, stock)
+
+    assert step_faults(checkout, str(home / f"{family}n")) == []
 
     yoloinject("remove", "--all", "--target", package)
     assert snapshot(package) == original

@@ -6,6 +6,7 @@ from pathlib import Path
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.probe_runner import run_probe
 from yoloinject.probes.messages.measure import MEASURE
+from yoloinject.probes.messages.verify import VERIFY
 from yoloinject.variants.make import Request, make_variant
 
 PYTHON = Path(sys.executable)
@@ -16,6 +17,25 @@ def variant(checkout, base, module, replace=None, insert=None, nc=None, **settin
     places = [(text,) if text else () for text in (replace, insert)]
     texts = {name: str(value) for name, value in settings.items()}
     return make_variant(checkout, Request(base, tuple(module.split("+")), *places, texts, nc), PYTHON)
+
+
+def step_faults(checkout, *bases, losses=("wiou", "slide")):
+    """Take a real training step with each loss alone, and list where more or less than its own term changed."""
+    made = [[make_variant(checkout, Request(base, losses=(loss,)), PYTHON) for loss in losses] for base in bases]
+    configs = [model.config for each in made for model in (each[0].base, *(variant.model for variant in each))]
+    steps = iter(run_probe(VERIFY, {"stock": None, "rows": [], "steps": configs}, checkout.package, PYTHON)["steps"])
+    faults = []
+    for base in bases:
+        stock = next(steps)
+        # The class term follows the box term and, where there are such, the masks' one or the keypoints' two.
+        class_term = 2 if "-seg" in base else 3 if "-pose" in base else 1
+        for loss in losses:
+            step, expected = next(steps), 0 if loss == "wiou" else class_term
+            terms = zip(step["terms"], stock["terms"], strict=False)
+            differing = [index for index, (ours, theirs) in enumerate(terms) if ours != theirs]
+            if step["error"] or stock["error"] or differing != [expected]:
+                faults.append((base, loss, step, stock))
+    return faults
 
 
 def changed(made):

@@ -22,9 +22,17 @@ class Trial(TypedDict):
     as_twin: bool  # they must also receive the same arguments, and leave the head the same size
 
 
+class StepTrial(TypedDict):
+    """A stock model with another loss. Its first training step must differ from the stock one in that term alone."""
+
+    config: Config
+    term: str  # box or cls
+
+
 class VerifyRequest(TypedDict):
     stock: Config | None  # a model that the edit must not change
     rows: list[YamlRow]  # each is built as row 3 of the small detector, at two scales
+    steps: list[Config]  # each takes a training step, from the same weights and image
 
 
 class Observed(TypedDict):
@@ -39,10 +47,16 @@ class Tried(TypedDict):
     error: str | None
 
 
+class Stepped(TypedDict):
+    terms: list[float]  # of the loss, as the trainer logs them
+    error: str | None
+
+
 class VerifyAnswer(TypedDict):
     stock: list[MeasuredRow] | None
     stock_error: str | None
     rows: list[Tried]
+    steps: list[Stepped]
 
 
 VERIFY: Probe[VerifyRequest, VerifyAnswer] = Probe("verify")

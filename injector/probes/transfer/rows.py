@@ -48,6 +48,7 @@ def read_rows(model: Any) -> list[Row]:
     for index, (layer, (_, repeats, module, arguments)) in enumerate(zip(model.model, backbone + model.yaml["head"])):
         sources = [layer.f] if isinstance(layer.f, int) else layer.f
         inputs = [index + source if source < 0 else source for source in sources]
+        module = "Conv" if module == "Conv_needs_injected_loss" else module  # the same class, under a second name
         rows.append(Row(layer, module, [repeats, arguments], index < len(backbone), layer is model.model[-1], inputs))
 
     hooks = []

@@ -13,6 +13,7 @@ import torch
 from ..messages import Config
 from ..models import kind_of
 from ..target import describe
+from ..tensors import tensors_in
 from .faults import Untestable
 
 BOX = [0.5, 0.5, 0.8, 0.7]  # so large that it holds anchors of every level
@@ -46,15 +47,14 @@ def without_a_data_set(trainer: Any) -> Iterator[None]:
         raise
 
 
-def real_loss(model: Any, config: Config, images: torch.Tensor) -> torch.Tensor:
-    """Run the model on one labelled image, and return the loss as the trainer gets it."""
+def loss_and_terms(model: Any, config: Config, images: torch.Tensor) -> tuple[torch.Tensor, list[float]]:
+    """Run the model on one labelled image. Return the loss as the trainer gets it, and the terms that it logs."""
     trainer = bare_trainer(model, config)
     batch = _labelled(model, kind_of(config).task, images)
     with without_a_data_set(trainer):
         # The first releases keep the loss in the trainer.
         found = model(batch) if hasattr(model, "loss") else trainer.criterion(model(images), batch)
-    loss: torch.Tensor = found[0].sum()
-    return loss
+    return found[0].sum(), [term for each in tensors_in(found[1]) for term in each.flatten().tolist()]
 
 
 def _default_settings(trainer_class: Any) -> Any:

@@ -16,7 +16,7 @@ from ..row_hooks import after_each_row
 from ..target import describe
 from ..tensors import tensors_in
 from .faults import Fault, Untestable, first_failing_row, listed, running_row
-from .trainer import real_loss
+from .trainer import loss_and_terms
 
 VISUAL_PROMPTS = "savpe."  # the part of YOLOE's head that has a training of its own
 UNREPEATABLE = re.compile(r"(Adaptive(Avg|Max)Pool\dD|GridSampler\dD)Backward")
@@ -62,7 +62,7 @@ class TrainingStep:
 
     def _loss(self) -> torch.Tensor:
         try:
-            return real_loss(self.model, self.config, self.images)
+            return loss_and_terms(self.model, self.config, self.images)[0]
         except Untestable as reason:
             self.without_loss = str(reason)
         outputs = [each for each in tensors_in(self.model(self.images)) if each.requires_grad]
