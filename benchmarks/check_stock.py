@@ -12,10 +12,10 @@ from pathlib import Path
 from yoloinject.check.examine import Subject, check_models
 from yoloinject.check.run import check
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import table
 from yoloinject.interpreter import imported_copy
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import load_model
+from yoloinject.tables import Table
 
 PYTHON = Path(sys.executable)
 TIMED = ("yolo11n", "yolo26n", "rtdetr-x", "yolov9e-seg", "yolov3-spp")  # two common models, and the heaviest three
@@ -63,7 +63,7 @@ def main() -> None:
     if "exports" in parts:
         try_exports(checkout)
     if "times" in parts:
-        print(table([time_command(checkout, name) for name in TIMED], ("model", "seconds", "processor seconds")))
+        print(Table(("model", "seconds", "processor seconds"), [time_command(checkout, name) for name in TIMED]))
     sys.exit(bool(alarms))
 
 

@@ -1,34 +1,9 @@
-"""What the user sees. Results go to stdout; status lines go to stderr."""
+"""Spell paths and commands for the user, in messages and in the files that we write."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import click
-
-
-def say(message: str = "") -> None:
-    click.echo(message, err=True)
-
-
-def warn(message: str) -> None:
-    say(f"{click.style('Warning:', fg='yellow')} {message}")
-
-
-def report(verb: str, subject: object, colour: str = "green") -> None:
-    """Print one aligned status line, such as `create  nn/modules/injected_se.py`."""
-    say(f"{click.style(f'{verb:>9}', fg=colour)}  {subject}")
-
-
-def table(rows: Iterable[Sequence[object]], headers: Sequence[str], right: Iterable[str] = ()) -> str:
-    """Lay out cells exactly as given. `right` names the columns to align as numbers."""
-    from tabulate import tabulate
-
-    numeric = set(right)
-    alignment = ["right" if header in numeric else "left" for header in headers]
-    return tabulate(rows, headers, disable_numparse=True, colalign=alignment)
 
 
 def shown(path: Path) -> str:

@@ -9,12 +9,12 @@ class Refusal(Exception):
     `cause` says what is wrong, with no final full stop. `cure` says what to do, in whole sentences.
     """
 
-    def __init__(self, cause: str, cure: str = "") -> None:
+    def __init__(self, cause: str, cure: str) -> None:
         super().__init__(cause, cure)
         self.cause, self.cure = cause, cure.strip()
 
     def __str__(self) -> str:
-        return f"{self.cause}. {self.cure}" if self.cure else self.cause
+        return f"{self.cause}. {self.cure}"
 
 
 class VerificationFailed(Refusal):

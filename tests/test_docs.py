@@ -9,14 +9,22 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.catalogue_page import PAGE, page
+from tests.support.cli import yoloinject
 from tests.support.drawings import draw_dataset
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted(ROOT.glob("docs/*.md"))
 BRIEFLY = ["epochs=1", "imgsz=64", "batch=4", "workers=0", "plots=False"]
 # What keeps a command quick. Of two values, the later one counts.
 SHORTER = {"run": [*BRIEFLY, "project=runs"], "compare": ["--seeds", "1", *BRIEFLY], "check": ["--imgsz", "64"]}
-PRETRAIN = "from ultralytics import YOLO; YOLO('yolo11n.yaml').save('yolo11n.pt')"
+PRETRAIN = (
+    "from ultralytics import YOLO; [YOLO(f'{name}.yaml').save(f'{name}.pt') for name in ('yolo11n', 'yolo11n-seg')]"
+)
+MY_BLOCK = """
+class MyBlock(nn.Module):
+    def forward(self, x):
+        return x * x.sigmoid()
+"""
 
 
 def sessions(name):
@@ -25,28 +33,76 @@ def sessions(name):
     return [part.splitlines() for part in re.split(r"^\$ ", "".join(blocks), flags=re.MULTILINE)[1:]]
 
 
-def test_both_readmes_show_the_same_commands_and_they_print_what_is_shown(tmp_path):
+def commands(page):
+    blocks = re.findall(r"^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return [
+        shlex.split(line, comments=True)[1:] for line in re.findall(r"^yoloinject .*", "".join(blocks), re.MULTILINE)
+    ]
+
+
+@pytest.fixture(scope="module")
+def pretrained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pretrained")
+    subprocess.run([sys.executable, "-c", PRETRAIN], cwd=folder, check=True)
+    return folder
+
+
+def prepare(folder, pretrained, task):
+    shutil.copytree(draw_dataset(folder / "drawings", task=task).parent, folder, dirs_exist_ok=True)
+    shutil.copytree(pretrained, folder, dirs_exist_ok=True)
+
+
+def run(words, folder):
+    arguments = [sys.executable, "-m", "yoloinject", *words, *SHORTER.get(words[0], [])]
+    result = subprocess.run(arguments, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    printed = (result.stdout + result.stderr).replace("\\", "/")
+    assert result.returncode == 0, printed
+    return printed
+
+
+def test_both_readmes_show_the_same_commands():
     assert sessions("README.zh.md") == sessions("README.md")
-    drawn = draw_dataset(tmp_path / "drawings").parent
-    shutil.copytree(drawn, tmp_path, dirs_exist_ok=True)
-    subprocess.run([sys.executable, "-c", PRETRAIN], cwd=tmp_path, check=True)
+
+
+def test_the_readme_s_whole_sequence_runs_on_a_segmentation_model_and_prints_what_is_shown(tmp_path, pretrained):
+    def segmenting(line):
+        return re.sub(r"yolo11n(?! is unchanged)", "yolo11n-seg", line)
+
+    prepare(tmp_path, pretrained, "segment")
     assert len(sessions("README.md")) >= 8
     for command, *shown in sessions("README.md"):
-        words = shlex.split(command)
-        arguments = [sys.executable, "-m", *words, *SHORTER.get(words[1], [])]
-        result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, encoding="utf-8", errors="replace")
-        printed = (result.stdout + result.stderr).replace("\\", "/")
-        assert result.returncode == 0, printed
-        assert set(shown) <= set(printed.splitlines()), printed
+        printed = run(shlex.split(segmenting(command))[1:], tmp_path)
+        assert set(map(segmenting, shown)) <= set(printed.splitlines()), printed
 
 
-def test_the_catalogue_page_is_current(stocked):
-    assert PAGE.read_text(encoding="utf-8") == page(stocked), "run `python -m benchmarks.catalogue_page`"
+class ReadyToTrain(Exception):
+    pass
 
 
-@pytest.mark.parametrize(
-    "path", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, monkeypatch):
+    """A study is followed only up to its training, since these have dozens of runs. The README's is trained."""
+
+    def stop(design, *_):
+        assert Path(design.data).is_file() and len(design.models) > 1
+        raise ReadyToTrain
+
+    monkeypatch.setattr("yoloinject.study.run.run_study", stop)
+    prepare(Path.cwd(), pretrained, "detect")
+    Path("my_block.py").write_text(MY_BLOCK)
+    if commands(page)[0][0] != "add":
+        yoloinject("add", "cot", "ema", "sa", "se", "--no-verify")
+    for words in commands(page):
+        if words[0] == "compare":
+            with pytest.raises(ReadyToTrain):
+                yoloinject(*words)
+        elif words[0] == "run":  # it takes the place of the process that it is given to
+            run(words, Path.cwd())
+        else:
+            yoloinject(*words, *SHORTER.get(words[0], []))
+
+
+@pytest.mark.parametrize("path", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda path: path.name)
 def test_links_lead_to_files(path):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
     assert [target for target in targets if not (path.parent / target).exists()] == []

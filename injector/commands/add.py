@@ -8,7 +8,8 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
 from yoloinject.commands.injecting import print_injection, reporting_failures, say_what_was_read
 from yoloinject.commands.options import dry_run_option, python_option, target_option, verify_option
-from yoloinject.console import say, shown
+from yoloinject.commands.printing import say
+from yoloinject.console import shown
 from yoloinject.slots import all_slots, makes_rows
 
 OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]

@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 from yoloinject.checkout.locate import import_name, nearby_package
-from yoloinject.console import command_line, say, shown, warn
+from yoloinject.commands.printing import say, warn
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import find_python, imported_copy, is_shadowed
 

@@ -12,7 +12,8 @@ from yoloinject.check.run import CheckedModel
 from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy
 from yoloinject.commands.options import json_option, python_option, target_option
-from yoloinject.console import say, shown, warn
+from yoloinject.commands.printing import say, warn
+from yoloinject.console import shown
 
 
 @click.command("check")

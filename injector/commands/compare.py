@@ -6,7 +6,8 @@ import click
 
 from yoloinject.api.project import Project
 from yoloinject.commands.options import json_option, python_option, target_option
-from yoloinject.console import report, shown, warn
+from yoloinject.commands.printing import report, warn
+from yoloinject.console import shown
 from yoloinject.progress import Step
 from yoloinject.study.extras import require_extra
 

@@ -6,7 +6,8 @@ import click
 from yoloinject.api.demo import MODULE, PLACES, SIZE, new_demo, side_by_side
 from yoloinject.commands import add, init, yaml
 from yoloinject.commands.options import python_option
-from yoloinject.console import command_line, say, shown
+from yoloinject.commands.printing import say
+from yoloinject.console import command_line, shown
 
 
 @click.command("demo")

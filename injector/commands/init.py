@@ -5,7 +5,8 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands.advice import NOTEBOOK_ADVICE, in_notebook, our_command
 from yoloinject.commands.options import python_option, verify_option
-from yoloinject.console import command_line, report, say, shown
+from yoloinject.commands.printing import report, say
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 import click
 
 from yoloinject.api.injecting import Injection
-from yoloinject.console import report, say, shown, warn
+from yoloinject.commands.printing import report, say, warn
+from yoloinject.console import shown
 from yoloinject.errors import VerificationFailed
 from yoloinject.progress import Step
 

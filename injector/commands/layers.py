@@ -5,7 +5,8 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands import completion
 from yoloinject.commands.options import python_option, target_option
-from yoloinject.console import say, shown, warn
+from yoloinject.commands.printing import say, warn
+from yoloinject.console import shown
 
 
 @click.command("layers")

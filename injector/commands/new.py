@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from yoloinject.api.project import Project
-from yoloinject.console import command_line, report, say
+from yoloinject.commands.printing import report, say
+from yoloinject.console import command_line
 
 
 @click.command("new")

@@ -6,7 +6,7 @@ from yoloinject.api.project import Project
 from yoloinject.commands import completion
 from yoloinject.commands.injecting import print_injection
 from yoloinject.commands.options import dry_run_option, target_option
-from yoloinject.console import say
+from yoloinject.commands.printing import say
 
 
 @click.command("remove")

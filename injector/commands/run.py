@@ -8,7 +8,7 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.api.running import command_for
 from yoloinject.commands.options import python_option, target_option
-from yoloinject.console import say
+from yoloinject.commands.printing import say
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})

@@ -7,7 +7,7 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands.advice import explain_copy, our_command
 from yoloinject.commands.options import json_option, python_option, target_option
-from yoloinject.console import say
+from yoloinject.commands.printing import say
 
 COLOURS = {"wired": "green", "edited": "yellow"}
 

@@ -5,7 +5,7 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands.injecting import print_injection, reporting_failures
 from yoloinject.commands.options import dry_run_option, python_option, target_option, verify_option
-from yoloinject.console import say
+from yoloinject.commands.printing import say
 
 
 @click.command("sync")

@@ -6,7 +6,8 @@ from yoloinject.api.project import Project
 from yoloinject.commands import completion
 from yoloinject.commands.advice import yolo_command
 from yoloinject.commands.options import python_option, target_option
-from yoloinject.console import report, say, shown, warn
+from yoloinject.commands.printing import report, say, warn
+from yoloinject.console import shown
 
 
 @click.command("weights")

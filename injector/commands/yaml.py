@@ -7,7 +7,7 @@ from yoloinject.commands import completion
 from yoloinject.commands.advice import explain_copy, our_command, yolo_command
 from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import python_option, target_option
-from yoloinject.console import report, say, warn
+from yoloinject.commands.printing import report, say, warn
 from yoloinject.errors import Refusal
 from yoloinject.model.heads import SAMPLE_DATA
 from yoloinject.model.spelling import row_text
