@@ -1,0 +1,43 @@
+"""Train for two steps under DDP. The arguments are the rank, and the folder with the checkout and the yaml."""
+
+import json
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+
+def main(rank, folder):
+    sys.path.insert(0, str(folder))
+    from ultralytics.cfg import get_cfg
+    from ultralytics.nn.tasks import DetectionModel
+
+    store = (folder / "store").as_uri()
+    distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2, timeout=timedelta(minutes=3))
+    torch.manual_seed(rank)
+    model = DetectionModel(str(folder / "yolo11n-wiou.yaml"), nc=2, verbose=False)
+    model.args = get_cfg()
+    parallel = torch.nn.parallel.DistributedDataParallel(model, find_unused_parameters=True, broadcast_buffers=False)
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.001)
+    start = model.model[0].conv.weight.detach().clone()
+    means = []
+    for objects in (1 - rank, 1):  # at first, rank 1 has no foreground
+        batch = {
+            "img": torch.rand(2, 3, 64, 64),
+            "batch_idx": torch.zeros(objects),
+            "cls": torch.zeros(objects, 1),
+            "bboxes": torch.tensor([[0.5, 0.5, 0.6, 0.8]])[:objects],
+        }
+        optimiser.zero_grad()
+        parallel(batch)[0].sum().backward()
+        optimiser.step()
+        means.append(model.model[-1].wiou_mean[0].item())
+    moved = (model.model[0].conv.weight - start).flatten().tolist()
+    (folder / f"rank-{rank}.json").write_text(json.dumps({"means": means, "moved": moved}))
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), Path(sys.argv[2]))
