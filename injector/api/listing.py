@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from yoloinject.catalogue.entries import Entry, all_entries
-from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier, kind_of, loss_names, loss_pages
+from yoloinject.catalogue.losses import find_loss, find_modifier, kind_of, loss_names, loss_pages
 from yoloinject.modules.loss.options import accepted_options, modifiers_of
 from yoloinject.tables import ShownAsTable, Table
 
@@ -33,7 +33,7 @@ class Listing(ShownAsTable):
 
 
 def list_modules(word: str) -> Listing:
-    entries = [entry for entry in all_entries() if entry.key != LOSSES and word.lower() in _searchable(entry)]
+    entries = [entry for entry in all_entries() if word.lower() in _searchable(entry)]
     return Listing([_listed(entry) for entry in entries], [_listed_loss(name) for name in _losses_for(word)])
 
 

@@ -2,9 +2,8 @@ import pytest
 
 from tests.support.cli import refusal, yoloinject
 from yoloinject.catalogue.entries import all_entries
-from yoloinject.catalogue.losses import LOSSES, loss_pages
+from yoloinject.catalogue.losses import loss_pages
 
-MODULES = [entry for entry in all_entries() if entry.key != LOSSES]
 PAGES = loss_pages().modifiers | loss_pages().losses
 
 
@@ -12,7 +11,7 @@ def shown(word):
     return " ".join(yoloinject("show", word).stdout.split())
 
 
-@pytest.mark.parametrize("entry", MODULES, ids=lambda entry: entry.key)
+@pytest.mark.parametrize("entry", all_entries(), ids=lambda entry: entry.key)
 def test_show_gives_the_paper_the_classes_the_options_and_the_limits(entry):
     page, manifest = "".join(yoloinject("show", entry.key).stdout.split()), entry.manifest
     for text in (manifest.paper, manifest.classes[0].name, manifest.recommend[0], *manifest.options, *manifest.limits):

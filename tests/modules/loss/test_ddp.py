@@ -10,18 +10,13 @@ import pytest
 from tests.support.cli import yoloinject
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks, and names Linux's loopback interface")
 def test_two_ranks_stay_in_step_when_one_has_no_foreground(checkout):
     folder = checkout.parent
     yoloinject("add", "wiou", "--no-verify")
     yoloinject("yaml", "--base", "yolo11n", "--loss", "wiou", "--output", folder / "yolo11n-wiou.yaml")
     script, environment = Path(__file__).with_name("two_ranks.py"), os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    ranks = [subprocess.Popen([sys.executable, script, rank, folder], env=environment) for rank in "01"]
-    try:
-        assert [rank.wait(timeout=300) for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
+    subprocess.run([sys.executable, script, folder], env=environment, check=True, timeout=300)
 
     full, empty = (json.loads((folder / f"rank-{rank}.json").read_text()) for rank in "01")
     assert full["moved"] == empty["moved"]

@@ -1,4 +1,4 @@
-"""Train for two steps under DDP. The arguments are the rank, and the folder with the checkout and the yaml."""
+"""Train for two steps on two ranks. The argument is the folder with the checkout and the yaml."""
 
 import json
 import sys
@@ -9,16 +9,10 @@ import torch
 from torch import distributed
 
 
-def main(rank, folder):
-    sys.path.insert(0, str(folder))
-    from ultralytics.cfg import get_cfg
-    from ultralytics.nn.tasks import DetectionModel
-
+def train(rank, model, folder):
     store = (folder / "store").as_uri()
     distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2, timeout=timedelta(minutes=3))
     torch.manual_seed(rank)
-    model = DetectionModel(str(folder / "yolo11n-wiou.yaml"), nc=2, verbose=False)
-    model.args = get_cfg()
     parallel = torch.nn.parallel.DistributedDataParallel(model, find_unused_parameters=True, broadcast_buffers=False)
     optimiser = torch.optim.SGD(model.parameters(), lr=0.001)
     start = model.model[0].conv.weight.detach().clone()
@@ -39,5 +33,16 @@ def main(rank, folder):
     distributed.destroy_process_group()
 
 
+def main(folder):
+    sys.path.insert(0, str(folder))
+    from ultralytics.cfg import get_cfg
+    from ultralytics.nn.tasks import DetectionModel
+
+    model = DetectionModel(str(folder / "yolo11n-wiou.yaml"), nc=2, verbose=False)
+    model.args = get_cfg()
+    # Forking saves importing and building twice.
+    torch.multiprocessing.start_processes(train, (model, folder), nprocs=2, start_method="fork")
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]))
