@@ -19,7 +19,8 @@ def declarations():
 def mains():
     for path in PROBES.rglob("*.py"):
         for node in ast.parse(path.read_bytes()).body:
-            if isinstance(node, ast.FunctionDef) and node.name == "main":
+            # A script with a `__main__` block is started by a probe, and is none itself.
+            if isinstance(node, ast.FunctionDef) and node.name == "main" and b"__main__" not in path.read_bytes():
                 name = ".".join(path.relative_to(PROBES).with_suffix("").parts)
                 yield name, [ast.unparse(node.args.args[0].annotation), ast.unparse(node.returns)]
 
