@@ -1,6 +1,7 @@
 """Ask another release's real trainer a question: `python in_a_release.py PACKAGE QUESTION DATA`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import torch
 from yoloinject.probes import target
 from yoloinject.probes.settings import use_scratch_settings
 from yoloinject.probes.training.learning_rates import number_head_as, rates_depend_on_numbers
-from yoloinject.probes.training.trainers import make_trainer, new_model, resets_weights
+from yoloinject.probes.training.scoring import score
+from yoloinject.probes.training.trainers import make_trainer, new_model, plain_loader, resets_weights
 
 
 def detector(identities):
@@ -41,9 +43,13 @@ def learning_rates(data):
 def classifier_weights(data):
     rows = {"backbone": [[-1, 1, "Conv", [16, 3, 2]]], "head": [[-1, 1, "Classify", ["nc"]]]}
     config = {"nc": 2, "depth_multiple": 1.0, "width_multiple": 1.0, **rows}
-    trainer = make_trainer("tiny.yaml", config, {"data": data, "device": "cpu"}, Path("run").absolute())
+    arguments = {"data": data, "device": "cpu", "epochs": 1, "imgsz": 32, "batch": 4, "workers": 0, "plots": False}
+    trainer = make_trainer("tiny.yaml", config, arguments, Path("run").absolute())
     source, started = trainer.model, new_model(trainer, config, trainer.model)
-    return [resets_weights(trainer, source), all(map(torch.equal, source.parameters(), started.parameters()))]
+    answers = [resets_weights(trainer, source), all(map(torch.equal, source.parameters(), started.parameters()))]
+    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
+    trainer.train()
+    return [*answers, score(trainer, "val", plain_loader(trainer, "val"))["metrics"]]
 
 
 if __name__ == "__main__":

@@ -33,10 +33,11 @@ def test_every_head_learns_like_the_baselines_and_no_other_layer_does(tmp_path, 
     }
 
 
-def test_a_classifier_keeps_its_weights_where_the_trainer_would_reset_them(tmp_path):
+def test_a_classifier_keeps_its_weights_and_is_scored_on_an_early_release(tmp_path):
     data = draw_dataset(tmp_path / "drawings", task="classify")
-    trainer_resets, study_keeps = ask("8.0.58", "classifier_weights", data, tmp_path)
+    trainer_resets, study_keeps, metrics = ask("8.0.58", "classifier_weights", data, tmp_path)
     assert trainer_resets and study_keeps
+    assert metrics["accuracy_top5"] == 1  # there are only two classes
 
 
 def with_a_new_layer():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from ..messages.training import Scores
@@ -13,6 +14,8 @@ CLASS_METRICS = {"detect": "box", "obb": "box", "segment": "seg", "pose": "pose"
 def score(trainer: Any, split: str, loader: Any) -> Scores:
     task = trainer.args.task
     validator = trainer.get_validator()
+    if validator.args.data is None:  # the first classification trainers give their validator no arguments
+        validator.args = copy.copy(trainer.args)
     validator.dataloader, validator.args.split, validator.args.plots = loader, split, False
     if task in BOX_TASKS:
         from .sizes import Boxes
