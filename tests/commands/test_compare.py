@@ -60,7 +60,7 @@ def study(tmp_path_factory):
 
     def words(*more, out=home / "study"):
         sweep = ["--base", home / f"{BASE}.yaml", "--module", "se", "--insert", "after:3", "--from", home / "source.pt"]
-        pairs = [f"{key}={value}" for key, value in ARGUMENTS.items()]
+        pairs = [f"{key}={value}" for key, value in {**ARGUMENTS, "freeze": 5}.items()]
         return [
             str(word) for word in ("compare", *sweep, *pairs, "--data", data, "--target", package, "--out", out, *more)
         ]
@@ -106,15 +106,17 @@ def test_the_model_trained_is_the_one_named_and_starts_from_the_weights(study):
     # Only a process that imports the checkout can open its checkpoints.
     script = (
         "import json, sys, torch; model = torch.load(sys.argv[1], weights_only=False)['model'].model; "
-        "print(json.dumps([[type(row).__name__ for row in model], model[5].conv.weight.tolist()]))"
+        "still = [not row.bn.running_mean.any() for row in (model[5], model[6].cv1)]; "
+        "print(json.dumps([[type(row).__name__ for row in model], model[5].conv.weight.tolist(), still]))"
     )
     best = study.folder / "runs" / VARIANT / "seed-1" / "weights" / "best.pt"
     output = subprocess.check_output([sys.executable, "-B", "-c", script, best], cwd=study.home)
-    rows, weight = json.loads(output.splitlines()[-1])
+    rows, weight, still = json.loads(output.splitlines()[-1])
     assert rows == ["Conv", "Conv", "Conv", "C2f", "SE", "Conv", "C2f", "Detect"]
     pretrained = study.source.model[4].conv.weight  # a row earlier, so ultralytics' own loading would lose it
     assert pretrained.shape == (32, 32, 3, 3)  # 64 channels at scale s, not 16 at scale n
     assert (pretrained.new_tensor(weight) - pretrained).abs().mean() < pretrained.abs().mean() / 5
+    assert still == [True, False]  # freeze=5 ends with the baseline's layer 4, which is 5 here
 
 
 def test_each_seed_trains_differently(study):

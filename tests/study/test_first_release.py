@@ -72,6 +72,12 @@ def test_the_fair_run_is_kept_and_the_unfair_one_is_put_aside_and_trained_again(
     assert [row[:2] for row in resumed.result.table().rows] == [[BASE, "1"], [VARIANT, "1"]]
 
 
+def test_the_same_seed_now_trains_the_variant_differently(resumed):
+    file = Path("study", "runs", VARIANT, "seed-0", "result.json")
+    old, new = (json.loads((home / file).read_bytes())["curve"][-1]["loss"] for home in (SAMPLE, resumed.home))
+    assert abs(new - old) > 0.0001
+
+
 def test_the_report_says_why(resumed):
     [note] = resumed.result.summary.notes
     assert note.startswith(f"{VARIANT}: its earlier runs are left out, because the optimiser chose its learning rates")
@@ -105,3 +111,10 @@ def test_a_corrected_label_is_noticed_though_the_label_cache_goes_by_size(resume
     edit(resumed.home / "data" / "labels" / "train" / "0.txt", b"0 ", b"1 ")
     with pytest.raises(Refusal, match="data splits train changed"):
         resume(resumed.home, seeds=2)
+
+
+def test_a_finished_study_that_went_by_the_clock_is_reported_but_not_extended(resumed, edit):
+    edit(resumed.home / "study" / "study.json", b'"time": null', b'"time": 0.5')
+    with pytest.raises(Refusal, match="fewer epochs"):
+        resume(resumed.home, time=0.5, seeds=2)
+    assert "This comparison is not fair: time=0.5" in repr(resume(resumed.home, time=0.5))
