@@ -13,6 +13,7 @@ from tests.support.checkouts import release
 from tests.support.drawings import draw_dataset
 from yoloinject.probes.models import build
 from yoloinject.probes.training.freezing import freeze_exactly, frozen_by_number, frozen_like
+from yoloinject.probes.training.learning_rates import rates_depend_on_numbers
 from yoloinject.probes.training.trainers import make_trainer
 
 
@@ -31,6 +32,12 @@ def test_every_head_learns_like_the_baselines_and_no_other_layer_does(tmp_path, 
         "23 like 22": [["23.cv3"], [], True],
         "24 like 24": [["23.cv3"], [], True],
     }
+
+
+@pytest.mark.parametrize("images", [8, 100_000])  # for which `auto` picks AdamW and MuSGD
+def test_runs_are_not_blamed_where_the_trainer_finds_the_head_by_its_place(tmp_path, dataset, images):
+    trainer = make_trainer("tiny.yaml", CONFIG, {"data": str(dataset), "device": "cpu"}, tmp_path / "run")
+    assert not rates_depend_on_numbers(trainer, trainer.model, 23, images)
 
 
 def test_a_classifier_keeps_its_weights_and_is_scored_on_an_early_release(tmp_path):

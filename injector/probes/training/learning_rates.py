@@ -6,6 +6,7 @@ of a head in layer 23. One inserted layer moves a head away from that number, an
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 import re
@@ -51,5 +52,6 @@ def _rates(trainer: Any, model: Any, images: int) -> dict[int, float]:
     options = {"model": model, "name": arguments.optimizer}
     if "iterations" in inspect.signature(trainer.build_optimizer).parameters:  # `auto` chooses by them
         options["iterations"] = math.ceil(images / max(arguments.batch, arguments.nbs)) * arguments.epochs
-    groups = trainer.build_optimizer(**options).param_groups
+    with mock.patch.object(trainer, "args", copy.copy(arguments)):  # newer releases replace `auto` with their choice
+        groups = trainer.build_optimizer(**options).param_groups
     return {id(tensor): group["lr"] for group in groups for tensor in group["params"]}
