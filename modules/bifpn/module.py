@@ -21,6 +21,11 @@ class BiFPN_Concat(nn.Module):
         self.w = nn.Parameter(torch.ones(n))
         self.n = n
 
+    @property
+    def weight(self) -> nn.Parameter:
+        """Early 8.0 releases train only what is called `weight` or `bias`."""
+        return self.w
+
     def forward(self, x: list[torch.Tensor]) -> torch.Tensor:
         if len(x) != self.n:
             raise ValueError(f"BiFPN_Concat was built for {self.n} inputs and got {len(x)}.")
@@ -37,6 +42,11 @@ class BiFPN_Add(nn.Module):
             raise ValueError(f"BiFPN_Add needs 1 input or more, not {n}.")
         self.w = nn.Parameter(torch.ones(n))
         self.n = n
+
+    @property
+    def weight(self) -> nn.Parameter:
+        """Early 8.0 releases train only what is called `weight` or `bias`."""
+        return self.w
 
     def forward(self, x: list[torch.Tensor]) -> torch.Tensor:
         if len(x) != self.n:

@@ -11,6 +11,14 @@ import torch
 from torch import nn
 
 
+class _WeightAndBias(nn.Module):
+    """Give two parameters a second name. Early 8.0 releases train only what is called `weight` or `bias`."""
+
+    def __init__(self, weight: nn.Parameter, bias: nn.Parameter) -> None:
+        super().__init__()
+        vars(self).update(weight=weight, bias=bias)  # this does not register them a second time
+
+
 class ShuffleAttention(nn.Module):
     """Gate half of each group by channel and half by position, then shuffle. `reduction` is accepted and unused."""
 
@@ -27,6 +35,8 @@ class ShuffleAttention(nn.Module):
         self.cbias = nn.Parameter(torch.ones(1, d, 1, 1))
         self.sweight = nn.Parameter(torch.zeros(1, d, 1, 1))
         self.sbias = nn.Parameter(torch.ones(1, d, 1, 1))
+        self.channel_gate = _WeightAndBias(self.cweight, self.cbias)
+        self.spatial_gate = _WeightAndBias(self.sweight, self.sbias)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         b, c, h, w = x.shape

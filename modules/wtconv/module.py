@@ -44,6 +44,11 @@ class ScaledConv(nn.Module):
         self.conv = nn.Conv2d(bands * c, bands * c, k, padding=k // 2, groups=bands * c, bias=bias)
         self.scale = nn.Parameter(torch.full((bands * c,), scale))
 
+    @property
+    def weight(self) -> nn.Parameter:
+        """Early 8.0 releases train only what is called `weight` or `bias`."""
+        return self.scale
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         conv = self.conv
         # Scaling the kernel, not the output, saves a pass over the map and keeps one map fewer for training.

@@ -1,6 +1,9 @@
 """What ultralytics resets, counts or asks for after a module is built."""
 
 import copy
+import os
+import subprocess
+import sys
 
 import pytest
 import thop
@@ -9,7 +12,8 @@ from torch import nn
 from ultralytics import YOLO
 from ultralytics.utils.torch_utils import initialize_weights
 
-from tests.modules.support import error, every_class
+from tests.modules.support import ENTRIES, error, every_class
+from tests.support.checkouts import release
 from tests.support.subjects import build, fuse, noise, scramble, source, tensors
 
 
@@ -53,6 +57,36 @@ def test_resetting_the_weights_gives_the_papers_initial_ones(key, row, model):
             assert after.std().item() == pytest.approx(before.std().item(), rel=0.25), name
         elif not before.any():
             assert not after.any(), name
+
+
+# It prints each parameter that the release's optimizer does not hold exactly once.
+LEFT_OUT = """
+import copy, importlib, sys
+from torch import nn
+from ultralytics.yolo.engine.trainer import BaseTrainer
+
+model = nn.ModuleDict()
+for key, call in (each.split(":") for each in sys.argv[1:]):
+    model[call.replace(".", "")] = eval(call, vars(importlib.import_module(f"yoloinject.modules.{key}.module")))
+model = copy.deepcopy(model).half().float()
+held = [id(each) for group in BaseTrainer.build_optimizer(model).param_groups for each in group["params"]]
+print([name for name, each in model.named_parameters() if held.count(id(each)) != 1])
+"""
+
+
+def test_an_early_trainer_optimises_every_parameter(tmp_path):
+    """It looks only for attributes called `weight` and `bias`."""
+    calls = [
+        f"{entry.key}:{example.build}"
+        for entry in ENTRIES
+        for example in entry.manifest.examples
+        if example.fingerprint and hasattr(source(entry.key), example.build.partition("(")[0])
+    ]
+    environment = {**os.environ, "HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    del environment["YOLO_CONFIG_DIR"]  # this release crashes if it is set
+    command = [sys.executable, "-B", "-c", LEFT_OUT, *calls]
+    result = subprocess.run(command, cwd=release("8.0.58").parent, env=environment, capture_output=True, text=True)
+    assert result.stdout.splitlines()[-1:] == ["[]"], result.stderr
 
 
 def multiply_adds(module, x):
