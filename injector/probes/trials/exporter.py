@@ -63,9 +63,11 @@ def export(model: Any, format: Format, size: int, *, whole: bool) -> tuple[str, 
             raise NotExported("the converter, pnnx, crashes" if format == "ncnn" else describe(error)) from error
         except Exception as error:
             raise NotExported(describe(error)) from error
-    if not written:  # the first releases only log the error
-        raise NotExported(f"`yolo export format={format}` writes no file")
-    return str(written[-1] if isinstance(written, list) else written), exporter.model
+    # The first releases list every file that they have written on the way, and only log an error.
+    paths = [str(path) for path in (written if isinstance(written, list) else [written]) if format in str(path)]
+    if not paths:
+        raise NotExported(f"`yolo export format={format}` writes no such model")
+    return paths[-1], exporter.model
 
 
 @contextlib.contextmanager

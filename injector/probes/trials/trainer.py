@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import pydoc
 import sys
 from typing import Any, Dict, Iterator
 
@@ -12,7 +11,7 @@ import torch
 
 from ..messages import Config
 from ..models import kind_of
-from ..target import describe
+from ..target import describe, load
 from ..tensors import tensors_in
 from .faults import Untestable
 
@@ -24,8 +23,9 @@ def bare_trainer(model: Any, config: Config) -> Any:
     """Return the model's trainer, with the default settings. Its constructor is skipped, since it reads a data set."""
     try:
         trainer_class = kind_of(config).trainer_class
-        if isinstance(trainer_class, str):
-            trainer_class = pydoc.locate(trainer_class.replace("TYPE", "v8"))
+        if isinstance(trainer_class, str):  # such as yolo.TYPE.detect.DetectionTrainer, in the first releases
+            module, _, name = trainer_class.replace("TYPE", "v8").rpartition(".")
+            trainer_class = getattr(load(module), name)
         trainer = object.__new__(trainer_class)
         trainer.args = _default_settings(trainer_class)
     except Exception as error:
