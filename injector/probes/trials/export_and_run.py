@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -16,10 +17,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..messages import Config
 from ..messages.trials import ExportJob, ExportOutcome, ExportRequest, Format
 from ..models import build, input_channels, kind_of
 from ..row_hooks import after_each_row
-from .building import SIZE
 from .exporter import NotExported, export, scratch_folder
 from .fresh_weights import open_gates, taking_statistics
 from .output_compare import Outputs, first_wrong_output, outputs_in_torch
@@ -34,12 +35,15 @@ def main(request: ExportRequest) -> list[ExportOutcome]:
 
 
 def export_and_run(job: ExportJob) -> ExportOutcome:
-    model = _lively_model(job)
-    outcome = _attempt(model, job)
+    torch.manual_seed(0)
+    images = _images(input_channels(job["config"]), job["size"])
+    model = _lively_model(job["config"], images)
+    attempt = functools.partial(_attempt, model, images, job["format"])
+    outcome = attempt(rows=None)
     if outcome["verdict"] == "same":
         return outcome
     if outcome["verdict"] != "values":
-        control = _attempt(model, job, rows=0)
+        control = attempt(rows=0)
         if control["verdict"] != "same":
             return {"verdict": "untestable", "row": None, "detail": f"no model exports here: {control['detail']}"}
 
@@ -47,7 +51,7 @@ def export_and_run(job: ExportJob) -> ExportOutcome:
     sound, faulty = 0, len(model.model)
     rows = faulty - 1
     while faulty - sound > 1:
-        found = _attempt(model, job, rows)
+        found = attempt(rows=rows)
         if found["verdict"] == "values":
             return found
         if found["verdict"] == "same":
@@ -58,39 +62,41 @@ def export_and_run(job: ExportJob) -> ExportOutcome:
     return {"verdict": outcome["verdict"], "row": faulty - 1, "detail": outcome["detail"]}
 
 
-def _lively_model(job: ExportJob) -> Any:
+def _lively_model(config: Config, images: torch.Tensor) -> Any:
     """Build the model so that, as after training, every row has a say in the output."""
-    torch.manual_seed(0)
-    model = build(job["config"]).eval()
-    model.task = kind_of(job["config"]).task
+    model = build(config).eval()
+    model.task = kind_of(config).task
     open_gates(model)
     for name, parameter in model.model[-1].named_parameters():
         if name.endswith("bias"):
             parameter.data.clamp_(-1, 1)  # class scores start so near zero that they hardly move
-    with taking_statistics(model), torch.no_grad():
-        model(_images(model, 2, SIZE))
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm2d) and module.affine:
+            # Around its bend, an activation magnifies outliers from row to row, until many scores tie at 1.
+            module.bias.data += 1
+    # If the model does not run at this size, the exporter meets that error too, and its row is found.
+    with contextlib.suppress(Exception), taking_statistics(model), torch.no_grad():
+        model(images.clone())
     return model
 
 
-def _images(model: Any, count: int, size: int) -> torch.Tensor:
+def _images(channels: int, size: int) -> torch.Tensor:
     """Return noise with both coarse and fine detail."""
-    channels = input_channels(model.yaml)
-    coarse = nn.functional.interpolate(torch.rand(count, channels, size // 16, size // 16), size=(size, size))
-    images: torch.Tensor = (coarse + torch.rand(count, channels, size, size)) / 2
+    coarse = nn.functional.interpolate(torch.rand(IMAGES, channels, size // 16, size // 16), size=(size, size))
+    images: torch.Tensor = (coarse + torch.rand(IMAGES, channels, size, size)) / 2
     return images
 
 
-def _attempt(model: Any, job: ExportJob, rows: int | None = None) -> ExportOutcome:
-    """Export and run the whole model, or so many of its rows."""
-    images = _images(model, IMAGES, job["size"])
+def _attempt(model: Any, images: torch.Tensor, format: Format, rows: int | None) -> ExportOutcome:
+    """Export and run so many of the model's rows, or the whole model."""
     subject = copy.deepcopy(model) if rows is None else _first_rows(model, rows)
     with scratch_folder():
         try:
-            path, prepared = export(subject, job["format"], job["size"], whole=rows is None)
+            path, prepared = export(subject, format, images.shape[-1], whole=rows is None)
         except NotExported as error:
             return {"verdict": "export", "row": None, "detail": str(error)}
         try:
-            found = _run(job["format"], path, images)
+            found = _run(format, path, images)
         except _NotRun as error:
             return {"verdict": "load", "row": None, "detail": str(error)}
     expected = outputs_in_torch(prepared, images)
