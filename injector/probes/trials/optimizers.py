@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
 import inspect
+import sys
+import types
 from typing import Any, Iterator
 
 import torch
@@ -13,10 +17,16 @@ from .faults import Fault, listed
 from .trainer import bare_trainer, without_a_data_set
 
 RUN_LENGTHS = (100, 1_000_000)  # in iterations, by which `auto` chooses
+COMPILER = "torch._dynamo"
 
 
-def optimizer_steps(model: Any, config: Config) -> Iterator[Fault]:
+def optimizer_steps(model: Any, config: Config) -> list[Fault]:
     """`model` holds the gradients of a training step, and is used up."""
+    with _without_the_compiler():
+        return list(_faults(model, config))
+
+
+def _faults(model: Any, config: Config) -> Iterator[Fault]:
     gradients = {weight: weight.grad for weight in model.parameters() if weight.grad is not None and weight.numel()}
     for weight in model.parameters():
         weight.grad = None
@@ -66,3 +76,27 @@ def _fault(optimizer: Any, row: int, name: str, weight: torch.Tensor, error: Exc
     if goes_to_muon and weight.dim() not in (2, 4):
         return Fault("muon", row, f"its {weight.dim()}-D weight {name}")
     return Fault("optimizer", row, f"{type(optimizer).__name__} raises {describe(error)} on its {name}")
+
+
+@contextlib.contextmanager
+def _without_the_compiler() -> Iterator[None]:
+    """torch's optimizers import its compiler, which takes seconds, only to switch it off. Stand in for just that."""
+    stand_in = types.ModuleType(COMPILER)
+
+    def withdraw() -> None:
+        if sys.modules.get(COMPILER) is stand_in:
+            del sys.modules[COMPILER]
+
+    def from_the_real_one(name: str) -> Any:
+        withdraw()
+        return getattr(importlib.import_module(COMPILER), name)
+
+    vars(stand_in).update(
+        disable=lambda function, *_, **__: function, graph_break=lambda: None, __getattr__=from_the_real_one
+    )
+    if importlib.util.find_spec(COMPILER):
+        sys.modules.setdefault(COMPILER, stand_in)
+    try:
+        yield
+    finally:
+        withdraw()
