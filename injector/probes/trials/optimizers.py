@@ -61,12 +61,15 @@ def _one_of_each_form(weights: dict[str, torch.Tensor]) -> list[str]:
 def _step(optimizer: Any, weight: torch.Tensor, gradient: torch.Tensor) -> Exception | None:
     """Update one weight. An optimizer skips those that have no gradient."""
     weight.grad = gradient
+    groups = optimizer.param_groups
+    # torch 1.8's Adam and AdamW fail on a group in which nothing has a gradient.
+    optimizer.param_groups = [group for group in groups if any(weight is each for each in group["params"])]
     try:
         optimizer.step()
     except Exception as error:
         return error
     finally:
-        weight.grad = None
+        weight.grad, optimizer.param_groups = None, groups
     return None
 
 
