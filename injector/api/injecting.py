@@ -138,7 +138,9 @@ def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
 
             run.progress(Step("verify", ", ".join(plan.keys)))
             proof = prove(plan, checkout, run.python)
-        warnings = [*plan.warnings, *restart_warnings(run.package)] if plan.changes else plan.warnings
+        warnings = [] if proof and not proof.gap else plan.warnings
+        if plan.changes:
+            warnings = [*warnings, *restart_warnings(run.package)]
         apply(plan.changes)
     return Injection(run.package, plan.keys, plan.changes, True, proof, plan.notes, warnings)
 

@@ -45,7 +45,7 @@ def step_findings(graph: Graph) -> Iterator[Finding]:
     config = graph.model.config
     stock = with_loss(config, None)
     trials = [trial for trial in SLOT.step_trials(stock) if trial["term"] in config[KEY]]
-    request = VerifyRequest(stock=None, rows=[], steps=[stock, *(trial["config"] for trial in trials)])
+    request = VerifyRequest(stock=None, names=[], rows=[], steps=[stock, *(trial["config"] for trial in trials)])
     try:
         control, *results = run_probe(VERIFY, request, graph.checkout.package, graph.python)["steps"]
     except ProbeFailure as error:

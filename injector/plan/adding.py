@@ -11,7 +11,7 @@ from yoloinject.checkout.traces import Trace, prefix_of
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Plan, chained
-from yoloinject.plan.collisions import check_collisions, collision_warnings
+from yoloinject.plan.collisions import check_collisions, unread_stars
 from yoloinject.plan.injected import file_change, render_entry, stored_entry
 from yoloinject.plan.moving import moves
 from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_as_another_kind, unwire
@@ -39,7 +39,7 @@ def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = 
         for loop in loops:
             notes.append(f"Registered in the loop of {loop.function.name} at {checkout.tasks.at(loop.node.lineno)}.")
     changes = in_import_order(planned, chained(moved, written, unwired, wired))
-    return Plan(changes, [record.key for record in records], records, notes, collision_warnings(checkout, records))
+    return Plan(changes, [record.key for record in records], records, notes, unread_stars(checkout))
 
 
 def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:

@@ -18,7 +18,7 @@ class Plan:
     keys: list[str]  # the modules that it is about
     records: list[Record] = field(default_factory=list)  # the modules that are wired once it is applied
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # a proof settles them
 
 
 def chained(*steps: Iterable[Change]) -> list[Change]:

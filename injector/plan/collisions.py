@@ -9,7 +9,6 @@ from yoloinject.checkout.names import Binding
 from yoloinject.checkout.records import Record
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.slots import twin_of
 
 
 def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
@@ -32,18 +31,11 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
                 )
 
 
-def collision_warnings(checkout: Checkout, records: Sequence[Record]) -> list[str]:
-    names, warnings = checkout.names, []
-    for parent in sorted({twin_of(row) for record in records for row in record.classes} - {""}):
-        ours, theirs = (names.definition(source, parent) for source in (checkout.block, checkout.tasks))
-        if ours and theirs and ours.node is not theirs.node:
-            warnings.append(
-                f"the {parent} that yamls build is the one at {theirs.place}, but the variants derive from the one at "
-                f"{ours.place}. They differ from the stock model in whatever those two classes differ."
-            )
-    return warnings + [
-        f"{star.place}: `{ast.unparse(star.node)}` cannot be followed, so name collisions there went unchecked."
-        for star in names.unresolved_stars
+def unread_stars(checkout: Checkout) -> list[str]:
+    """Name the star imports whose names only running the checkout can tell. The proof does that."""
+    return [
+        f"{star.place}: `{ast.unparse(star.node)}` cannot be followed, so only verification can check its names."
+        for star in checkout.names.unresolved_stars
     ]
 
 

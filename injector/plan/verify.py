@@ -50,10 +50,14 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
     steps = [trial for _, row in classes for trial in slot_named(row.slot).step_trials(config)] if config else []
     stock_step = [config] if config and steps else []
+    names = [case.row.name for case in cases if not case.row.stock]
     ours = VerifyRequest(
-        stock=config, rows=[case.trial["row"] for case in cases], steps=stock_step + [each["config"] for each in steps]
+        stock=config,
+        names=names,
+        rows=[case.trial["row"] for case in cases],
+        steps=stock_step + [each["config"] for each in steps],
     )
-    theirs = VerifyRequest(stock=config, rows=list(stock_rows.values()), steps=stock_step)
+    theirs = VerifyRequest(stock=config, names=names, rows=list(stock_rows.values()), steps=stock_step)
     planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
 
     with (
@@ -102,7 +106,11 @@ def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAns
         failures[""] = f"the stock model changed: {after['stock_error'] or 'its layers differ'}"
     for case, tried in zip(cases, after["rows"], strict=True):
         control = controls[repr(case.trial["stock"])]
-        if control["error"]:  # so the trial proves nothing about our class
+        homes = (answer["homes"].get(case.row.name) for answer in (before, after))
+        if other := next((home for home in homes if home is not None and not home.endswith(STEM + case.key)), None):
+            cause = f"{case.row.name}: the checkout has another class of this name, from {other}"
+            failures.setdefault(case.key, f"{cause}. To keep both, add ours with --prefix My")
+        elif control["error"]:  # so the trial proves nothing about our class
             gap = f"{case.row.name}: the stock {case.trial['stock'][2]} fails too, with {control['error']}"
             gaps.setdefault(case.key, gap)
         elif problem := tried["error"] or _difference(case, tried["observed"], control["observed"]):

@@ -18,7 +18,7 @@ STOCK_SIZE = 64  # the least that every stock stride divides
 
 
 def main(request: VerifyRequest) -> VerifyAnswer:
-    load("nn.tasks")  # if this fails, there is no answer at all
+    tasks = load("nn.tasks")  # if this fails, there is no answer at all
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)  # the models are tiny, and a second probe has the other core
     stock, stock_error = None, None
@@ -30,7 +30,10 @@ def main(request: VerifyRequest) -> VerifyAnswer:
     # A fork may require keys, or a fourth value in each scale.
     template = {"nc": 3, "depth_multiple": 1.0, "width_multiple": 0.25, **(request["stock"] or {})}
     rows = [_try(row, template) for row in request["rows"]]
-    return {"stock": stock, "stock_error": stock_error, "rows": rows, "steps": list(map(_step, request["steps"]))}
+    steps = [_step(config) for config in request["steps"]]
+    known = {name: getattr(tasks, name) for name in request["names"] if hasattr(tasks, name)}
+    homes = {name: str(getattr(value, "__module__", "")) for name, value in known.items()}
+    return {"stock": stock, "stock_error": stock_error, "homes": homes, "rows": rows, "steps": steps}
 
 
 def _step(config: Config) -> Stepped:

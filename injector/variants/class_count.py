@@ -7,6 +7,10 @@ from yoloinject.model.graph import Graph
 
 def set_class_count(graph: Graph, draft: Draft, count: int) -> None:
     """Set `nc`, and make a head that has its own number, as in `Detect, [80]`, read `nc` instead."""
+    head = graph.head(graph.rows[-1])
+    if head and head.family == "-world" and count != draft.document.config.get("nc"):
+        cure = "Leave out --nc. Training takes the classes from your data."
+        raise Refusal("ultralytics cannot build a YOLO-World yaml with another nc", cure)
     draft.set_key("nc", count)
     for row in graph.rows:
         if graph.kind(row) != "head" or "nc" in row.arguments:

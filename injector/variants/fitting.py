@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.namesakes import rebound
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row, evaluated
@@ -47,6 +48,12 @@ class Fitter:
             raise Misfit("takes its module from a top-level key")
         if row.module in self.checkout.injected_classes:
             raise Misfit(f"already holds {self.checkout.injected_classes[row.module][0].key}")
+        derived = row.module in self._hosts or any(each.parent == row.module for each in self._classes)
+        if derived and (other := rebound(self.checkout, row.module)):
+            raise Misfit(
+                f"is built from the class at {other.place}, which differs from the {row.module} that {self.key} "
+                "derives from, so more than that module would change"
+            )
         if host := self._hosts.get(row.module):
             return self._host(row, host)
         if subclass := next((each for each in self._classes if each.parent == row.module), None):

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.checkouts import snapshot
@@ -76,8 +78,12 @@ def test_a_taken_file_name_is_refused(taken, tmp_path):
     assert "is in the way" in refusal("add", "se", "--target", package)
 
 
-def test_a_rebound_parent_and_an_unresolved_star_are_warnings(tmp_path):
-    package = lookalike(tmp_path, parser(top=f"{STAR}from .gone import *"), extra="class C2f: ...\n")
-    printed = yoloinject("add", "se", "--target", package, "--no-verify").stderr
-    assert "the C2f that yamls build is the one at" in printed
-    assert "`from .gone import *` cannot be followed" in printed
+@pytest.mark.parametrize("anchor", ["from ultralytics.nn.modules import (", "from ultralytics.utils import ("])
+def test_a_name_behind_a_star_import_that_cannot_be_read_is_found_by_the_proof(anchor, checkout, tmp_path, monkeypatch):
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library" / "my_blocks.py").write_text("from torch.nn import Identity\nclass SE(Identity): ...\n")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'library'}{os.pathsep}{os.environ['PYTHONPATH']}")
+    tasks = checkout / "nn/tasks.py"
+    tasks.write_text(tasks.read_text("utf-8").replace(anchor, f"from my_blocks import *\n{anchor}", 1), "utf-8")
+    assert "`from my_blocks import *` cannot be followed" in yoloinject("add", "se", "--dry-run").stderr
+    assert "another class of this name, from my_blocks" in yoloinject("add", "se", code=1).stderr

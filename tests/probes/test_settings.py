@@ -13,5 +13,5 @@ def test_a_probe_leaves_the_user_s_settings_alone(version, tmp_path, monkeypatch
     (tmp_path / ".config").mkdir()
     for name in ("HOME", "USERPROFILE", "YOLO_CONFIG_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
-    assert run_probe(VERIFY, {"stock": None, "rows": [], "steps": []}, package, PYTHON)["rows"] == []
+    assert run_probe(VERIFY, {"stock": None, "names": [], "rows": [], "steps": []}, package, PYTHON)["rows"] == []
     assert not list(tmp_path.rglob("settings.*"))

@@ -23,7 +23,9 @@ def step_faults(checkout, *bases, losses=("wiou", "slide")):
     """Take a real training step with each loss alone, and list where more or less than its own term changed."""
     made = [[make_variant(checkout, Request(base, losses=(loss,)), PYTHON) for loss in losses] for base in bases]
     configs = [model.config for each in made for model in (each[0].base, *(variant.model for variant in each))]
-    steps = iter(run_probe(VERIFY, {"stock": None, "rows": [], "steps": configs}, checkout.package, PYTHON)["steps"])
+    steps = iter(
+        run_probe(VERIFY, {"stock": None, "names": [], "rows": [], "steps": configs}, checkout.package, PYTHON)["steps"]
+    )
     faults = []
     for base in bases:
         stock = next(steps)

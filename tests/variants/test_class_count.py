@@ -30,3 +30,8 @@ def test_a_head_with_its_own_number_is_made_to_read_nc(with_three_classes, top, 
 def test_a_head_that_cannot_be_given_the_number_is_refused(with_three_classes, head):
     with pytest.raises(Refusal, match="--nc has no effect on row 2"):
         with_three_classes(f"nc: 80\n{BODY}- [[1], 1, {head}]\n")
+
+
+def test_a_yolo_world_yaml_keeps_its_count(everything):
+    with pytest.raises(Refusal, match="YOLO-World yaml with another nc"):
+        variant(everything, "yolov8s-world", "se", nc=3)

@@ -31,6 +31,7 @@ class StepTrial(TypedDict):
 
 class VerifyRequest(TypedDict):
     stock: Config | None  # a model that the edit must not change
+    names: list[str]  # to look up as the parser would
     rows: list[YamlRow]  # each is built as row 3 of the small detector, at two scales
     steps: list[Config]  # each takes a training step, from the same weights and image
 
@@ -55,6 +56,7 @@ class Stepped(TypedDict):
 class VerifyAnswer(TypedDict):
     stock: list[MeasuredRow] | None
     stock_error: str | None
+    homes: dict[str, str]  # the module that defines each of the names that the parser knows
     rows: list[Tried]
     steps: list[Stepped]
 
