@@ -2,11 +2,11 @@
 
 python -m benchmarks.old_python PYTHON
 
-PYTHON needs torch and what ultralytics imports. For the oldest that ultralytics supports:
+PYTHON needs torch, faster-coco-eval and what ultralytics imports. For the oldest that ultralytics supports:
 
 \b
     micromamba create -y -p old -c conda-forge python=3.8 pip
-    old/bin/python -m pip install torch==1.8.1 torchvision==0.9.1 "numpy<1.24" ultralytics==8.4.190
+    old/bin/python -m pip install torch==1.8.1 torchvision==0.9.1 "numpy<1.24" ultralytics==8.4.190 faster-coco-eval
 """
 
 import json

@@ -64,6 +64,8 @@ class _InitialWeights(nn.Module):
 class DySample(nn.Module):
     """Upsample by sampling the input at learned offsets. It starts out close to bilinear upsampling."""
 
+    repeatable_on_cuda = True  # for `yoloinject check`, which sees only what runs on the CPU
+
     def __init__(self, c1: int, scale: int = 2, style: str = "lp", groups: int = 4, dyscope: bool = False) -> None:
         super().__init__()
         if min(scale, groups) < 1:
