@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal, did_you_mean, refusing_os_errors
 
 COMMANDS = {
     "Start": {
@@ -58,14 +58,10 @@ class LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with refusing_os_errors():
+                return super().invoke(ctx)
         except Refusal as refusal:
             raise Refused(str(refusal)) from refusal
-        except BrokenPipeError:
-            raise  # Click ends quietly on this one
-        except OSError as error:
-            subject = f"{error.filename}: " if error.filename else ""
-            raise Refused(f"{subject}{error.strerror or error}. Fix this and run the command again.") from error
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

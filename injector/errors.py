@@ -1,6 +1,7 @@
 """The error that a user is meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class Refusal(Exception):
@@ -24,6 +25,18 @@ class VerificationFailed(Refusal):
         self.failures = failures[:5]
         cause = f"verification failed, so nothing was written: {'; '.join(self.failures)}"
         super().__init__(cause, "Correct that, and try again.")
+
+
+@contextmanager
+def refusing_os_errors() -> Iterator[None]:
+    """Report a full disk or an impossible path as any other refusal. It serves as a decorator too."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # click ends quietly on this one
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        raise Refusal(f"{subject}{error.strerror or error}", "Fix this and try again.") from error
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from yoloinject.errors import Refusal
@@ -26,12 +27,16 @@ def find_python(named: str | None) -> Path:
     return Path(sys.executable)
 
 
-def _locate(python: Path, name: str, folder: Path | None = None) -> dict[str, str | None] | None:
+def _locate(
+    python: Path, name: str, folder: Path | None = None, variables: dict[str, str] | None = None
+) -> dict[str, str | None] | None:
     """Ask `python`, by default in an unrelated folder, where it would import a module from. Nothing in it runs."""
     script = "import importlib.util, json, sys; spec = importlib.util.find_spec(sys.argv[1]); "
     script += "print(json.dumps(spec and {'origin': spec.origin}))"
     with tempfile.TemporaryDirectory() as elsewhere:
-        result = subprocess.run([python, "-c", script, name], cwd=folder or elsewhere, capture_output=True)
+        result = subprocess.run(
+            [python, "-c", script, name], cwd=folder or elsewhere, env=variables, capture_output=True
+        )
     found = re.search(rb'^\{"origin".*', result.stdout, re.MULTILINE)
     return dict(json.loads(found[0])) if found else None
 
@@ -45,7 +50,11 @@ def is_shadowed(python: Path, name: str) -> bool:
     return Path(name).is_dir() and _locate(python, name, Path.cwd()) == {"origin": None}
 
 
-def imported_copy(python: Path, name: str = "ultralytics") -> Path | None:
-    """Return the package folder that `python` imports under this name, wherever it is started."""
-    origin = (_locate(python, name) or {}).get("origin")
+def imported_copy(python: Path, name: str = "ultralytics", *, without: Collection[Path] = ()) -> Path | None:
+    """Return the package folder that `python` imports under this name, wherever it is started.
+
+    `without` are folders to take off PYTHONPATH first.
+    """
+    path = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if Path(each).resolve() not in without]
+    origin = (_locate(python, name, variables={**os.environ, "PYTHONPATH": os.pathsep.join(path)}) or {}).get("origin")
     return Path(origin).parent.resolve() if origin else None

@@ -3,12 +3,12 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yoloinject.checkout.locate import CURE, is_package, named_package, nearby_package
-from yoloinject.errors import Refusal
+from yoloinject.errors import Refusal, refusing_os_errors
 from yoloinject.interpreter import find_python, imported_copy
 from yoloinject.progress import Progress, Step, ignore
 from yoloinject.tables import Table
@@ -53,6 +53,7 @@ class Project:
         return f"Project({str(self.package)!r})"
 
     @classmethod
+    @refusing_os_errors()
     def init(
         cls,
         folder: StrPath = "ultralytics",
@@ -71,18 +72,21 @@ class Project:
             progress(Step("create", f"{root}, a copy of {source}"))
         return cls(root, python=python, progress=progress)
 
+    @refusing_os_errors()
     def upgrade(self, *, force: bool = False, verify: bool = True) -> "Upgrade":
         """Replace a copy that `init` made with the installed release, and wire its modules again."""
         from yoloinject.api.upgrading import upgrade
 
         return upgrade(self._editing(dry_run=False, verify=verify), force=force)
 
+    @refusing_os_errors()
     def use(self) -> None:
         """Make this process, and every process that it starts, import this checkout."""
         from yoloinject.api.importing import use
 
         use(self._checkout())
 
+    @refusing_os_errors()
     def add(
         self,
         *modules: StrPath,
@@ -99,30 +103,35 @@ class Project:
         own = OwnOptions(class_name, slot and slot.lower(), key and key.lower())
         return add(self._editing(dry_run, verify), _words(modules), prefix, own)
 
+    @refusing_os_errors()
     def remove(self, *modules: StrPath, all: bool = False, force: bool = False, dry_run: bool = False) -> "Injection":
         """Take modules out again, and restore the files to the byte."""
         from yoloinject.api.injecting import remove
 
         return remove(self._editing(dry_run, verify=False), _words(modules), everything=all, force=force)
 
+    @refusing_os_errors()
     def sync(self, *, dry_run: bool = False, verify: bool = True) -> "Injection":
         """Wire and update the injected modules, as after an upgrade."""
         from yoloinject.api.injecting import sync
 
         return sync(self._editing(dry_run, verify))
 
+    @refusing_os_errors()
     def status(self) -> "Status":
         """Say what is injected, and whether it is still wired."""
         from yoloinject.api.status import status
 
         return status(self._checkout(), self.python)
 
+    @refusing_os_errors()
     def layers(self, model: StrPath) -> "Layers":
         """Return a model's rows with stage, stride and channels."""
         from yoloinject.variants.layers import list_layers
 
         return list_layers(self._checkout(), self.python, model=os.fspath(model))
 
+    @refusing_os_errors()
     def yaml(
         self,
         *,
@@ -155,6 +164,7 @@ class Project:
             dry_run=dry_run,
         )
 
+    @refusing_os_errors()
     def check(
         self,
         *models: StrPath,
@@ -183,6 +193,7 @@ class Project:
             progress=self.progress,
         )
 
+    @refusing_os_errors()
     def weights(
         self, model: StrPath, *, source: StrPath, output: StrPath | None = None, force: bool = False
     ) -> "Weights":
@@ -199,6 +210,7 @@ class Project:
             progress=self.progress,
         )
 
+    @refusing_os_errors()
     def compare(
         self,
         *models: StrPath,
@@ -245,6 +257,7 @@ class Project:
             progress=self.progress,
         )
 
+    @refusing_os_errors()
     def run(self, *command: StrPath) -> "subprocess.CompletedProcess[str]":
         """Run a command with the checkout first on its import path, and return its exit code and output."""
         from yoloinject.api.running import command_for
@@ -254,6 +267,7 @@ class Project:
         return subprocess.run(program.arguments, env=variables, capture_output=True, encoding="utf-8", errors="replace")
 
     @classmethod
+    @refusing_os_errors()
     def demo(cls, folder: StrPath | None = None, *, python: StrPath | None = None) -> Table:
         """Make a checkout and a variant in a new folder, and return the stock and the new model side by side."""
         from yoloinject.api.demo import MODULE, PLACES, new_demo, side_by_side
@@ -272,6 +286,7 @@ class Project:
         return describe(key)
 
     @staticmethod
+    @refusing_os_errors()
     def new(folder: StrPath) -> Sequence[Path]:
         """Scaffold the folder of a new entry, and return its files."""
         from yoloinject.user_modules.scaffold import scaffold
@@ -303,7 +318,9 @@ def _python(named: StrPath | None) -> Path:
     return find_python(os.fspath(named)) if named else Path(sys.executable)
 
 
-def _words(paths: Iterable[StrPath]) -> list[str]:
+def _words(paths: Sequence[StrPath]) -> list[str]:
+    if wrong := [path for path in paths if not isinstance(path, str | os.PathLike)]:
+        raise Refusal(f"{wrong[0]!r} is no name and no path", 'Give each one by itself, as in add("se", "sa").')
     return [os.fspath(path) for path in paths]
 
 

@@ -11,7 +11,7 @@ import msgspec
 from yoloinject.api.importing import restart_warnings
 from yoloinject.api.injecting import Injection, Run, carry_out
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.copying import CHECKSUMS, WRITTEN_BY_INIT, checksums, copy_installed, installed_package
+from yoloinject.checkout.copying import CHECKSUMS, checksums, copy_installed, installed_package, made_by_init
 from yoloinject.checkout.files import Change
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -42,17 +42,11 @@ class Upgrade(ShownAsTable):
 
 def upgrade(run: Run, *, force: bool) -> Upgrade:
     package, root = run.package, run.package.parent
-    project = root / "pyproject.toml"
-    if not project.is_file() or WRITTEN_BY_INIT.encode() not in project.read_bytes():
+    if not made_by_init(package):
         raise Refusal(
             f"{shown(root)} was not made by `yoloinject init`", "Upgrade it with git, then run `yoloinject sync`."
         )
     source = installed_package(run.python)
-    if source == package:
-        raise Refusal(
-            f"{run.python} imports this very copy, so there is no other release to take",
-            "Run `pip install --force-reinstall --no-deps ultralytics` first, with nothing on PYTHONPATH.",
-        )
 
     with locked(package):
         old = Checkout(package)

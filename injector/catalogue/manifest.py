@@ -111,6 +111,12 @@ class Manifest(_Table, frozen=True):
         return [f"{host}_{self.suffix}" for hosting in self.hosting for host in hosting.host_names]
 
     @property
+    def own_file(self) -> str | None:
+        """Return the name of the user's file that this manifest was inferred from, if it was."""
+        named = re.fullmatch(r"From (.+\.py)\.", self.summary, re.IGNORECASE)
+        return named[1] if named else None
+
+    @property
     def class_names(self) -> list[str]:
         return [*(row.name for row in self.classes), *self.variant_names]
 

@@ -15,17 +15,34 @@ from yoloinject.interpreter import imported_copy
 from yoloinject.templates import render
 
 CLUTTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db"}
-WRITTEN_BY_INIT = "# Written by `yoloinject init`"  # how its pyproject.toml begins
+WRITTEN_BY_INIT = b"# Written by `yoloinject init`"  # how its pyproject.toml begins
 CHECKSUMS = "ultralytics-checksums.json"  # of the copy as it was made, by which an upgrade finds the user's edits
 
 
 def installed_package(python: Path) -> Path:
-    package = imported_copy(python)
+    """Return the release that pip installed. A checkout in front of it, as after `use()`, is passed over."""
+    passed: list[Path] = []
+    while (package := imported_copy(python, without=passed)) and _is_worked_on(package):
+        if package.parent in passed:
+            raise Refusal(
+                f"{python} imports {package}, which is a checkout with changes, and not a release",
+                "Run `pip install --force-reinstall --no-deps ultralytics` first.",
+            )
+        passed.append(package.parent)
     if not package or not is_package(package):
         raise Refusal(
             f"{python} has no ultralytics to copy", 'Run `pip install ultralytics`, or `pip install ".[run]"`.'
         )
     return package
+
+
+def made_by_init(package: Path) -> bool:
+    project = package.parent / "pyproject.toml"
+    return project.is_file() and WRITTEN_BY_INIT in project.read_bytes()
+
+
+def _is_worked_on(package: Path) -> bool:
+    return made_by_init(package) or (is_package(package) and bool(Checkout(package).traces))
 
 
 def copy_installed(source: Path, root: Path) -> Path:

@@ -1,6 +1,7 @@
 """The loops in `tasks.py` that turn yaml rows into layers, and the tests that they make of each row's class."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -110,6 +111,11 @@ class Parser:
     def counts_arguments(self, name: str) -> bool:
         """Tell whether the parser changes this class after building it, if the row has few arguments."""
         return any(test.counts_arguments and test.node.lineno > self.main.built for test in self.main.naming(name))
+
+    def appends_arguments(self, name: str) -> bool:
+        """Tell whether a rule for this class adds arguments after those of the row."""
+        rules = (node for test in self.main.naming(name) if test is not self.main.width_test for node in test.body)
+        return any(re.search(r"args(\.extend|\.append| \+=)", ast.unparse(node)) for node in rules)
 
     def has_scale_rule(self, name: str, scale: str) -> bool:
         """Tell whether the parser changes this class's arguments at this scale, as in `scale in "mlx"`."""

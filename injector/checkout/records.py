@@ -34,16 +34,24 @@ class Record:
     classes: tuple[RowClass, ...]  # under their names in this checkout, host variants included
     manifest: Manifest | None  # a user's own entry carries its manifest; a bundled one is looked up by key
     body: str
-    edited: bool = False
+    before_edits: str | None = None  # the digest of the body as we wrote it, where the user has changed it since
     original: str = ""  # where the user's own file or folder was, seen from the package; older headers do not say
+
+    @property
+    def edited(self) -> bool:
+        return self.before_edits is not None
+
+    @property
+    def digest(self) -> str:
+        """Return the digest of the body as we wrote it."""
+        return _digest(self.body) if self.before_edits is None else self.before_edits
 
     @property
     def source(self) -> str:
         """Return "catalogue", or the name of the user's own file or folder."""
         if not self.manifest:
             return CATALOGUE
-        named = re.fullmatch(r"From (.+\.py)\.", self.manifest.summary, re.IGNORECASE)
-        return named[1] if named else f"{PurePosixPath(self.original).name or self.key}/"
+        return self.manifest.own_file or f"{PurePosixPath(self.original).name or self.key}/"
 
     @property
     def text(self) -> str:
@@ -51,7 +59,7 @@ class Record:
         fields += [("original", self.original)] if self.original else []
         fields += [("class", _filled(msgspec.to_builtins(row))) for row in self.classes]
         fields += [("manifest", _filled(msgspec.to_builtins(self.manifest)))] if self.manifest else []
-        fields += [("sha256", "" if self.edited else _digest(self.body))]  # an edited file stays the user's
+        fields += [("sha256", self.digest)]
         return NOTICE + "".join(f"# yoloinject.{name} = {json.dumps(value)}\n" for name, value in fields) + self.body
 
 
@@ -71,9 +79,9 @@ def read_record(path: Path, files: Files) -> Record | None:
         rows = parse_manifest({"title": "", "summary": "", "classes": classes}, shown(path)).classes
         manifest = parse_manifest(fields["manifest"], shown(path)) if "manifest" in fields else None
         body = FIELD.sub("", text).replace(NOTICE, "", 1).rstrip("\n") + "\n"
-        edited = fields["sha256"] != _digest(body)
+        before_edits = None if fields["sha256"] == _digest(body) else str(fields["sha256"])
         key, original = path.stem.removeprefix(STEM), str(fields.get("original", ""))
-        return Record(key, path, str(fields["prefix"]), rows, manifest, body, edited, original)
+        return Record(key, path, str(fields["prefix"]), rows, manifest, body, before_edits, original)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"{shown(path)}: its `# yoloinject.` header is damaged ({error})", "Undo that edit.") from error
 

@@ -59,6 +59,12 @@ def still_defined(checkout: Checkout, record: Record) -> Record:
     return replace(record, classes=tuple(row for row in record.classes if row.name in defined))
 
 
+def dangling_classes(checkout: Checkout, record: Record) -> list[str]:
+    """Return the classes that the checkout still imports, though the user's edits have removed them."""
+    removed = [row.name for row in record.classes if row not in still_defined(checkout, record).classes]
+    return [name for name in removed if any(checkout.names.bound(file, name) for file in checkout.wired_files)]
+
+
 def _injected_entry(checkout: Checkout, key: str) -> Entry:
     """Return the entry from which an injected module is brought up to date. It is never another of that name."""
     record, source = checkout.records.get(key), checkout.traces[key].source
@@ -85,9 +91,21 @@ def _record(checkout: Checkout, entry: Entry, prefix: str | None) -> Record:
         return render_entry(entry, checkout, prefix or "")
     old_prefix = old.prefix if old else prefix_of(entry.manifest, trace.names)
     _check_same_entry(entry, trace, prefix, old_prefix)
-    if old and old.edited:
+    if old and old.edited and (entry.bundled or entry.stored):
         return still_defined(checkout, old)
     record = render_entry(entry, checkout, old_prefix)
+    if old and old.edited:
+        if record.digest != old.digest:
+            raise Refusal(
+                f"both {record.source} and its injected copy, {shown(old.path)}, have changed",
+                f"Put your edits into {record.source}, run `yoloinject remove {old.key} --force`, and add it again.",
+            )
+        return still_defined(checkout, old)
+    if old and old.original not in ("", record.original) and record.body != old.body:
+        raise Refusal(
+            f"{old.key} came from another file, {shown((checkout.package / old.original).resolve())}, with other code",
+            f"To keep both, give this one a --key and a --prefix. Or run `yoloinject remove {old.key}` first.",
+        )
     _check_nothing_dropped(checkout, record)
     return record
 
@@ -105,6 +123,8 @@ def _needs_rewiring(checkout: Checkout, planned: Checkout, record: Record) -> bo
         return False
     old = checkout.records.get(record.key)
     was = {row.name: row for row in old.classes} if old else {}
+    if old and dangling_classes(checkout, old):
+        return True
     return any(was.get(row.name, row) != row for row in record.classes) or is_wired_as_another_kind(planned, record)
 
 

@@ -8,11 +8,14 @@ from pathlib import Path
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.names import defined_by, statements
 from yoloinject.checkout.records import Record
-from yoloinject.checkout.source import Source
+from yoloinject.checkout.signatures import SYNONYMS
+from yoloinject.checkout.source import Source, spliced
 from yoloinject.errors import Refusal
+from yoloinject.plan.moved_parameters import moved_parameters
 from yoloinject.plan.relink import relink
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import is_attention
@@ -21,6 +24,7 @@ from yoloinject.templates import render
 
 MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
 NAMED_OPTIONS = "# parse_model counts the arguments of this block's rows, so they give their options as one mapping."
+LIKE_STOCK = "like_stock"  # the option with which a row asks that the rest of its block stay as it was
 MIXINS = {"attach": "_Attach", "unit": "_SwapUnits", "tail": "_SwapSecondConv"}
 
 
@@ -40,9 +44,12 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     manifest, path = entry.manifest, checkout.injected_path(entry.key)
     source = Source.of_text(entry.path, entry.code)
     defined = {name for node in statements(source.tree) for name in defined_by(node)}
+    if not entry.bundled:
+        source = Source.of_text(entry.path, spliced(source.text, moved_parameters(ClassFile(source, checkout))))
     body = source.text if entry.stored else _fitted(entry, source, defined, checkout, prefix)
     variants = _variants(entry, checkout, prefix, taken=defined)
-    body += _hosts(entry, checkout, variants, binds_nn="\nfrom torch import nn\n" in body)
+    kept = _kept_parameters(entry, ClassFile(source, checkout), prefix)
+    body += _hosts(entry, checkout, variants, kept, binds_nn="\nfrom torch import nn\n" in body)
     classes = [RowClass(prefix + row.name, row.slot, row.parent, row.stock and not prefix) for row in manifest.classes]
     if counted := [row.name for row in classes if row.parent and checkout.parser.counts_arguments(row.parent)]:
         body += "\n\n" + render("named_options.py", marker=NAMED_OPTIONS, names=counted)
@@ -134,7 +141,28 @@ def _call(entry: Entry, hosting: Hosting, prefix: str) -> ast.Call:
     return call
 
 
-def _hosts(entry: Entry, checkout: Checkout, variants: list[HostVariant], *, binds_nn: bool) -> str:
+def _kept_parameters(entry: Entry, file: ClassFile, prefix: str) -> dict[str, str] | None:
+    """Return the parameters that take their values from the part that they replace, each with the name of its value.
+
+    None for an entry with a manifest of its own, which says what it wants.
+    """
+    manifest = entry.manifest
+    if not manifest.own_file or not any(hosting.form != "attach" for hosting in manifest.hosting):
+        return None
+    name = manifest.classes[0].name
+    parameters = file.parameters(prefix + name if entry.stored else name)
+    kept = {}
+    for parameter in parameters:
+        meaning = SYNONYMS.get(parameter.name, parameter.name)
+        is_pair = isinstance(parameter.value, tuple | list)  # as Bottleneck's k; a single kernel means something else
+        if meaning in ("shortcut", "e", "g") or (meaning == "k" and is_pair):
+            kept[parameter.name] = meaning
+    return kept
+
+
+def _hosts(
+    entry: Entry, checkout: Checkout, variants: list[HostVariant], kept: dict[str, str] | None, *, binds_nn: bool
+) -> str:
     if not variants:
         return ""
     return "\n\n" + render(
@@ -144,6 +172,7 @@ def _hosts(entry: Entry, checkout: Checkout, variants: list[HostVariant], *, bin
         imports_nn=not binds_nn,
         variants=variants,
         mixins={variant.mixin: variant.build for variant in variants},
+        kept=kept,
         then="then" in entry.manifest.options,
         full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
         attention=is_attention(entry.manifest) and variants[0].module,

@@ -33,9 +33,7 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     _check_unused(checkout.with_changes(changes), keys, _new_names(checkout, keys))
     notes = []
     if modules := [key for key in keys if (key, checkout.traces[key].source) != (LOSSES, CATALOGUE)]:
-        notes.append(
-            f"Checkpoints trained with {' or '.join(modules)} need the module to load. Adding it again restores that."
-        )
+        notes.append(f"Checkpoints trained with {' or '.join(modules)} load only after you add the same code again.")
     if len(modules) < len(keys):
         notes.append("All the losses are one file, and go together. A yaml that chooses one needs them to build.")
     return Plan(changes, list(keys), notes=notes)

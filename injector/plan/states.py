@@ -6,7 +6,7 @@ from typing import Literal
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
-from yoloinject.plan.adding import plan_sync, still_defined
+from yoloinject.plan.adding import dangling_classes, plan_sync, still_defined
 from yoloinject.plan.wiring import edits_for, ensure, is_wired_as_another_kind
 from yoloinject.slots import makes_rows
 
@@ -30,6 +30,8 @@ def missing_wiring(checkout: Checkout, key: str) -> str | None:
     if record.path != path:
         return f"{path.name} is in the folder that another release used"
     try:
+        if dangling := dangling_classes(checkout, record):
+            return f"{path.name} no longer has {dangling[0]}, which is still imported"
         if missing := _missing(checkout, key, "unwired"):
             return f"missing from {', '.join(change.path.name for change in missing)}"
     except Refusal as refusal:

@@ -14,7 +14,7 @@ from yoloinject.interpreter import can_import
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
-from yoloinject.user_modules.repairs import bypassed_forwards, moved_parameters, width_parameter
+from yoloinject.user_modules.repairs import bypassed_forwards, width_parameter
 from yoloinject.user_modules.tidy import edited, read_tidy
 
 
@@ -25,7 +25,7 @@ def entry_from_file(
     file = OwnFile(read_tidy(path), checkout)
     rows, evidence = file.public_classes(wanted, slot)
     row, name = rows[0], rows[0].name
-    splices = bypassed_forwards(file) + moved_parameters(file)
+    splices = bypassed_forwards(file)
     if slot_named(row.slot).takes_one_width and file.takes_no_width(name):
         splices.append(width_parameter(file, name))
     file = OwnFile(edited(file.source, splices), checkout)

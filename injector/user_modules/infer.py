@@ -1,13 +1,11 @@
 """Work out from its source which class of a file is the public one, and how the parser must call it."""
 
-import ast
 import re
 
 from yoloinject.catalogue.manifest import Manifest, Option, RowClass
-from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.names import mentions
-from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
-from yoloinject.checkout.source import Source
+from yoloinject.checkout.signatures import SYNONYMS
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.slots import slot_named, twin_of
@@ -19,28 +17,7 @@ HALVING = re.compile("down|spd|hwd|space_?to_?depth", re.IGNORECASE)
 NO_WIDTH = re.compile(r"k|k_?size|kernel(_?size)?|ratio|reduction|groups?|eps", re.IGNORECASE)
 
 
-class OwnFile:
-    def __init__(self, source: Source, checkout: Checkout) -> None:
-        self.source, self.checkout = source, checkout
-        self.classes = {node.name: node for node in source.tree.body if isinstance(node, ast.ClassDef)}
-
-    def ancestry(self, name: str) -> tuple[list[ast.ClassDef], list[str]]:
-        """Return a class with its ancestors in this file, and the names of their bases from elsewhere."""
-        local, foreign, pending = list[ast.ClassDef](), list[str](), [name]
-        while pending:
-            current = pending.pop(0)
-            if (node := self.classes.get(current)) and node not in local:
-                local.append(node)
-                pending += [ast.unparse(base).rpartition(".")[2] for base in node.bases]
-            else:
-                foreign.append(current)
-        return local, foreign
-
-    def parameters(self, name: str) -> list[Parameter]:
-        local, foreign = self.ancestry(name)
-        stock = [node for base in foreign for _, node in self.checkout.names.lineage(self.checkout.block, base)]
-        return constructor([*local, *stock]) or []
-
+class OwnFile(ClassFile):
     def public_classes(self, wanted: str | None, slot: str | None) -> tuple[list[RowClass], str]:
         """Return the classes that yamls are to name, and the evidence for the first one's slot."""
         file = shown(self.source.path)

@@ -8,35 +8,17 @@ from yoloinject.errors import Refusal
 from yoloinject.user_modules.infer import OwnFile
 
 
-def moved_parameters(file: OwnFile) -> list[Splice]:
-    """Pass arguments to a stock parent by keyword, from the first one whose position this release has changed."""
-    splices = []
-    for node in file.classes.values():
-        bases = [ast.unparse(base).rpartition(".")[2] for base in node.bases[:1]]
-        stock = [each.name for base in bases if base not in file.classes for each in file.parameters(base)]
-        for call in ast.walk(node):
-            match call:
-                case ast.Call(ast.Attribute(ast.Call(ast.Name("super")), "__init__"), arguments):
-                    names = [getattr(argument, "id", "") for argument in arguments]
-                    moved = [index for index, name in enumerate(names) if name in stock and stock.index(name) > index]
-                    if moved and set(names[moved[0] :]) <= set(stock[moved[0] :]):
-                        starts = (file.source.span(argument)[0] for argument in arguments[moved[0] :])
-                        splices += [
-                            Splice(at, at, f"{name}=") for at, name in zip(starts, names[moved[0] :], strict=True)
-                        ]
-    return splices
-
-
 def bypassed_forwards(file: OwnFile) -> list[Splice]:
-    """Export and fuse() call another method in place of `forward` on subclasses of C2f and of Conv."""
+    """Export and fuse() call another method in place of `forward` on subclasses of C2f, Conv and others."""
     splices = []
     for name, node in file.classes.items():
         methods = {method for statement in node.body for method in defined_by(statement)}
-        stock = {ancestor for base in file.ancestry(name)[1] for ancestor in file.checkout.lineage(base)}
-        if "forward" in methods and "Conv" in stock and "forward_fuse" not in methods:
+        stock = {each.name: each for each in file.stock_ancestors(name)}
+        fused = [each.name for each in stock.values() if any("forward_fuse" in defined_by(part) for part in each.body)]
+        if "forward" in methods and fused and "forward_fuse" not in methods:
             raise Refusal(
-                f"{file.source.at(node.lineno)}: {name} derives from Conv, so fuse() would silently skip its forward",
-                "Derive it from nn.Module and hold the Conv as a child, or give it a forward_fuse.",
+                f"{file.source.at(node.lineno)}: {name} derives from {fused[0]}, so fuse() would silently skip its forward",
+                f"Derive it from nn.Module and hold the {fused[0]} as a child, or give it a forward_fuse.",
             )
         if "forward" in methods and "C2f" in stock and "forward_split" not in methods:
             line = (

@@ -5,8 +5,9 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from yoloinject.checkout.files import Files
 from yoloinject.checkout.names import defined_by, mentions
-from yoloinject.checkout.records import FIELD, NOTICE
+from yoloinject.checkout.records import FIELD, NOTICE, read_record
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -20,9 +21,10 @@ def read_tidy(path: Path) -> Source:
     original = _read_pasted(path)
     original.ensure_decoded()
     text = io.StringIO(original.text, newline=None).read()
+    _check_not_an_edited_copy(path, text)
     text = FIELD.sub("", without_generated(text)).replace(NOTICE, "")  # it may be a copy of an injected file
     source = Source.of_text(path, text + "\n")
-    trials = [node for node in source.tree.body if isinstance(node, ast.If) and "__name__" in mentions(node.test)]
+    trials = [node for node in source.tree.body if _is_main_block(node)]
     kept = [node for node in source.tree.body if node not in trials]
     _check_quiet(source, kept)
     needed = {name for node in kept for name in mentions(node)}
@@ -32,6 +34,23 @@ def read_tidy(path: Path) -> Source:
     splices = [Splice(*source.span(node), "\n" * (last_line(node) - node.lineno)) for node in idle]
     splices += [Splice(*source.span(node)) for node in trials]
     return edited(source, splices)
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    tests = ("__name__ == '__main__'", "'__main__' == __name__")
+    return isinstance(node, ast.If) and ast.unparse(node.test).startswith(tests) and not node.orelse
+
+
+def _check_not_an_edited_copy(path: Path, text: str) -> None:
+    """What we generated is cut off, to be generated anew. Edits in that part would go with it."""
+    source = without_generated(text)
+    record = read_record(path, Files()) if source != text else None
+    if record and record.edited:
+        line = len(source.splitlines())
+        raise Refusal(
+            f"{shown(path)} is an edited copy of an injected file, and edits below line {line} would be lost",
+            "To keep them, put it back as nn/modules/injected_KEY.py and run `yoloinject sync`. Or delete that part.",
+        )
 
 
 def _read_pasted(path: Path) -> Source:

@@ -12,7 +12,7 @@ from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row, evaluated
 from yoloinject.model.graph import Graph, RowInGraph
-from yoloinject.plan.injected import NAMED_OPTIONS
+from yoloinject.plan.injected import LIKE_STOCK, NAMED_OPTIONS
 from yoloinject.slots import slot_named
 from yoloinject.slots._base import Slot
 from yoloinject.slots._rows import Call, Misfit, kept_from
@@ -94,6 +94,12 @@ class Fitter:
         if row.module == "A2C2f" and given.get("a2") and not self.follows_output:
             raise Misfit(f"holds area attention and no bottleneck, so it would hold no {self.key}")
         options = self._host_options(hosting)
+        if self.manifest.own_file and hosting.form != "attach":
+            if LIKE_STOCK in self.record.body:
+                options[LIKE_STOCK] = True
+            elif not self.record.edited:
+                cause = f"as {self.key} is injected, it would also change the inner channels of row {row.index}"
+                raise Refusal(cause, "Run `yoloinject sync` first.")
         if not options:
             return Call(variant.name, list(row.arguments))
         if len(row.arguments) == 1 and "c3k" in given:  # parse_model overwrites the second at the larger scales
@@ -138,9 +144,21 @@ class Fitter:
             return Call(subclass.name, list(row.arguments))
         kept = kept_from(RowInGraph(self.graph, row), *(SYNONYMS.get(name, name) for name in given))
         options = _Part(self, subclass, row).options(kept)
+        self._check_scale_rule(row, subclass, options)
         if self.checkout.parser.counts_arguments(row.module):
             options = self._counted_alike(row, subclass, options)
         return Call(subclass.name, [*row.arguments[:1], *options])
+
+    def _check_scale_rule(self, row: Row, subclass: RowClass, options: list[Any]) -> None:
+        """At the larger scales the parser sets some arguments by their position, over or after those of the row."""
+        parser, scale = self.checkout.parser, self.graph.model.scale
+        if not parser.has_scale_rule(row.module, scale):
+            return
+        if parser.appends_arguments(row.module):
+            if len(options) != len(row.arguments[1:]):
+                raise Misfit(f"gets more arguments from parse_model at scale {scale}, which these options would move")
+        elif (first := self.graph.parameters(subclass.name)[1].name) in self.settings:
+            raise Misfit(f"gets its `{first}` from parse_model at scale {scale}, whatever the row says")
 
     def _counted_alike(self, row: Row, subclass: RowClass, options: list[Any]) -> list[Any]:
         """The parser gives SPPF another activation if its row is short, so the new row must be short if the old was."""
@@ -187,7 +205,22 @@ class _Part:
                 arguments[parameter.name] = as_argument(value)
             elif wanted.get(name, parameter.value) != parameter.value:
                 arguments[parameter.name] = self._as_written(wanted[name])
+        if self.is_users:
+            arguments = self._padding(arguments) | arguments
         return positions(self.name, self._parameters, arguments)
+
+    def _padding(self, arguments: Mapping[str, Any]) -> dict[str, int]:
+        """Conv works out its padding. A class with a fixed one needs another for another kernel, to keep the size."""
+        parameters = {SYNONYMS.get(each.name, each.name): each for each in self._parameters}
+        kernel, padding = parameters.get("k"), parameters.get("padding") or parameters.get("p")
+        if not kernel or not padding or kernel.name not in arguments:
+            return {}
+        dilation = parameters.get("dilation") or parameters.get("d")
+        step = arguments.get(dilation.name, dilation.value) if dilation else 1
+        new, old, pad = arguments[kernel.name], kernel.value, padding.value
+        if isinstance(new, int) and isinstance(old, int) and isinstance(pad, int) and isinstance(step, int):
+            return {padding.name: pad + (new - old) // 2 * step}
+        return {}
 
     @property
     def _parameters(self) -> list[Parameter]:

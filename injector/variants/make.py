@@ -84,7 +84,11 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     modules = [fitter.name for fitter in fitters]
     name = request.name or default_name(graph.loader, base, _name_words(request, fitters, places, losses))
     step = Step(
-        request.base, [*modules, *request.losses], placement.places, _options(request, modules, placement.places), name
+        request.base,
+        [*modules, *request.losses] or [f"{request.nc} classes"],
+        placement.places,
+        _options(request, modules, placement.places),
+        name,
     )
     data = with_header(checkout, Model(name, document, base.letter), base, step)
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
@@ -96,7 +100,10 @@ def _parts(graph: Graph, request: Request) -> tuple[list[Fitter], list[ChosenLos
     """Return the modules and the losses that a request names, each with its own settings."""
     checkout, words = graph.checkout, request.modules
     losses = find_losses(request.losses)
-    if not words and (request.replace or request.insert or not losses):
+    # On a variant, --nc alone must not put its module in a second time.
+    is_variant = KEY in graph.model.config or any(row.module in checkout.injected_classes for row in graph.rows)
+    has_other_work = losses or (request.nc is not None and is_variant and not request.settings)
+    if not words and (request.replace or request.insert or not has_other_work):
         words = (_only_module(checkout),)
     modules = dict.fromkeys(_module(checkout, word) for word in words)
     options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}

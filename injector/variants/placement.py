@@ -143,17 +143,17 @@ def _extend(chain: list[Call], call: Call) -> bool:
 
 
 def _fits(graph: Graph, fitter: Fitter, policy: str) -> bool:
-    """Tell whether a module fits all the places of a policy such as "--replace P5"."""
+    """Tell whether a module fits all the places of a policy such as "--replace P5", with all its settings."""
     used, trial = set(fitter.used), Placement()
     try:
         for place in parse_option(policy):
             _place(graph, fitter, place, trial)
         _check_head_type(graph, trial)
+        return fitter.settings.keys() <= fitter.used
     except (Misfit, Refusal):
         return False
     finally:
         fitter.used = used
-    return True
 
 
 def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:

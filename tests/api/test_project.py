@@ -73,3 +73,11 @@ def test_the_installed_copy_is_read_but_not_edited(tmp_path, monkeypatch):
 def test_a_user_s_text_stays_text_in_a_notebook(tmp_path):
     project = Project(lookalike(tmp_path / "<script>"))
     assert "&lt;script&gt;" in project.add("se", dry_run=True)._repr_html_()
+
+
+def test_bad_arguments_and_impossible_paths_are_refusals(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(Refusal, match="is no name and no path"):
+        Project(lookalike(tmp_path)).add(["se", "sa"])
+    with pytest.raises(Refusal, match="Fix this and try again"):
+        Project.init(tmp_path / "file" / "below")

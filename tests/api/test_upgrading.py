@@ -7,6 +7,7 @@ import pytest
 from tests.support.checkouts import release, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import lookalike
+from tests.user_modules.test_entry import OLD_ORDER
 
 GATE = """
 class Gate(nn.Module):
@@ -73,3 +74,21 @@ def test_an_edited_module_is_carried_over_and_a_failed_proof_changes_nothing(roo
 
 def test_a_clone_is_not_replaced(tmp_path):
     assert "was not made by `yoloinject init`" in refusal("init", "--upgrade", lookalike(tmp_path))
+
+
+def test_a_checkout_is_never_taken_for_the_installed_release(root, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{root}{os.pathsep}{os.environ['PYTHONPATH']}")  # as use() does
+    yoloinject("init", "baseline")
+    assert "8.4.190" in (printed := yoloinject("status", "--target", "baseline").stdout) and "No module" in printed
+    assert "from 8.2.38 to 8.4.190" in yoloinject("init", "--upgrade", "--no-verify").stderr
+
+
+def test_a_subclass_follows_a_parameter_that_the_new_release_has_moved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as earlier:
+        earlier.setenv("PYTHONPATH", f"{release('8.3.0').parent}{os.pathsep}{os.environ['PYTHONPATH']}")
+        yoloinject("init")
+    Path("mine.py").write_text(OLD_ORDER)
+    yoloinject("add", "mine.py", "--no-verify")
+    yoloinject("init", "--upgrade", "--no-verify")
+    assert "c3k, e, g=g, shortcut=shortcut)" in Path("ultralytics/ultralytics/nn/modules/injected_mine.py").read_text()

@@ -27,7 +27,7 @@ def test_the_user_s_later_edits_stay(package):
     edit(tasks, "elif m is SE:", "elif m in {SE, Gate}:")
     block.write_text(block.read_text() + "\n\nclass Mine: ...\n")
 
-    assert "Checkpoints trained with cot or se need the module to load" in yoloinject("remove", "--all").stderr
+    assert "Checkpoints trained with cot or se load only after you add" in yoloinject("remove", "--all").stderr
     assert "# more to come\n            # try k=5\n            Mine,\n        }:" in tasks_of(package)
     assert "if m in {C3k2, Mine}:" in tasks_of(package)
     assert "elif m in {Gate}:" in tasks_of(package)

@@ -159,3 +159,13 @@ def test_a_class_whose_parameters_change_is_registered_anew(first, second, call,
         assert treatment(package, "Blk", (-1, 1, [256, 5]))[0][0][0] == call
     yoloinject("remove", "blk")
     assert snapshot(package) == pristine
+
+
+def test_a_class_that_the_user_has_taken_out_is_unwired_by_sync(package):
+    path = package / "nn/modules/injected_se.py"
+    path.write_text(path.read_text("utf-8").replace("class C2f_SE(", "class Renamed("), "utf-8")
+    assert state(1) == "unwired"
+    yoloinject("sync", "--no-verify")
+    assert state(0) == "edited"
+    assert not any("C2f_SE" in (package / name).read_text() for name in WIRED_FILES)
+    assert treatment(package, "C3k2_SE") == treatment(package, "C3k2")

@@ -244,3 +244,39 @@ def test_a_manifest_with_an_unknown_slot_is_refused(package):
     manifest = Path("gate/manifest.toml")
     manifest.write_text(manifest.read_text().replace('slot = "layer"', 'slot = "lyer"'))
     assert "there is no slot 'lyer'" in refusal("add", "gate")
+
+
+def test_another_file_of_the_same_name_does_not_replace_a_module(package):
+    for folder, body in (("v1", "self.first = 1"), ("v2", "self.second = 1")):
+        Path(folder).mkdir()
+        Path(folder, "gate.py").write_text(module(body=body))
+    yoloinject("add", "v1/gate.py", "--no-verify")
+    before = snapshot(package)
+    assert "came from another file" in refusal("add", "v2/gate.py", "--no-verify")
+    assert snapshot(package) == before
+    Path("v1").rename("moved")
+    yoloinject("add", "moved/gate.py", "--no-verify")
+    yoloinject("remove", "gate")
+
+
+def test_edits_in_an_injected_file_are_never_dropped_in_silence(package):
+    Path("gate.py").write_text(module())
+    yoloinject("add", "gate.py", "--no-verify")
+    injected = package / "nn/modules/injected_gate.py"
+    injected.write_text(injected.read_text() + "MINE = 1\n")
+    assert "has your edits" in yoloinject("add", "gate.py", "--no-verify").stderr
+    Path("gate.py").write_text(module(body="self.newer = 1"))
+    assert "both gate.py and its injected copy" in refusal("add", "gate.py", "--no-verify")
+
+    Path("saved.py").write_bytes(injected.read_bytes())
+    yoloinject("remove", "gate", "--force")
+    assert "put it back as nn/modules/injected_KEY.py" in refusal("add", "saved.py", "--no-verify")
+    Path("saved.py").rename(injected)
+    yoloinject("sync", "--no-verify")
+    assert "edited  gate" in yoloinject("status").stdout
+
+
+def test_only_a_main_block_is_dropped(package):
+    Path("gate.py").write_text(module() + 'if __name__ != "__main__":\n    KEPT = 1\n')
+    yoloinject("add", "gate.py", "--no-verify")
+    assert "KEPT = 1" in (package / "nn/modules/injected_gate.py").read_text()

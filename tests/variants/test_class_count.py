@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 import yaml
 
+from tests.support.cli import yoloinject
 from tests.support.variants import variant
 from yoloinject.errors import Refusal
 
@@ -35,3 +38,12 @@ def test_a_head_that_cannot_be_given_the_number_is_refused(with_three_classes, h
 def test_a_yolo_world_yaml_keeps_its_count(everything):
     with pytest.raises(Refusal, match="YOLO-World yaml with another nc"):
         variant(everything, "yolov8s-world", "se", nc=3)
+
+
+def test_alone_on_a_variant_it_adds_no_module(checkout):
+    yoloinject("add", "se", "--no-verify")
+    yoloinject("yaml", "--base", "yolo11n", "-o", "yolo11n-se.yaml")
+    before = yaml.safe_load(Path("yolo11n-se.yaml").read_bytes())
+    assert yaml.safe_load(yoloinject("yaml", "--base", "yolo11n-se.yaml", "--nc", "3", "-o", "-").stdout) == before | {
+        "nc": 3
+    }
