@@ -17,7 +17,8 @@ def bypassed_forwards(file: OwnFile) -> list[Splice]:
         fused = [each.name for each in stock.values() if any("forward_fuse" in defined_by(part) for part in each.body)]
         if "forward" in methods and fused and "forward_fuse" not in methods:
             raise Refusal(
-                f"{file.source.at(node.lineno)}: {name} derives from {fused[0]}, so fuse() would silently skip its forward",
+                f"{file.source.at(node.lineno)}: {name} derives from {fused[0]}, so fuse() would silently skip its "
+                "forward",
                 f"Derive it from nn.Module and hold the {fused[0]} as a child, or give it a forward_fuse.",
             )
         if "forward" in methods and "C2f" in stock and "forward_split" not in methods:
