@@ -32,9 +32,9 @@ def steps(data: Path) -> list[tuple[list[str], str]]:
     """Return each command's words, with text that its output must hold."""
     trial = str(ROOT / "benchmarks" / "modules" / "old_torch.py")
     return [
-        (["add", *keys()], "verified"),
+        (["add", *keys(), "wiou"], "verified"),
         (["run", "python", trial], "examples pass"),
-        (f"yaml --base yolo11n --module cot+sa --replace P4 -o {VARIANT}".split(), VARIANT),
+        (f"yaml --base yolo11n --module cot+sa --replace P4 --loss wiou+slide -o {VARIANT}".split(), VARIANT),
         (["layers", VARIANT], "C3k2_CoT"),
         (["check", VARIANT, "--imgsz", "64"], "arameters"),
         (["weights", VARIANT, "--from", "yolo11n.pt"], "yolo11n-mixed.pt"),

@@ -153,7 +153,9 @@ def _has_comment(gap: Gap) -> bool:
 def _without_line(before: cst.ParenthesizedWhitespace, after: cst.ParenthesizedWhitespace) -> Gap:
     """Join the gaps around an item that has a line to itself. A comment that the user has put on it stays."""
     end = after.first_line
-    remark = [cst.EmptyLine(whitespace=before.last_line, comment=end.comment, newline=end.newline)] * bool(end.comment)
+    remark = []
+    if end.comment:
+        remark.append(cst.EmptyLine(whitespace=before.last_line, comment=end.comment, newline=end.newline))
     return before.with_changes(
         empty_lines=[*before.empty_lines, *remark, *after.empty_lines], last_line=after.last_line
     )

@@ -35,7 +35,8 @@ def unified_diff(changes: Iterable[Change], root: Path) -> list[bytes]:
     patch = []
     for change in changes:
         name = os.fsencode(change.path.relative_to(root).as_posix())
-        name += b"\t" * (b" " in name)
+        if b" " in name:
+            name += b"\t"  # which ends the name, for git
         old = b"/dev/null" if change.before is None else b"a/" + name
         new = b"/dev/null" if change.after is None else b"b/" + name
         patch += diff_lines(change.before or b"", change.after or b"", old, new)
