@@ -21,12 +21,15 @@ def attempt(source: Path) -> str:
         def run(*words: str) -> Result:
             return CliRunner().invoke(cli, [*words, "--target", str(package)], catch_exceptions=False)
 
-        added = run("add", *keys(), "--prefix", "My")  # forks bind many of the usual names
-        if added.exit_code:
-            return added.stderr.strip()
-        verdict = next(line.strip() for line in added.stderr.splitlines() if "verified" in line)
+        lines = []
+        for part, words in (("modules", [*keys(), "--prefix", "My"]), ("losses", ["loss"])):  # forks bind many names
+            added = run("add", *words)
+            proof = (line.strip() for line in added.stderr.splitlines() if "verified" in line)
+            lines.append(f"{part}: {added.stderr.strip() if added.exit_code else next(proof)}")
+        lines.append("NOT WIRED" if run("status").exit_code else "wired")
         run("remove", "--all")
-        return f"{verdict}; {'restored' if snapshot(package) == original else 'NOT RESTORED'}"
+        lines.append("restored" if snapshot(package) == original else "NOT RESTORED")
+        return "".join(f"\n  {line}" for line in lines)
 
 
 if __name__ == "__main__":

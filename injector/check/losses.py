@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.criterion import files_holding
+from yoloinject.checkout.criterion import files_holding, find_criterion
 from yoloinject.checkout.names import defined_by, mentions
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.checkout.source import Source
-from yoloinject.errors import did_you_mean
+from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import line_of
 from yoloinject.model.graph import Graph
 from yoloinject.model.losses import unsuitable_head
@@ -23,6 +23,7 @@ from yoloinject.slots.loss import SLOT, with_loss
 
 STOCK_KEYWORDS = ["xywh=False", "CIoU=True"]
 STOCK_TERM = "(1.0 - iou) * weight"
+STOCK_LOSSES = {"self.bce": "nn.BCEWithLogitsLoss(reduction='none')", "self.bbox_loss": "BboxLoss("}
 UNDO = "Undo that edit, and choose a loss for one model with `yoloinject yaml --loss`"
 
 
@@ -72,6 +73,10 @@ def _choice_fault(graph: Graph, *, has_guard: bool) -> tuple[str, str] | None:
     if not has_guard:
         cause = f"no row is written {GUARD}, so a stock ultralytics would ignore this key and say nothing"
         return cause, "Write that name in place of the first Conv"
+    try:
+        find_criterion(checkout)
+    except Refusal as refusal:  # `add` and `sync` would say the same
+        return refusal.cause, refusal.cure.rstrip(".")
     trace = checkout.traces.get(LOSSES)
     if not trace or trace.source != CATALOGUE:
         name = next(each.name for each in (choice.box, choice.cls) if each)
@@ -90,6 +95,10 @@ def _edited_by_hand(checkout: Checkout) -> Iterator[Finding]:
         if place := _edited_defaults(checkout, source):
             cause = f"bbox_iou at {place} has another loss switched on by default, so every model trained here has it"
             yield Finding("edited loss", cause, UNDO, warning=True)
+    for source in files_holding(checkout, b"TaskAlignedAssigner("):
+        for node in _replaced_losses(source):
+            cause = f"`{ast.unparse(node)[:60]}` at {source.at(node.lineno)} is not ultralytics' own loss"
+            yield Finding("edited loss", f"{cause}, and every model trained here has it", UNDO, warning=True)
     for path in ("utils/tal.py", "yolo/utils/tal.py"):
         assigner = checkout.names.scan(checkout.package / path)
         if assigner and (call := next(filter(_is_edited, _calls(assigner.tree)), None)):
@@ -97,6 +106,17 @@ def _edited_by_hand(checkout: Checkout) -> Iterator[Finding]:
             yield Finding(
                 "edited loss", f"{cause}, so every model here gets its labels by another rule", UNDO, warning=True
             )
+
+
+def _replaced_losses(source: Source) -> Iterator[ast.Assign]:
+    """Yield where a criterion's constructor gives `bce` or `bbox_loss` another class than the stock one."""
+    functions = (node for node in ast.walk(source.tree) if isinstance(node, ast.FunctionDef))
+    for constructor in (node for node in functions if "TaskAlignedAssigner" in mentions(node)):
+        for node in ast.walk(constructor):
+            if isinstance(node, ast.Assign):
+                stock = STOCK_LOSSES.get(ast.unparse(node.targets[0]), "")
+                if not ast.unparse(node.value).startswith(stock):
+                    yield node
 
 
 def _edited_line(box_loss: ast.ClassDef) -> int | None:

@@ -35,7 +35,7 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     if modules := [key for key in keys if (key, checkout.traces[key].source) != (LOSSES, CATALOGUE)]:
         notes.append(f"Checkpoints trained with {' or '.join(modules)} load only after you add the same code again.")
     if len(modules) < len(keys):
-        notes.append("All the losses are one file, and go together. A yaml that chooses one needs them to build.")
+        notes.append("The losses all go together. Yamls and some checkpoints that chose one need them.")
     return Plan(changes, list(keys), notes=notes)
 
 

@@ -1,5 +1,6 @@
 """The models of a study: those that a sweep writes, and those that are named."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -8,8 +9,12 @@ from pathlib import Path
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.model.losses import loss_line
+from yoloinject.modules.loss.options import KEY, LossError, read_losses
+from yoloinject.probes.messages import Config
 from yoloinject.variants.losses import find_losses
 from yoloinject.variants.make import Request, make_variant, split_modules
+from yoloinject.variants.settings import UnknownOption
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,21 @@ def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path
         raise Refusal(f"{checkpoint} is a checkpoint", "Name the models by their yamls, and the weights with --from.")
     found = [load_model(checkout, sweep.base)] if sweep.base else []
     notes = []
+    asked: dict[str, Request] = {}
     for request in sweep.requests():
-        variant = make_variant(checkout, request, python)
+        try:
+            variant = make_variant(checkout, request, python)
+        except UnknownOption as unknown:
+            cure = (
+                f"{unknown.cure} To set it for only some of the variants, say whose it is, as in --set wiou.version=1."
+            )
+            raise Refusal(unknown.cause, cure) from unknown
+        other = asked.setdefault(variant.name, request)
+        if find_losses(other.losses) != find_losses(request.losses):
+            raise Refusal(
+                f"with these settings, {'+'.join(other.losses)} and {'+'.join(request.losses)} are the same model",
+                "Write each variant with `yoloinject yaml`, and name the files.",
+            )
         found.append(variant.model)
         notes += [f"{variant.model.name}: {note}" for note in (*variant.warnings, *variant.notes)]
     found += [load_model(checkout, word) for word in words]
@@ -68,11 +86,33 @@ def line_up(checkout: Checkout, words: Sequence[str], sweep: Sweep, python: Path
             if namesake.config != model.config:
                 raise Refusal(f"two different models are called {model.name}", "Rename one of the files.")
             continue
-        if same := next((other for other in models.values() if other.config == model.config), None):
+        if same := next((other for other in models.values() if _is_same(other, model)), None):
             notes.append(f"{model.name} is the same model as {same.name}.")
         models[model.name.casefold()] = model
     if len(models) < 2:
         raise Refusal(
             "compare needs a baseline and at least one other model", "Name two, or give --base with --module or --loss."
         )
+    notes += _loss_notes(list(models.values()))
     return {model.name: model for model in models.values()}, list(dict.fromkeys(notes))
+
+
+def _is_same(first: Model, second: Model) -> bool:
+    """An option that is set to its default makes no other loss."""
+
+    def filled(model: Model) -> Config:
+        with contextlib.suppress(LossError, KeyError):  # `check` will say what is wrong with the key
+            return model.config | {KEY: read_losses(model.config[KEY])}
+        return model.config
+
+    return filled(first) == filled(second)
+
+
+def _loss_notes(models: Sequence[Model]) -> list[str]:
+    lines = {model.name: loss_line(model.document) for model in models}
+    notes = [f"{name}: {line}" for name, line in lines.items() if line]
+    if len(set(lines.values())) > 1:
+        notes.append(
+            "The models have different losses, so their curves of training loss cannot be compared. Go by mAP."
+        )
+    return notes

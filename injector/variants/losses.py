@@ -9,6 +9,7 @@ from yoloinject.catalogue.losses import LOSSES, NamedLoss, find_loss, loss_names
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.model.document import Document
 from yoloinject.model.draft import Draft
 from yoloinject.model.graph import Graph
 from yoloinject.model.losses import unsuitable_head
@@ -50,6 +51,18 @@ def find_losses(words: Sequence[str]) -> list[NamedLoss]:
                 f"{found[loss.kind].name} and {loss.name} are both {TERMS[loss.kind]} losses", f"Choose one.{mixed}"
             )
     return [found[kind] for kind in TERMS if kind in found]
+
+
+def replaced_words(document: Document, chosen: Sequence[ChosenLoss]) -> list[list[str]]:
+    """Return what a base's name may say of each loss that these take the place of."""
+    before, words = document.config.get(KEY), []
+    for each in chosen:
+        old = before.get(each.loss.kind) if isinstance(before, dict) else None
+        if isinstance(old, dict):
+            words.append([f"{'' if name == 'name' else name}{value}" for name, value in old.items()])
+        elif old:
+            words.append([str(old)])
+    return words
 
 
 def options_of(loss: NamedLoss) -> list[str]:

@@ -20,7 +20,7 @@ from yoloinject.plan.states import missing_wiring
 from yoloinject.slots import makes_rows
 from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.losses import ChosenLoss, find_losses, options_of, set_losses
+from yoloinject.variants.losses import ChosenLoss, find_losses, options_of, replaced_words, set_losses
 from yoloinject.variants.naming import default_name, place_words
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
@@ -82,7 +82,8 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     _ensure_wired(checkout, document)
 
     modules = [fitter.name for fitter in fitters]
-    name = request.name or default_name(graph.loader, base, _name_words(request, fitters, places, losses))
+    words = _name_words(request, fitters, places, losses)
+    name = request.name or default_name(graph.loader, base, words, replaced_words(base.document, losses))
     step = Step(
         request.base,
         [*modules, *request.losses] or [f"{request.nc} classes"],
@@ -100,6 +101,11 @@ def _parts(graph: Graph, request: Request) -> tuple[list[Fitter], list[ChosenLos
     """Return the modules and the losses that a request names, each with its own settings."""
     checkout, words = graph.checkout, request.modules
     losses = find_losses(request.losses)
+    if request.settings and KEY in graph.model.config and not (words or losses or request.replace or request.insert):
+        raise Refusal(
+            "--set goes with --module or --loss",
+            "To change an option of the base's loss, name that loss again with --loss, and give all its options.",
+        )
     # On a variant, --nc alone must not put its module in a second time.
     is_variant = KEY in graph.model.config or any(row.module in checkout.injected_classes for row in graph.rows)
     has_other_work = losses or (request.nc is not None and is_variant and not request.settings)

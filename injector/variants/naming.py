@@ -13,12 +13,15 @@ from yoloinject.variants.policy import STAGE, Place
 MAX_STEM = 100
 
 
-def default_name(loader: Loader, base: Model, words: Sequence[str]) -> str:
+def default_name(loader: Loader, base: Model, words: Sequence[str], outdated: Sequence[Sequence[str]] = ()) -> str:
+    """`outdated` are runs of words in the base's name that would not be true of the variant."""
     stem = base.name
+    for run in outdated:
+        stem = re.sub(rf"-{re.escape(_slug(run))}(?=-|$)", "", stem)
     lettered = re.sub(r"\d+", lambda number: number[0] + base.scale, stem, count=1)
     if not base.letter and base.scale and loader.scale_letter(Path(f"{lettered}.yaml")) == base.scale:
         stem = lettered
-    tail = re.sub(r"[^a-z0-9_]+", "-", "-".join(words).lower()).strip("-")
+    tail = _slug(words)
     if len(stem + tail) > MAX_STEM:
         tail = f"{tail[:40]}-{hashlib.sha256(tail.encode()).hexdigest()[:8]}"
     # To older releases, "dysample" names a SAM model, and a YOLOv5 file that ends in u names another file.
@@ -27,6 +30,10 @@ def default_name(loader: Loader, base: Model, words: Sequence[str]) -> str:
     if tail.endswith("u") and re.search("yolov[35]", stem):
         tail += "_"
     return f"{stem}-{tail}.yaml"
+
+
+def _slug(words: Sequence[str]) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", "-".join(words).lower()).strip("-")
 
 
 def place_words(places: Sequence[Place]) -> list[str]:

@@ -15,6 +15,10 @@ from yoloinject.slots import is_attention
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
+class UnknownOption(Refusal):
+    """No part of the model has an option of this name."""
+
+
 def parse_settings(settings: Iterable[str]) -> dict[str, str]:
     parsed: dict[str, str] = {}
     for setting in (each for text in settings for each in re.split(r",\s*(?=[\w.-]+=)", text)):
@@ -46,7 +50,7 @@ def share_out(
         if not owners:
             known = {option for part in parts for option in options[part]}
             hint = did_you_mean(name, known) or f"It has {', '.join(sorted(known)) or 'none'}."
-            raise Refusal(f"{' + '.join(parts)} has no option {name!r}", hint)
+            raise UnknownOption(f"{' + '.join(parts)} has no option {name!r}", hint)
         if len(owners) > 1 and not set(owners) <= set(modules):
             spellings = " or ".join(f"--set {owner}.{name}={text}" for owner in owners)
             raise Refusal(f"{' and '.join(owners)} both have an option {name!r}", f"Say whose it is: {spellings}.")

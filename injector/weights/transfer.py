@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import STEM
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
@@ -143,6 +145,8 @@ def _transfer(job: Job, answer: Carried) -> Transfer:
 
 def _refusal(job: Job, answer: Refused) -> tuple[str, str]:
     cause, cure = REFUSALS[answer["reason"]]
+    if f"{STEM}{LOSSES}'" in answer["detail"]:
+        cure = "It was trained with another loss. Run `yoloinject add loss` first."
     return cause.format(source=shown(job.source), name=job.model.name, detail=answer["detail"]), cure
 
 

@@ -9,6 +9,7 @@ from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.model.losses import loss_line
 from yoloinject.model.optimizer import FairTraining, fair_training
 from yoloinject.plan.output import write_output
 from yoloinject.progress import Progress, Step, ignore
@@ -64,6 +65,8 @@ def write_weights(
         verb = write_output(output, job.output.read_bytes(), force=force)
     if transfer.classes != variant.config.get("nc"):
         notes.append(f"It keeps the source's {transfer.classes} classes. Training takes the count from your data.")
+    if line := loss_line(variant.document):
+        notes.append(f"It trains with {line}.")
     return Weights(
         path=output,
         verb=verb,

@@ -12,6 +12,7 @@ from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import load_model
 
 CALL = "bbox_iou(pred_bboxes[fg_mask], target_bboxes[fg_mask], xywh=False, CIoU=True)"
+CLASS_LOSS = 'self.bce = nn.BCEWithLogitsLoss(reduction="none")\n        self.hyp'
 TERM = "loss_iou = ((1.0 - iou) * weight).sum() / target_scores_sum"
 
 
@@ -62,6 +63,8 @@ def test_a_checkout_without_the_losses_gets_one_finding_whose_cure_works(mine, c
         ("utils/loss.py", CALL, CALL.replace("CIoU", "SIoU"), "the box loss at"),
         ("utils/loss.py", CALL, CALL.replace("bbox_iou", "wise_iou"), "the box loss at"),
         ("utils/loss.py", TERM, f"{TERM}\n        loss_iou = 0.5 * loss_iou + 0.5 * nwd", "the box loss at"),
+        ("utils/loss.py", CLASS_LOSS, CLASS_LOSS.replace("nn.BCEWithLogitsLoss", "SlideLoss"), "not ultralytics' own"),
+        ("utils/loss.py", "self.bbox_loss = BboxLoss(", "self.bbox_loss = GIoULoss(", "not ultralytics' own"),
         ("utils/tal.py", "xywh=False, CIoU=True", "xywh=False, WIoU=True", "gets its labels by another rule"),
         ("utils/metrics.py", "CIoU: bool = False,", "CIoU: bool = False, EIoU=True,", "switched on by default"),
     ],

@@ -5,6 +5,7 @@ import pytest
 from tests.check.by_hand import examine, small
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
+from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 
 HEADS = {
@@ -88,3 +89,7 @@ def test_a_parameter_that_an_early_trainer_leaves_out(releases):
     [finding] = releases["8.0.58"]["by hand"].errors
     assert (finding.kind, finding.row) == ("not trained", 5)
     assert "leaves gain out of the optimizer" in finding.cause
+
+
+def test_what_yoloe_s_head_leaves_idle_by_design_raises_no_alarm(stocked):
+    assert Project(stocked).check("yoloe-26n-seg", cost=False).findings == []

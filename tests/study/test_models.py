@@ -67,3 +67,25 @@ def test_a_sweep_of_losses_gives_each_its_own_settings(stocked):
         "yolo11n-wiou-version1": {"box": first},
         "yolo11n-wiou-version1-slide": {"box": first, "cls": "slide"},
     }
+
+
+def swept(stocked, losses, **settings):
+    return line_up(Checkout(stocked), [], Sweep("yolo11n", (), (), (), settings, losses=[losses]), PYTHON)
+
+
+def test_a_study_says_each_model_s_loss_and_which_are_the_same(stocked):
+    notes = swept(stocked, "wiou,WIoUv3")[1]
+    assert "yolo11n-wiou-version3 is the same model as yolo11n-wiou." in notes
+    assert 'yolo11n-wiou: injected_loss: {box: "wiou"}' in notes and "Go by mAP" in notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("losses", "settings", "said"),
+    [
+        ("mpdiou,Inner-MPDIoU", {"inner": "0.8"}, "are the same model"),
+        ("wiou,nwd", {"version": "1"}, "say whose it is"),
+    ],
+)
+def test_a_setting_that_would_spoil_a_sweep_is_refused(stocked, losses, settings, said):
+    with pytest.raises(Refusal, match=said):
+        swept(stocked, losses, **settings)

@@ -50,7 +50,7 @@ def test_losses_and_modules_stack_in_either_order(write):
     with_module, _ = write("--module", "cot", "--replace", "P4,P5", "--set", "cot.reduction=8")
     with_box, _ = write("--loss", "nwd", "--set", "constant=20", base=with_module)
     with_both, _ = write("--loss", "slide", base=with_box)
-    assert write("--loss", "mpdiou", base=with_both)[1] == together
+    assert write("--loss", "mpdiou", base=with_both) == ("yolo11n-cot-p4p5-cot-reduction8-slide-mpdiou.yaml", together)
     with_loss, _ = write("--loss", "mpdiou+slide")
     assert write("--module", "cot", "--replace", "P4,P5", "--set", "reduction=8", base=with_loss)[1] == together
 

@@ -21,6 +21,8 @@ class Classes:
         """Return the block that this is a variant of: an injected one, or a subclass or copy named like `C2f_Mine`."""
         name, *parents = _lineage(module) or [""]
         words = name.split("_")
+        if "Bottleneck" in name and not type(module).__module__.endswith((".block", ".modules")):
+            words.append("Bottleneck")  # a user's GatedBottleneck, but not ultralytics' GhostBottleneck
         for parent in parents:
             if parent == self.hosts.get(name) or parent in words:
                 return parent

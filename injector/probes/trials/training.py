@@ -18,7 +18,8 @@ from ..tensors import tensors_in
 from .faults import Fault, Untestable, first_failing_row, listed, running_row
 from .trainer import loss_and_terms
 
-VISUAL_PROMPTS = "savpe."  # the part of YOLOE's head that has a training of its own
+# Parts of YOLOE's heads that are idle by design: the visual prompts have a training of their own.
+IDLE_IN_YOLOE = ("savpe.", "proto.semseg.")
 UNREPEATABLE = re.compile(r"(Adaptive(Avg|Max)Pool\dD|GridSampler\dD)Backward")
 
 
@@ -82,7 +83,8 @@ class TrainingStep:
         # Without the loss, some parts of a sound head get no gradient.
         rows = self.model.model[:-1] if self.without_loss else self.model.model
         for row, layer in enumerate(rows):
-            named = [(name, each) for name, each in layer.named_parameters() if not name.startswith(VISUAL_PROMPTS)]
+            spared = IDLE_IN_YOLOE if hasattr(layer, "savpe") else ()
+            named = [(name, each) for name, each in layer.named_parameters() if not name.startswith(spared)]
             if idle := [name for name, each in named if each.requires_grad and each.grad is None]:
                 yield Fault("no gradient", row, listed(idle))
             if frozen := [name for name, each in named if not each.requires_grad and "dfl" not in name]:
