@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -26,6 +27,13 @@ def pytest_collection():
         VIRTUAL_ENV=sys.prefix,
         OMP_NUM_THREADS="1",
     )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred processes would compile the tool
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from walking all of torch whenever a test builds a syntax tree."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture

@@ -16,7 +16,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted(ROOT.glob("docs/*.md"))
 BRIEFLY = ["epochs=1", "imgsz=64", "batch=4", "workers=0", "plots=False"]
 # What keeps a command quick. Of two values, the later one counts.
-SHORTER = {"run": [*BRIEFLY, "project=runs"], "compare": ["--seeds", "1", *BRIEFLY], "check": ["--imgsz", "64"]}
+SHORTER = {
+    "run": [*BRIEFLY, "project=runs"],
+    "compare": ["--seeds", "1", *BRIEFLY],
+    "check": ["--imgsz", "64", "--no-cost"],
+}
 PRETRAIN = (
     "from ultralytics import YOLO; [YOLO(f'{name}.yaml').save(f'{name}.pt') for name in ('yolo11n', 'yolo11n-seg')]"
 )
@@ -104,5 +108,6 @@ def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, monk
 
 @pytest.mark.parametrize("path", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda path: path.name)
 def test_links_lead_to_files(path):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
+    prose = re.sub(r"`[^`]*`", "", path.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (path.parent / target).exists()] == []

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -28,8 +28,10 @@ class Checkout:
         self.single_file = not (package / "nn" / "modules" / "__init__.py").is_file()
         self.folder = package / "nn" if self.single_file else package / "nn" / "modules"
 
-    def with_changes(self, changes: Iterable[Change]) -> "Checkout":
+    def with_changes(self, changes: Sequence[Change]) -> "Checkout":
         """Return the checkout as these changes would leave it. Nothing is written."""
+        if not changes:
+            return self
         planned = Checkout(self.package, Files(self.files.planned | {each.path: each.after for each in changes}))
         planned.names.reuse(self.names)
         return planned

@@ -131,6 +131,8 @@ def command(
         if variant.file != variant.path:
             say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
         _say_what_next(variant, project.package, python)
+    elif variant.fair.reason:
+        say(variant.fair.reason)
 
 
 def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:

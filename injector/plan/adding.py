@@ -21,8 +21,7 @@ from yoloinject.slots import makes_rows
 def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
     """With no prefix given, an entry that is already there keeps its own."""
     moved = moves(checkout, [entry.key for entry in entries])
-    if moved:
-        checkout = checkout.with_changes(moved)
+    checkout = checkout.with_changes(moved)
     records = [_record(checkout, entry, prefix) for entry in entries]
     check_collisions(checkout, records)
 
@@ -30,8 +29,7 @@ def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = 
     planned = checkout.with_changes(written)
     stale = [record.key for record in records if _needs_rewiring(checkout, planned, record)]
     unwired = unwire(planned, stale, force=False)
-    if unwired:
-        planned = planned.with_changes(unwired)
+    planned = planned.with_changes(unwired)
     wired = ensure(planned, [edit for record in records for edit in edits_for(record)])
 
     notes = [f"{shown(record.path)} has your edits, so it stays as it is." for record in records if record.edited]
@@ -46,7 +44,7 @@ def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:
     """Plan to bring every injected module up to date, or only some."""
     chosen = checkout.injected_keys if some is None else some
     moved = moves(checkout, chosen)
-    planned = checkout.with_changes(moved) if moved else checkout
+    planned = checkout.with_changes(moved)
     plan = plan_add(planned, [_injected_entry(planned, key) for key in chosen])
     return replace(plan, changes=in_import_order(planned, chained(moved, plan.changes)))
 

@@ -4,7 +4,7 @@ from tests.support.variants import PYTHON
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import load_model
-from yoloinject.slots import SLOT_NAMES
+from yoloinject.slots import all_slots
 
 EVERY_SLOT = """\
 nc: 1
@@ -30,7 +30,9 @@ def test_widths_and_strides_are_those_of_the_built_model(stocked, tmp_path):
     (tmp_path / "m.yaml").write_text(EVERY_SLOT)
     checkout = Checkout(stocked)
     graph = Graph(checkout, load_model(checkout, str(tmp_path / "m.yaml")), PYTHON)
-    assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} == set(SLOT_NAMES)
+    assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} == {
+        slot.name for slot in all_slots() if slot.is_row
+    }
 
     # With no scales, a written width is the real one. A concatenation has none that could be written.
     built = [(None if index == 8 else row["shape"][0], row["stride"]) for index, row in enumerate(graph.measured[:-1])]
