@@ -1,43 +1,26 @@
 """Render the one file that an entry adds to a checkout: its source, then its host variants."""
 
-import ast
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry
-from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
+from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.names import defined_by, statements
 from yoloinject.checkout.records import Record
-from yoloinject.checkout.signatures import SYNONYMS
 from yoloinject.checkout.source import Source, spliced
 from yoloinject.errors import Refusal
+from yoloinject.plan.host_variants import MARKER, host_code, host_variants
 from yoloinject.plan.moved_parameters import moved_parameters
 from yoloinject.plan.relink import relink
 from yoloinject.plan.scopes import add_prefix
-from yoloinject.slots import is_attention
 from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.templates import render
 
-MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
 NAMED_OPTIONS = "# parse_model counts the arguments of this block's rows, so they give their options as one mapping."
-LIKE_STOCK = "like_stock"  # the option with which a row asks that the rest of its block stay as it was
-MIXINS = {"attach": "_Attach", "unit": "_SwapUnits", "tail": "_SwapSecondConv"}
-
-
-@dataclass(frozen=True)
-class HostVariant:
-    name: str
-    host: str
-    unit: str
-    last_layer: str | None
-    within: str | None
-    mixin: str
-    module: str
-    build: str
 
 
 def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
@@ -47,9 +30,8 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     if not entry.bundled:
         source = Source.of_text(entry.path, spliced(source.text, moved_parameters(ClassFile(source, checkout))))
     body = source.text if entry.stored else _fitted(entry, source, defined, checkout, prefix)
-    variants = _variants(entry, checkout, prefix, taken=defined)
-    kept = _kept_parameters(entry, ClassFile(source, checkout), prefix)
-    body += _hosts(entry, checkout, variants, kept, binds_nn="\nfrom torch import nn\n" in body)
+    variants = host_variants(entry, checkout, prefix, taken=defined)
+    body += host_code(entry, ClassFile(source, checkout), prefix, variants, binds_nn="\nfrom torch import nn\n" in body)
     classes = [RowClass(prefix + row.name, row.slot, row.parent, row.stock and not prefix) for row in manifest.classes]
     if counted := [row.name for row in classes if row.parent and checkout.parser.counts_arguments(row.parent)]:
         body += "\n\n" + render("named_options.py", marker=NAMED_OPTIONS, names=counted)
@@ -77,7 +59,7 @@ def _original(entry: Entry, record: Record, checkout: Checkout) -> str:
     if old and (entry.stored or (old.body == record.body and (checkout.package / old.original).exists())):
         return old.original
     is_folder = entry.path.name == "module.py" and entry.path.with_name("manifest.toml").is_file()
-    original = (entry.path.parent if is_folder else entry.path).absolute()
+    original = (entry.path.parent if is_folder else entry.path).resolve()
     if original.drive == checkout.package.drive:
         original = Path(os.path.relpath(original, checkout.package))
     return original.as_posix()
@@ -107,73 +89,3 @@ def _fitted(entry: Entry, source: Source, defined: set[str], checkout: Checkout,
         if row.stock and prefix:
             body += f'\n\nclass {prefix}{row.name}({row.name}):\n    """The stock {row.name}, under a free name."""\n'
     return body
-
-
-def _variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]) -> list[HostVariant]:
-    manifest, variants = entry.manifest, []
-    for hosting in manifest.hosting:
-        call = _call(entry, hosting, prefix)
-        for host in hosting.host_names:
-            name, (unit, last_layer), within = f"{host}_{manifest.suffix}", HOSTS[host], hosting.within.get(host)
-            if taken.isdisjoint({name, prefix + name}) and _has_host(checkout, host, unit, within or unit):
-                mixin = "_SwapFeedForward" if (hosting.form, host) == ("tail", "C2PSA") else MIXINS[hosting.form]
-                module, build = ast.unparse(call.func), ast.unparse(call)
-                variants.append(HostVariant(prefix + name, host, unit, last_layer, within, mixin, module, build))
-    return variants
-
-
-def _has_host(checkout: Checkout, host: str, *parts: str) -> bool:
-    usable = checkout.names.bound(checkout.tasks, host) or checkout.parser.main.naming(host)
-    return bool(usable) and all(checkout.names.bound(checkout.block, name) for name in (host, *parts))
-
-
-def _call(entry: Entry, hosting: Hosting, prefix: str) -> ast.Call:
-    """Return the manifest's `build`, passing on the row's options."""
-    try:
-        call = ast.parse(hosting.build.strip(), mode="eval").body
-    except (SyntaxError, ValueError):
-        call = None
-    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-        raise Refusal(f"{entry.key}: build = {hosting.build!r} is not a call", "Write it like `MyBlock(c)`.")
-    if call.func.id in (row.name for row in entry.manifest.classes):
-        call.func.id = prefix + call.func.id
-    call.keywords.append(ast.keyword(value=ast.Name("options")))
-    return call
-
-
-def _kept_parameters(entry: Entry, file: ClassFile, prefix: str) -> dict[str, str] | None:
-    """Return the parameters that take their values from the part that they replace, each with the name of its value.
-
-    None for an entry with a manifest of its own, which says what it wants.
-    """
-    manifest = entry.manifest
-    if not manifest.own_file or not any(hosting.form != "attach" for hosting in manifest.hosting):
-        return None
-    name = manifest.classes[0].name
-    parameters = file.parameters(prefix + name if entry.stored else name)
-    kept = {}
-    for parameter in parameters:
-        meaning = SYNONYMS.get(parameter.name, parameter.name)
-        is_pair = isinstance(parameter.value, tuple | list)  # as Bottleneck's k; a single kernel means something else
-        if meaning in ("shortcut", "e", "g") or (meaning == "k" and is_pair):
-            kept[parameter.name] = meaning
-    return kept
-
-
-def _hosts(
-    entry: Entry, checkout: Checkout, variants: list[HostVariant], kept: dict[str, str] | None, *, binds_nn: bool
-) -> str:
-    if not variants:
-        return ""
-    return "\n\n" + render(
-        "hosts.py",
-        marker=MARKER,
-        block=checkout.block.path.stem,
-        imports_nn=not binds_nn,
-        variants=variants,
-        mixins={variant.mixin: variant.build for variant in variants},
-        kept=kept,
-        then="then" in entry.manifest.options,
-        full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
-        attention=is_attention(entry.manifest) and variants[0].module,
-    )

@@ -12,7 +12,8 @@ from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row, evaluated
 from yoloinject.model.graph import Graph, RowInGraph
-from yoloinject.plan.injected import LIKE_STOCK, NAMED_OPTIONS
+from yoloinject.plan.host_variants import LIKE_STOCK
+from yoloinject.plan.injected import NAMED_OPTIONS
 from yoloinject.slots import slot_named
 from yoloinject.slots._base import Slot
 from yoloinject.slots._rows import Call, Misfit, kept_from
