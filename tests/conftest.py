@@ -26,6 +26,10 @@ def pytest_collection():
         YOLO_CONFIG_DIR=tempfile.mkdtemp(prefix="yoloinject-tests-"),
         VIRTUAL_ENV=sys.prefix,
         OMP_NUM_THREADS="1",
+        # Or glibc hands each large tensor's memory back at once, and faults it in again for the next.
+        MALLOC_MMAP_THRESHOLD_=str(2**30),
+        MALLOC_TRIM_THRESHOLD_=str(2**30),
+        MALLOC_TOP_PAD_=str(2**26),
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred processes would compile the tool
 

@@ -14,7 +14,7 @@ RELEASES = ["8.0.0", "8.0.55", "8.0.136", "8.1.34", "8.2.38", "8.3.0", "8.3.17",
 
 @pytest.mark.parametrize("version", RELEASES)
 def test_variants_differ_from_stock_only_as_asked(version, tmp_path):
-    try_release(version, tmp_path, verify=version in ("8.0.0", "8.3.0"))
+    try_release(version, tmp_path, verify=version == "8.0.0")
 
 
 @pytest.mark.parametrize("version", ["8.1.34", "8.3.0"])

@@ -5,7 +5,6 @@ import pytest
 from tests.check.by_hand import examine, small
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
-from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 
 HEADS = {
@@ -51,6 +50,8 @@ def releases(tmp_path_factory):
             file.write(BLOCKS)
         yamls = {task: model(task) for task in tasks}
         yamls["by hand"] = model("detect", "[-1, 1, Conv1dGate, []]")
+        if version is None:
+            yamls["yoloe"] = (package / "cfg/models/26/yoloe-26-seg.yaml").read_text("utf-8")
         if version == "8.4.0":
             trainer = (package / "engine/trainer.py").read_bytes()
             yoloinject("add", "eca", "--target", package, "--no-verify")
@@ -91,5 +92,5 @@ def test_a_parameter_that_an_early_trainer_leaves_out(releases):
     assert "leaves gain out of the optimizer" in finding.cause
 
 
-def test_what_yoloe_s_head_leaves_idle_by_design_raises_no_alarm(stocked):
-    assert Project(stocked).check("yoloe-26n-seg", cost=False).findings == []
+def test_what_yoloe_s_head_leaves_idle_by_design_raises_no_alarm(releases):
+    assert errors(releases[None]["yoloe"]) == [] and releases[None]["yoloe"].passed

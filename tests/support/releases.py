@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import yoloinject
-from tests.support.variants import build_beside_bases, differences, step_faults, variant
+from tests.support.variants import build_and_step, differences, variant
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.model.file_names import Loader
 
@@ -33,10 +33,10 @@ def try_release(version, folder, *, verify):
         for scale in "nm"
         for modules, policy in POLICIES.items()
     ]
-    for made, (layers, stock) in zip(variants, build_beside_bases(package, variants), strict=True):
+    built, step_faults = build_and_step(checkout, variants, str(home / f"{family}n"))
+    assert step_faults == []
+    for made, (layers, stock) in zip(variants, built, strict=True):
         assert not differences(made, layers, stock)
-
-    assert step_faults(checkout, str(home / f"{family}n")) == []
 
     yoloinject("remove", "--all", "--target", package)
     assert snapshot(package) == original

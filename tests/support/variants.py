@@ -1,6 +1,9 @@
 """Build variants beside their bases in a checkout, and compare them layer by layer."""
 
+import json
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
@@ -10,6 +13,7 @@ from yoloinject.probes.messages.verify import VERIFY
 from yoloinject.variants.make import Request, make_variant
 
 PYTHON = Path(sys.executable)
+LOSSES = ("wiou", "slide")
 
 
 def variant(checkout, base, module, replace=None, insert=None, nc=None, **settings):
@@ -19,14 +23,53 @@ def variant(checkout, base, module, replace=None, insert=None, nc=None, **settin
     return make_variant(checkout, Request(base, tuple(module.split("+")), *places, texts, nc), PYTHON)
 
 
-def step_faults(checkout, *bases, losses=("wiou", "slide")):
+def changed(made):
+    """Return the rows that a variant adds or replaces, as read back from its text, by number."""
+    rows = made.model.document.rows
+    return {row.index: rows[row.index].fields for row in made.rows if row.changed}
+
+
+def build_beside_bases(package, variants):
+    """Build the variants and their bases in one process, and return the layers of each as (variant, base)."""
+    return _beside_bases(variants, run_probe(MEASURE, _to_measure(variants), package, PYTHON, timeout=3600))
+
+
+def step_faults(checkout, *bases, losses=LOSSES):
     """Take a real training step with each loss alone, and list where more or less than its own term changed."""
+    return _step_faults(bases, losses, run_probe(VERIFY, _to_step(checkout, bases, losses), checkout.package, PYTHON))
+
+
+def build_and_step(checkout, variants, base):
+    """Return what `build_beside_bases` and `step_faults` do, from one process."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "request.json").write_text(
+            json.dumps([_to_measure(variants), _to_step(checkout, [base], LOSSES)])
+        )
+        command = [PYTHON, Path(__file__).with_name("two_probes.py"), checkout.package, scratch]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        assert result.returncode == 0, result.stderr[-2000:]
+        built, stepped = json.loads(Path(scratch, "answer.json").read_bytes())
+    return _beside_bases(variants, built), _step_faults([base], LOSSES, stepped)
+
+
+def _to_measure(variants):
+    bases = {made.base.name: made.base.config for made in variants}
+    return {"configs": [*bases.values(), *(made.model.config for made in variants)], "size": 64}
+
+
+def _beside_bases(variants, built):
+    stock = dict(zip(dict.fromkeys(made.base.name for made in variants), built, strict=False))
+    return [(layers, stock[made.base.name]) for made, layers in zip(variants, built[len(stock) :], strict=True)]
+
+
+def _to_step(checkout, bases, losses):
     made = [[make_variant(checkout, Request(base, losses=(loss,)), PYTHON) for loss in losses] for base in bases]
     configs = [model.config for each in made for model in (each[0].base, *(variant.model for variant in each))]
-    steps = iter(
-        run_probe(VERIFY, {"stock": None, "names": [], "rows": [], "steps": configs}, checkout.package, PYTHON)["steps"]
-    )
-    faults = []
+    return {"stock": None, "names": [], "rows": [], "steps": configs}
+
+
+def _step_faults(bases, losses, answer):
+    steps, faults = iter(answer["steps"]), []
     for base in bases:
         stock = next(steps)
         # The class term follows the box term and, where there are such, the masks' one or the keypoints' two.
@@ -38,21 +81,6 @@ def step_faults(checkout, *bases, losses=("wiou", "slide")):
             if step["error"] or stock["error"] or differing != [expected]:
                 faults.append((base, loss, step, stock))
     return faults
-
-
-def changed(made):
-    """Return the rows that a variant adds or replaces, as read back from its text, by number."""
-    rows = made.model.document.rows
-    return {row.index: rows[row.index].fields for row in made.rows if row.changed}
-
-
-def build_beside_bases(package, variants):
-    """Build the variants and their bases in one process, and return the layers of each as (variant, base)."""
-    bases = {made.base.name: made.base.config for made in variants}
-    configs = [*bases.values(), *(made.model.config for made in variants)]
-    built = run_probe(MEASURE, {"configs": configs, "size": 64}, package, PYTHON, timeout=3600)
-    stock = dict(zip(bases, built, strict=False))
-    return [(layers, stock[made.base.name]) for made, layers in zip(variants, built[len(bases) :], strict=True)]
 
 
 def differences(made, layers, stock):
