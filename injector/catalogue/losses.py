@@ -14,6 +14,7 @@ from yoloinject import modules
 from yoloinject.modules.loss.options import BOX_LOSSES, CLASS_LOSSES, MODIFIERS
 
 LOSSES = "loss"  # one entry holds every loss
+TERMS = {"box": "box", "cls": "class"}  # what messages call each kind of loss
 Kind = Literal["box", "cls"]
 
 

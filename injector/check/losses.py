@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.criterion import files_holding, find_criterion
+from yoloinject.checkout.criterion import files_holding
 from yoloinject.checkout.names import defined_by, mentions
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.checkout.source import Source
@@ -74,7 +74,7 @@ def _choice_fault(graph: Graph, *, has_guard: bool) -> tuple[str, str] | None:
         cause = f"no row is written {GUARD}, so a stock ultralytics would ignore this key and say nothing"
         return cause, "Write that name in place of the first Conv"
     try:
-        find_criterion(checkout)
+        checkout.criterion  # noqa: B018 - reading it is what refuses
     except Refusal as refusal:  # `add` and `sync` would say the same
         return refusal.cause, refusal.cure.rstrip(".")
     trace = checkout.traces.get(LOSSES)

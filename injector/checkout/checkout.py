@@ -8,7 +8,7 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import Manifest, RowClass
-from yoloinject.checkout.criterion import files_holding
+from yoloinject.checkout.criterion import Criterion, files_holding, find_criterion
 from yoloinject.checkout.files import Change, Files
 from yoloinject.checkout.names import Names
 from yoloinject.checkout.parser import Parser
@@ -75,6 +75,10 @@ class Checkout:
     @cached_property
     def parser(self) -> Parser:
         return Parser(self.names, self.tasks)
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        return find_criterion(self)
 
     @cached_property
     def version(self) -> str:

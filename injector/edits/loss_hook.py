@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.criterion import files_holding, find_criterion
+from yoloinject.checkout.criterion import files_holding
 from yoloinject.checkout.names import mentions, statements
 from yoloinject.checkout.parser import Loop
 from yoloinject.checkout.source import Source, Splice, last_line
@@ -27,7 +27,7 @@ class HookLoss(Edit):
 
     @classmethod
     def ensure(cls, checkout: Checkout, edits: Sequence["HookLoss"]) -> Splices:
-        tasks, criterion = checkout.tasks, find_criterion(checkout)
+        tasks, criterion = checkout.tasks, checkout.criterion
         injected = checkout.injected_path(edits[0].key).with_suffix("").relative_to(checkout.package)
 
         splices: Splices = {tasks: [], criterion.source: []}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.criterion import find_criterion
 from yoloinject.checkout.notes import Note, read_notes
 from yoloinject.checkout.source import Source, Splice
 from yoloinject.edits.edit import Edit, Splices
@@ -26,9 +25,7 @@ class NoteSource(Edit):
     def ensure(cls, checkout: Checkout, edits: Sequence["NoteSource"]) -> Splices:
         by_file: dict[Source, list[NoteSource]] = {}
         for edit in edits:
-            files = (
-                [checkout.tasks, find_criterion(checkout).source] if edit.for_the_criterion else checkout.wired_files
-            )
+            files = [checkout.tasks, checkout.criterion.source] if edit.for_the_criterion else checkout.wired_files
             for file in files:
                 by_file.setdefault(file, []).append(edit)
         return {file: cls._ensure_in(file, checkout, some) for file, some in by_file.items()}

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
+from yoloinject.catalogue.losses import TERMS
 from yoloinject.probes.messages.verify import Stepped, StepTrial
-
-NAMES = {"box": "box", "cls": "class"}
 
 
 def step_failure(trials: Sequence[StepTrial], results: Sequence[Stepped], control: Stepped) -> str | None:
@@ -12,7 +11,7 @@ def step_failure(trials: Sequence[StepTrial], results: Sequence[Stepped], contro
     # A criterion has at least three terms, the box term first. Some releases list those of both heads of a dual model.
     most_changed = 2 if len(control["terms"]) >= 6 else 1
     for trial, result in zip(trials, results, strict=True):
-        name = NAMES[trial["term"]]
+        name = TERMS[trial["term"]]
         if result["error"]:
             return f"a training step with another {name} loss fails: {result['error']}"
         changed = [index for index, term in enumerate(result["terms"]) if term != control["terms"][index]]

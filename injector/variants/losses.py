@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from yoloinject.catalogue.entries import keys
-from yoloinject.catalogue.losses import LOSSES, NamedLoss, find_loss, loss_names
+from yoloinject.catalogue.losses import LOSSES, TERMS, NamedLoss, find_loss, loss_names
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
@@ -13,10 +13,8 @@ from yoloinject.model.document import Document
 from yoloinject.model.draft import Draft
 from yoloinject.model.graph import Graph
 from yoloinject.model.losses import unsuitable_head
-from yoloinject.modules.loss.options import KEY, LossError, accepted_options, read_losses
+from yoloinject.modules.loss.options import KEY, LossError, read_losses
 from yoloinject.variants.settings import as_yaml, literal
-
-TERMS = {"box": "box", "cls": "class"}
 
 
 @dataclass(frozen=True)
@@ -63,10 +61,6 @@ def replaced_words(document: Document, chosen: Sequence[ChosenLoss]) -> list[lis
         elif old:
             words.append([str(old)])
     return words
-
-
-def options_of(loss: NamedLoss) -> list[str]:
-    return accepted_options(loss.name)
 
 
 def set_losses(graph: Graph, draft: Draft, chosen: Sequence[ChosenLoss]) -> list[str]:

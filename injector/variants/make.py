@@ -15,12 +15,12 @@ from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.model.writing import write_draft
-from yoloinject.modules.loss.options import KEY
+from yoloinject.modules.loss.options import KEY, accepted_options
 from yoloinject.plan.states import missing_wiring
 from yoloinject.slots import makes_rows
 from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.losses import ChosenLoss, find_losses, options_of, replaced_words, set_losses
+from yoloinject.variants.losses import ChosenLoss, find_losses, replaced_words, set_losses
 from yoloinject.variants.naming import default_name, place_words
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
@@ -113,7 +113,9 @@ def _parts(graph: Graph, request: Request) -> tuple[list[Fitter], list[ChosenLos
         words = (_only_module(checkout),)
     modules = dict.fromkeys(_module(checkout, word) for word in words)
     options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
-    shares = share_out(request.settings, options | {loss.name: options_of(loss) for loss in losses}, modules=options)
+    shares = share_out(
+        request.settings, options | {loss.name: accepted_options(loss.name) for loss in losses}, modules=options
+    )
     fitters = [Fitter(graph, key, shares[key], only) for key, only in modules]
     return fitters, [ChosenLoss(loss, shares[loss.name]) for loss in losses]
 
