@@ -63,7 +63,7 @@ def _listed(entry: Entry) -> Listed:
         title=manifest.title,
         summary=manifest.summary,
         group=manifest.group,
-        slot=manifest.classes[0].slot,
+        slot=manifest.classes[0].slot if manifest.classes else manifest.group,
         classes=[row.name for row in manifest.classes],
         host_variants=manifest.variant_names,
         options=list(manifest.all_options),

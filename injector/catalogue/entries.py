@@ -1,5 +1,6 @@
 """Find entries by scanning the catalogue's folder, so that there is no list to keep."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +57,16 @@ def find_entry(word: str) -> Entry:
     )
 
 
+def with_needs(entries: Sequence[Entry]) -> list[Entry]:
+    """Return the entries that have code to inject, each after those that it needs."""
+    named = {entry.key: entry for entry in entries}
+    found: dict[str, Entry] = {}
+    for entry in entries:
+        for each in [*with_needs([find_entry(key) for key in entry.manifest.needs]), entry]:
+            found.setdefault(each.key, named.get(each.key, each))
+    return [entry for entry in found.values() if entry.manifest.classes]
+
+
 def owner_of(name: str) -> Entry | None:
     """Return the entry with this key, else with this class, else with this as one of its names elsewhere."""
     entries = all_entries()
@@ -70,19 +81,21 @@ def explain_name(name: str) -> str:
         return ""
     relations = {other.lower(): f"{other}: {text}" for other, text in entry.manifest.other_names.items()}
     ours = next((each for each in entry.manifest.class_names if each.lower() == name.lower()), None)
-    supplies = f" `yoloinject add {entry.key}` supplies {ours or entry.manifest.classes[0].name}."
+    supplies = f" `yoloinject add {entry.key}` supplies {ours or next(iter(entry.manifest.class_names), 'it')}."
     return supplies if ours or name.lower() not in relations else f" {relations[name.lower()]}{supplies}"
 
 
 def load_folder(folder: Path) -> Entry:
     """Load an entry from a folder that holds `manifest.toml` and `module.py`. The folder's name is its key."""
     path, key = folder / "manifest.toml", folder.name.lower()
-    if not path.is_file() or not (folder / "module.py").is_file():
+    templates = {name: file for name in ("neck", "head") if (file := folder / f"{name}.yaml.jinja").is_file()}
+    if not path.is_file() or not (templates or (folder / "module.py").is_file()):
         raise Refusal(f"{folder} needs a manifest.toml and a module.py", "`yoloinject new KEY` scaffolds both.")
     if not KEY.fullmatch(key):
         raise Refusal(f"{folder}: a key is made of a-z, digits and _, and starts with a letter", "Rename the folder.")
     try:
         data = tomli.loads(path.read_text(encoding="utf-8-sig"))
+        data |= {name: file.read_text(encoding="utf-8-sig") for name, file in templates.items()}
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{path} is not valid UTF-8 TOML: {error}", "Correct it and try again.") from error
     return Entry(key, parse_manifest(data, str(path)), folder / "module.py")

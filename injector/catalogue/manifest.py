@@ -9,16 +9,21 @@ import msgspec
 
 from yoloinject.errors import Refusal, did_you_mean
 
-Group = Literal["attention", "unit", "down", "up", "fusion", "own"]
+Group = Literal["attention", "unit", "conv", "down", "up", "sppf", "fusion", "backbone", "neck", "head", "own"]
 Form = Literal["attach", "unit", "tail"]
 Value = bool | int | float | str
 
 GROUP_TITLES: dict[Group, str] = {
     "attention": "Attention: in a host block (--replace P5) or as a row of its own (--insert before:SPPF)",
     "unit": "Units inside a host block (--replace P4,P5)",
+    "conv": "Convolutions: inside a block (--replace P4,P5) or in place of a Conv (--replace down)",
     "down": "Downsampling (--replace down)",
     "up": "Upsampling (--replace up)",
+    "sppf": "In place of SPPF (--replace SPPF)",
     "fusion": "Fusion (--replace concat, --insert before:Detect)",
+    "backbone": "Backbones (--backbone resnet18)",
+    "neck": "Necks (--neck hsfpn)",
+    "head": "Heads (--head lscd)",
     "own": "Others",
 }
 
@@ -67,6 +72,7 @@ class Option(_Table, frozen=True):
     """A constructor parameter that `--set` accepts. Its default and type are the constructor's."""
 
     help: str
+    default: Value | None = None  # only for an option of a template, which has no constructor
     choices: tuple[Value, ...] = ()
     minimum: int | float | None = None
     maximum: int | float | None = None
@@ -89,8 +95,12 @@ class Example(_Table, frozen=True):
 class Manifest(_Table, frozen=True):
     title: str
     summary: str
-    classes: tuple[RowClass, ...]
+    classes: tuple[RowClass, ...] = ()  # none, if it only arranges rows
     group: Group = "own"
+    needs: tuple[str, ...] = ()  # keys of the catalogue, which `add` brings along
+    packages: tuple[str, ...] = ()  # what its constructors import, beside torch
+    neck: str = ""  # the text of neck.yaml.jinja
+    head: str = ""  # the text of head.yaml.jinja
     paper: str = ""
     link: str = ""
     departures: tuple[str, ...] = ()
@@ -133,7 +143,7 @@ def parse_manifest(data: object, source: str) -> Manifest:
         manifest = msgspec.convert(data, Manifest)
     except msgspec.ValidationError as error:
         raise Refusal(f"{source}: {error}", _spelling_hint(error) or "Correct the manifest.") from error
-    if not manifest.classes:
+    if not (manifest.classes or manifest.neck or manifest.head):
         raise Refusal(f"{source}: the manifest needs at least one [[classes]] table", "Add one.")
     if len({hosting.form for hosting in manifest.hosting}) < len(manifest.hosting):
         raise Refusal(f"{source}: two [[hosting]] tables have the same form", "Merge them.")

@@ -124,7 +124,8 @@ class Checkout:
         raise Refusal(f"no module {word!r} is injected in {shown(self.package)}", hint)
 
     def manifest(self, key: str) -> Manifest:
-        return self.records[key].manifest or find_entry(key).manifest
+        record = self.records.get(key)
+        return record.manifest if record and record.manifest else find_entry(key).manifest
 
     @cached_property
     def injected_classes(self) -> dict[str, tuple[Record, RowClass]]:

@@ -71,6 +71,8 @@ def _unsigned(names: set[str]) -> Iterator[Trace]:
     for entry in all_entries():
         manifest = entry.manifest
         needed = [row.name for row in manifest.classes if not row.stock] or manifest.variant_names[:1]
+        if not needed:
+            continue
         for prefix in sorted(name.removesuffix(needed[0]) for name in names if name.endswith(needed[0])):
             is_host = prefix.endswith(tuple(f"{host}_" for host in HOSTS))
             if not is_host and all(prefix + name in names for name in needed):

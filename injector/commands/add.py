@@ -63,11 +63,18 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.model.lookup import stock_model
 
     checkout, key = Checkout(done.package), done.keys[0]
-    if not done.changes:
+    if not done.changes and key not in checkout.records:
+        say(f"Nothing to do: {key} has no code of its own.")
+    elif not done.changes:
         say(f"Nothing to do: {', '.join(done.keys)} already in {shown(done.package)}.")
     explain_copy(done.package, python)
-    stock = stock_model(checkout, holding=checkout.manifest(key).classes[0].parent)
+    manifest = checkout.manifest(key)
+    stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
     module = ["--module", key] if len(checkout.records) > 1 else []
-    if not makes_rows(checkout.manifest(key)):
+    if manifest.group in ("neck", "head"):
+        module = [f"--{manifest.group}", key]
+    elif manifest.group == "backbone":
+        module = ["--backbone", "resnet18"]
+    elif not makes_rows(manifest):
         module = ["--loss", "wiou" if first_word.lower() == key else first_word]
     say(f"\nNext: {our_command('yaml', done.package, python, '--base', stock.name if stock else 'PATH', *module)}")

@@ -25,6 +25,13 @@ class _Command(click.Command):
         return super().parse_args(ctx, args)
 
 
+def _once(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Refuse a second value, which would silently win."""
+    if len(set(values)) > 1:
+        raise Refusal(f"{option.opts[0]} is given more than once, and a model has one", "Run `yaml` once for each.")
+    return values[0] if values else None
+
+
 @click.command("yaml", cls=_Command)
 @click.option(
     "--base",
@@ -35,6 +42,13 @@ class _Command(click.Command):
     shell_complete=completion.models,
     help="A stock model's name (yolo11n, yolov8s-seg) or a yaml's path.",
 )
+@click.option(
+    "--levels", metavar="P2-P5", multiple=True, callback=_once, help="The head's levels: P2-P5, P2-P4, P3-P6."
+)
+@click.option("--trim-backbone", is_flag=True, help="With --levels: also remove the backbone's stage that is dropped.")
+@click.option("--neck", metavar="KEY", multiple=True, callback=_once, help="A neck from `yoloinject list neck`.")
+@click.option("--backbone", metavar="NAME", multiple=True, callback=_once, help="A timm model, such as resnet18.")
+@click.option("--head", metavar="KEY", multiple=True, callback=_once, help="A head from `yoloinject list head`.")
 @click.option(
     "--module",
     "modules",
@@ -76,6 +90,11 @@ class _Command(click.Command):
 @python_option
 def command(
     bases: tuple[str, ...],
+    levels: str | None,
+    trim_backbone: bool,
+    neck: str | None,
+    backbone: str | None,
+    head: str | None,
     modules: tuple[str, ...],
     losses: tuple[str, ...],
     replace: tuple[str, ...],
@@ -88,7 +107,7 @@ def command(
     target: Path | None,
     python: Path,
 ) -> None:
-    """Write a variant of a model that uses an injected module or another loss.
+    """Write a variant of a model that has a module, another loss, or other levels, neck, backbone or head.
 
     With neither --replace nor --insert, the module goes where it recommends. `yoloinject layers MODEL` shows the
     rows to choose from.
@@ -98,6 +117,7 @@ def command(
       yoloinject yaml --base yolo11n --replace P4,P5
       yoloinject yaml --base yolov8s --module sa --insert before:SPPF --nc 3
       yoloinject yaml --base yolo11n --loss wiou --set inner=0.7
+      yoloinject yaml --base yolo11n --levels P2-P4 --neck hsfpn --head lscd
     """
     project = Project(target, python=python)
     if len(set(bases)) > 1:
@@ -111,6 +131,11 @@ def command(
         )
     variant = project.yaml(
         base=bases[0],
+        levels=levels,
+        trim_backbone=trim_backbone,
+        neck=neck,
+        backbone=backbone,
+        head=head,
         module=modules[0] if modules else None,
         loss="+".join(losses) if losses else None,
         replace=replace,

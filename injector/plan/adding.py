@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from yoloinject.catalogue.entries import Entry, find_entry, keys
+from yoloinject.catalogue.entries import Entry, find_entry, keys, with_needs
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.records import CATALOGUE, Record
@@ -20,9 +20,12 @@ from yoloinject.slots import makes_rows
 
 def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
     """With no prefix given, an entry that is already there keeps its own."""
+    named = [entry.key for entry in entries]
+    entries = with_needs(entries)
     moved = moves(checkout, [entry.key for entry in entries])
     checkout = checkout.with_changes(moved)
-    records = [_record(checkout, entry, prefix) for entry in entries]
+    brought_again = checkout.traces.keys() - named
+    records = [_record(checkout, entry, None if entry.key in brought_again else prefix) for entry in entries]
     check_collisions(checkout, records)
 
     written = [change for record in records for change in _written(checkout, record)]
@@ -37,7 +40,8 @@ def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = 
         for loop in loops:
             notes.append(f"Registered in the loop of {loop.function.name} at {checkout.tasks.at(loop.node.lineno)}.")
     changes = in_import_order(planned, chained(moved, written, unwired, wired))
-    return Plan(changes, [record.key for record in records], records, notes, unread_stars(checkout))
+    keys_added = list(dict.fromkeys([*named, *(record.key for record in records)]))
+    return Plan(changes, keys_added, records, notes, unread_stars(checkout))
 
 
 def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:

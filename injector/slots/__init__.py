@@ -37,4 +37,4 @@ def is_attention(manifest: "Manifest") -> bool:
 
 def makes_rows(manifest: "Manifest") -> bool:
     """Tell whether an entry goes into a model's rows, as all but the losses do."""
-    return slot_named(manifest.classes[0].slot).is_row
+    return all(slot_named(row.slot).is_row for row in manifest.classes)

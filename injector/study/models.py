@@ -13,7 +13,8 @@ from yoloinject.model.losses import loss_line
 from yoloinject.modules.loss.options import KEY, LossError, read_losses
 from yoloinject.probes.messages import Config
 from yoloinject.variants.losses import find_losses
-from yoloinject.variants.make import Request, make_variant, split_modules
+from yoloinject.variants.make import make_variant
+from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import UnknownOption
 
 
@@ -42,7 +43,7 @@ class Sweep:
             settings = {
                 name: text for name, text in self.settings.items() if name.rpartition(".")[0].lower() not in others
             }
-            yield Request(self.base, modules, replace, insert, settings, losses=losses)
+            yield Request(self.base, modules=modules, replace=replace, insert=insert, settings=settings, losses=losses)
 
 
 def _choices(texts: Sequence[str]) -> list[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """From a request to a variant's text. Nothing is written here."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,10 +11,9 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
-from yoloinject.model.draft import Draft, NumberedRow
+from yoloinject.model.draft import NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
-from yoloinject.model.writing import write_draft
 from yoloinject.modules.loss.options import KEY, accepted_options
 from yoloinject.plan.states import missing_wiring
 from yoloinject.slots import makes_rows
@@ -22,22 +21,13 @@ from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.losses import ChosenLoss, find_losses, replaced_words, set_losses
 from yoloinject.variants.naming import default_name, place_words
+from yoloinject.variants.parts import whole_parts
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
 from yoloinject.variants.provenance import Step, ensure_same_modules, modules_used, with_header
+from yoloinject.variants.request import Request
+from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import share_out
-
-
-@dataclass(frozen=True)
-class Request:
-    base: str
-    modules: tuple[str, ...] = ()  # keys or class names; none, if the checkout has only one module
-    replace: tuple[str, ...] = ()
-    insert: tuple[str, ...] = ()
-    settings: Mapping[str, str] = field(default_factory=dict)
-    nc: int | None = None
-    name: str | None = None  # of its file, without the folder; by default, one that says what the variant is
-    losses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,70 +44,77 @@ class Variant:
         return Model(Path(self.name).stem, Document(Path(self.name), self.data), self.base.letter)
 
 
-def split_modules(text: str) -> tuple[str, ...]:
-    """Return the modules of one model, as typed: cot+sa."""
-    return tuple(filter(None, map(str.strip, text.split("+"))))
-
-
 def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     places = parse_policy(request.replace, request.insert)
     base = load_model(checkout, request.base)
     ensure_same_modules(checkout, base)
-    graph = Graph(checkout, base, python)
-    fitters, losses = _parts(graph, request)
+    revision = Revision(Graph(checkout, base, python))
+    parts = whole_parts(checkout, request)
+    modules, named_losses = _modules(revision.graph, request), find_losses(request.losses)
+    options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
+    others = {loss.name: accepted_options(loss.name) for loss in named_losses}
+    shares = share_out(
+        request.settings, {**options, **others, **{part.name: part.option_names for part in parts}}, modules=options
+    )
+    for part in parts:
+        part.apply(revision, shares[part.name])
+        revision.commit()
+
+    graph, draft = revision.graph, revision.draft
+    fitters = [Fitter(graph, key, shares[key], only) for key, only in modules]
+    losses = [ChosenLoss(loss, shares[loss.name]) for loss in named_losses]
     placement = place_modules(graph, fitters, places)
     given = {name for fitter in fitters for name in fitter.settings}
     if unused := given - {name for fitter in fitters for name in fitter.used}:
         raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
 
-    draft = Draft(base.document)
-    draft.first_scale = base.scale if base.document.scales else ""
     placement.apply(draft)
     if request.nc is not None:
         set_class_count(graph, draft, request.nc)
-    notes = list(dict.fromkeys(placement.notes))
+    notes = list(dict.fromkeys([*revision.notes, *placement.notes]))
     if losses:
         notes += set_losses(graph, draft, losses)
-    document = write_draft(draft)
+    revision.commit()
+    document = revision.graph.model.document
     _ensure_wired(checkout, document)
 
-    modules = [fitter.name for fitter in fitters]
-    words = _name_words(request, fitters, places, losses)
+    part_names = list(dict.fromkeys(part.name for part in parts))
+    module_names = [fitter.name for fitter in fitters]
+    words = [*part_names, *_name_words(request, fitters, places, losses)]
     name = request.name or default_name(graph.loader, base, words, replaced_words(base.document, losses))
     step = Step(
         request.base,
-        [*modules, *request.losses] or [f"{request.nc} classes"],
+        [*part_names, *module_names, *request.losses] or [f"{request.nc} classes"],
         placement.places,
-        _options(request, modules, placement.places),
+        _as_done(request, module_names, placement.places).options,
         name,
     )
     data = with_header(checkout, Model(name, document, base.letter), base, step)
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    return Variant(name, data, base, draft.numbered(), notes, list(dict.fromkeys(placement.warnings)))
+    warnings = list(dict.fromkeys([*revision.warnings, *placement.warnings]))
+    return Variant(name, data, base, revision.rows, notes, warnings)
 
 
-def _parts(graph: Graph, request: Request) -> tuple[list[Fitter], list[ChosenLoss]]:
-    """Return the modules and the losses that a request names, each with its own settings."""
+def _modules(graph: Graph, request: Request) -> list[tuple[str, str | None]]:
+    """Return the modules that a request means: each one's key, and its class where the user named one."""
     checkout, words = graph.checkout, request.modules
-    losses = find_losses(request.losses)
-    if request.settings and KEY in graph.model.config and not (words or losses or request.replace or request.insert):
+    has_other_work = bool(request.losses) or request.has_whole_parts
+    if (
+        request.settings
+        and KEY in graph.model.config
+        and not (words or has_other_work or request.replace or request.insert)
+    ):
         raise Refusal(
             "--set goes with --module or --loss",
             "To change an option of the base's loss, name that loss again with --loss, and give all its options.",
         )
     # On a variant, --nc alone must not put its module in a second time.
     is_variant = KEY in graph.model.config or any(row.module in checkout.injected_classes for row in graph.rows)
-    has_other_work = losses or (request.nc is not None and is_variant and not request.settings)
+    has_other_work |= request.nc is not None and is_variant and not request.settings
     if not words and (request.replace or request.insert or not has_other_work):
         words = (_only_module(checkout),)
-    modules = dict.fromkeys(_module(checkout, word) for word in words)
-    options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
-    shares = share_out(
-        request.settings, options | {loss.name: accepted_options(loss.name) for loss in losses}, modules=options
-    )
-    fitters = [Fitter(graph, key, shares[key], only) for key, only in modules]
-    return fitters, [ChosenLoss(loss, shares[loss.name]) for loss in losses]
+    return list(dict.fromkeys(_module(checkout, word) for word in words))
 
 
 def _only_module(checkout: Checkout) -> str:
@@ -178,16 +175,11 @@ def _name_words(
     return words
 
 
-def _options(request: Request, modules: Sequence[str], places: Sequence[Place]) -> list[str]:
-    """Return the options with which `yaml` writes the same variant, the two files aside."""
-    words = ["--module", "+".join(modules)] if modules else []
+def _as_done(request: Request, modules: Sequence[str], places: Sequence[Place]) -> Request:
+    """Return a request that gives the same variant, whatever is injected or recommended later."""
     # Modules that each went where they recommend cannot share one policy.
-    if request.replace or request.insert or len(modules) == 1:
-        words += [word for place in places for word in str(place).split(" ")]
-    if request.losses:
-        words += ["--loss", "+".join(request.losses)]
-    for name, text in request.settings.items():
-        words += ["--set", f"{name}={text}"]
-    if request.nc is not None:
-        words += ["--nc", str(request.nc)]
-    return words
+    if not (request.replace or request.insert or len(modules) == 1):
+        places = []
+    replaced = tuple(place.where for place in places if place.action == "replace")
+    inserted = tuple(f"{place.action}:{place.where}" for place in places if place.action != "replace")
+    return replace(request, modules=tuple(modules), replace=replaced, insert=inserted)

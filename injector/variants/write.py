@@ -20,8 +20,9 @@ from yoloinject.model.spelling import row_text
 from yoloinject.plan.changes import diff_lines
 from yoloinject.plan.output import write_output
 from yoloinject.tables import ShownAsTable, Table
-from yoloinject.variants.make import Request, make_variant, split_modules
+from yoloinject.variants.make import make_variant
 from yoloinject.variants.naming import file_for
+from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import parse_settings
 
 STDOUT = "-"  # as an output: no file, and so no rule for its name
@@ -58,6 +59,11 @@ def write_variant(
     python: Path,
     *,
     base: str | Path,
+    levels: str | None = None,
+    trim_backbone: bool = False,
+    neck: str | None = None,
+    backbone: str | None = None,
+    head: str | None = None,
     module: str | None = None,
     loss: str | None = None,
     replace: str | int | Sequence[str | int] = (),
@@ -80,9 +86,24 @@ def write_variant(
     else:
         settings = parse_settings(_texts(set))
     named = Path(output) if output and output != STDOUT else None
-    modules = split_modules(module or "")
-    name, losses = named.name if named else None, split_modules(loss or "")
-    request = Request(str(base), modules, _texts(replace), _texts(insert), settings, nc, name, losses)
+    for option, value in (("levels", levels), ("neck", neck), ("backbone", backbone), ("head", head)):
+        if not isinstance(value, str | None) or value == "":
+            raise Refusal(f"{option} cannot be {value!r}", "Give one word. `yoloinject yaml --help` has examples.")
+    request = Request(
+        str(base),
+        name=named.name if named else None,
+        levels=levels,
+        trim_backbone=trim_backbone,
+        neck=neck,
+        backbone=backbone,
+        head=head,
+        modules=split_modules(module or ""),
+        replace=_texts(replace),
+        insert=_texts(insert),
+        losses=split_modules(loss or ""),
+        settings=settings,
+        nc=nc,
+    )
     variant = make_variant(checkout, request, python)
 
     path = named or Path(variant.name)

@@ -10,7 +10,8 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.probe_runner import run_probe
 from yoloinject.probes.messages.measure import MEASURE
 from yoloinject.probes.messages.verify import VERIFY
-from yoloinject.variants.make import Request, make_variant
+from yoloinject.variants.make import make_variant
+from yoloinject.variants.request import Request
 
 PYTHON = Path(sys.executable)
 LOSSES = ("wiou", "slide")
@@ -18,9 +19,11 @@ LOSSES = ("wiou", "slide")
 
 def variant(checkout, base, module, replace=None, insert=None, nc=None, **settings):
     checkout = checkout if isinstance(checkout, Checkout) else Checkout(checkout)
-    places = [(text,) if text else () for text in (replace, insert)]
+    places = {name: (text,) for name, text in (("replace", replace), ("insert", insert)) if text}
     texts = {name: str(value) for name, value in settings.items()}
-    return make_variant(checkout, Request(base, tuple(module.split("+")), *places, texts, nc), PYTHON)
+    return make_variant(
+        checkout, Request(base, modules=tuple(module.split("+")), **places, settings=texts, nc=nc), PYTHON
+    )
 
 
 def changed(made):

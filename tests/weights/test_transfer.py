@@ -13,7 +13,8 @@ from tests.support.drawings import draw_dataset
 from tests.weights.child import in_checkout
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.model.lookup import load_model
-from yoloinject.variants.make import Request, make_variant
+from yoloinject.variants.make import make_variant
+from yoloinject.variants.request import Request
 from yoloinject.weights.transfer import Job, transfer_weights
 
 PYTHON = Path(sys.executable)
@@ -179,7 +180,8 @@ CASES = SAME_PREDICTIONS | LIKE_ULTRALYTICS | LEFT_OUT | OTHERS
 
 
 def variant(checkout, base, module, *rest):
-    return make_variant(checkout, Request(base, (module,), *rest), PYTHON)
+    options = dict(zip(("replace", "insert", "settings", "nc"), rest, strict=False))
+    return make_variant(checkout, Request(base, modules=(module,), **options), PYTHON)
 
 
 def write_yamls(checkout):

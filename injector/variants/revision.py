@@ -1,0 +1,51 @@
+"""A model on its way from the base to the variant. Each change starts from a model that can be read as any other."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Protocol
+
+from yoloinject.model.document import Row
+from yoloinject.model.draft import Draft, NumberedRow
+from yoloinject.model.graph import Graph
+from yoloinject.model.writing import write_draft
+
+
+class Revision:
+    def __init__(self, base: Graph) -> None:
+        self.base = base
+        self.graph = base  # the model as the last commit left it
+        self.draft = self._new_draft()
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.rows: list[NumberedRow] = self.draft.numbered()  # those of `graph`, each with its origin in the base
+
+    def commit(self) -> None:
+        """Write the draft. Rows of the old `graph` and nodes of the old `draft` mean nothing afterwards."""
+        document = write_draft(self.draft)
+        self.rows = [replace(row, origin=self._in_base(row.origin)) for row in self.draft.numbered()]
+        if document.data != self.graph.model.document.data:
+            self.graph = Graph(self.base.checkout, replace(self.base.model, document=document), self.base.python)
+        self.draft = self._new_draft()
+
+    def _in_base(self, row: Row | None) -> Row | None:
+        return self.rows[row.index].origin if row else None
+
+    def _new_draft(self) -> Draft:
+        model = self.graph.model
+        draft = Draft(model.document)
+        draft.first_scale = model.scale if model.document.scales else ""
+        return draft
+
+
+class WholePart(Protocol):
+    """Levels, a neck, a backbone or a head, as a request names it."""
+
+    @property
+    def name(self) -> str:
+        """Return its word in the file's name and in `--set KEY.NAME`."""
+
+    @property
+    def option_names(self) -> Collection[str]: ...
+
+    def apply(self, revision: Revision, settings: Mapping[str, str]) -> None:
+        """Change the draft, which the caller then commits. `settings` are this part's own, as they were typed."""
