@@ -22,6 +22,7 @@ class Node:
     origin: Row | None = None  # None for a new row
     section: str = ""
     side: Side = "after"  # a new row is written next to its neighbour on that side, not across the comments between
+    comment: str = ""  # what follows a new row's number in its comment, such as (P3/8)
 
     @property
     def inputs(self) -> "list[Node]":
@@ -41,6 +42,7 @@ class NumberedRow:
     origin: Row | None
     side: Side
     guarded: bool = False
+    comment: str = ""
 
     @property
     def written_module(self) -> str:
@@ -164,6 +166,7 @@ class Draft:
                 node.origin,
                 node.side,
                 node is guarded,
+                node.comment,
             )
             for node, index in numbers.items()
         ]

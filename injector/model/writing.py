@@ -134,7 +134,7 @@ class _Editor:
     def _before(self, neighbour: Row, row: NumberedRow) -> Splice:
         start = self.span(neighbour.node)[0]
         if self._is_bracketed(neighbour):
-            return Splice(start, start, f"{row_text(row)}, # {row.index}{self._line_under(start)}")
+            return Splice(start, start, f"{row_text(row)}, {_comment(row)}{self._line_under(start)}")
         start = self._line_start(start)
         return Splice(start, start, self._dashed_line(row) + self.newline)
 
@@ -144,7 +144,7 @@ class _Editor:
         if not self._is_bracketed(neighbour):
             return Splice(line_end, line_end, self.newline + self._dashed_line(row))
         if COMMA_AND_COMMENT.fullmatch(self.text, end, line_end):
-            return Splice(line_end, line_end, f"{self._line_under(start)}{row_text(row)}, # {row.index}")
+            return Splice(line_end, line_end, f"{self._line_under(start)}{row_text(row)}, {_comment(row)}")
         return Splice(end, end, f",{self._line_under(start)}{row_text(row)}")
 
     def _deletion(self, row: Row) -> Splice:
@@ -159,7 +159,7 @@ class _Editor:
 
     def _dashed_line(self, row: NumberedRow) -> str:
         indent = " " * self.document.nodes[row.section].start_mark.column
-        return f"{indent}- {row_text(row)} # {row.index}"
+        return f"{indent}- {row_text(row)} {_comment(row)}"
 
     def _line_under(self, position: int) -> str:
         """Return a line break, and the spaces up to this position's column."""
@@ -173,6 +173,10 @@ class _Editor:
 
     def _next_line(self, position: int) -> int:
         return next(LINE_END.finditer(self.text, position)).end()
+
+
+def _comment(row: NumberedRow) -> str:
+    return f"# {row.index} {row.comment}".rstrip()
 
 
 def _is_flow(node: Node) -> bool:

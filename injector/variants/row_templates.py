@@ -1,0 +1,180 @@
+"""Turn a template of rows, such as `neck.yaml.jinja`, into the rows of a draft.
+
+Once rendered, a template is a yaml mapping. Its rows are those of a model yaml, with names in place of numbers:
+
+    up5: [B5, 1, nn.Upsample, [None, 2, nearest]]
+    cat4: [[up5, B4], 1, Concat, [1]]
+    P4: cat4
+
+The last line gives a row a second name. The names P3, P4 and so on are the outputs.
+"""
+
+import ast
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from yoloinject.catalogue.entries import CATALOGUE, is_bundled
+from yoloinject.catalogue.manifest import Manifest, Option
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.signatures import Parameter
+from yoloinject.console import shown
+from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.model.document import MAX_ROWS, READER, ROW_FORM
+from yoloinject.model.draft import Node
+from yoloinject.variants.settings import parse_value
+from yoloinject.variants.template_sandbox import Rendered, TemplateMistake, render_untrusted
+
+WORD = re.compile(r"[\w.+-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class NewRows:
+    nodes: list[Node]  # in the template's order; they are in no draft yet
+    outputs: dict[int, Node]  # by level; an output may also be one of the inputs
+
+
+@dataclass(frozen=True)
+class RowTemplate:
+    checkout: Checkout
+    key: str
+    manifest: Manifest
+    part: str  # "neck" or "head": the manifest's field, and the start of the file's name
+
+    @property
+    def options(self) -> dict[str, Option]:
+        """Return the options that the template reads. The entry's others belong to its classes."""
+        return {name: option for name, option in self.manifest.options.items() if option.default is not None}
+
+    def option_values(self, settings: Mapping[str, str]) -> dict[str, Any]:
+        """Return every option's value: the one that was typed, once it is checked, or else the default."""
+        values: dict[str, Any] = {name: option.default for name, option in self.options.items()}
+        for name, text in settings.items():
+            values[name] = parse_value(name, text, self.options[name], Parameter(name, ast.Constant(values[name])))
+            if isinstance(values[name], str) and not WORD.fullmatch(values[name]):  # more could be read as yaml
+                raise Refusal(f"--set {name}={text} is no value of that option", "The value must be one word.")
+        return values
+
+    def rows(
+        self, inputs: Mapping[str, Node], levels: Sequence[int], settings: Mapping[str, str], **variables: object
+    ) -> NewRows:
+        """Render the template, which may read the `inputs` by their names, and must give an output at each level.
+
+        Beside the `variables`, it sees `levels`, `options` and `refuse(cause, cure)`.
+        """
+        values = {"levels": list(levels), "options": self.option_values(settings), "refuse": _refuse, **variables}
+        try:
+            return _Reader(self, render_untrusted(getattr(self.manifest, self.part), values), inputs).read(levels)
+        except TemplateMistake as mistake:
+            raise Refusal(f"{self._file}:{mistake.line}: {mistake.cause}", mistake.cure) from mistake
+
+    def class_name(self, name: str) -> str:
+        """Return this checkout's name for a class. The entry's own, and those that it needs, may have a prefix."""
+        checkout = self.checkout
+        for key in (self.key, *self.manifest.needs):
+            manifest = self.manifest if key == self.key else checkout.manifest(key)
+            if name in manifest.class_names:
+                if key not in checkout.records:
+                    raise Refusal(
+                        f"{key} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {self.key}` first."
+                    )
+                return checkout.records[key].prefix + name
+        return name
+
+    @property
+    def _file(self) -> str:
+        record, name = self.checkout.records.get(self.key), f"{self.part}.yaml.jinja"
+        if is_bundled(self.key) and not (record and record.manifest):
+            return shown(CATALOGUE / self.key / name)
+        return f"{self.key}/{name}"
+
+
+def _refuse(cause: str, cure: str = "Start from another base.") -> None:
+    raise Refusal(str(cause), str(cure))
+
+
+class _Reader:
+    """Reads a rendered template from top to bottom, so that a row can only read those above it."""
+
+    def __init__(self, template: RowTemplate, rendered: Rendered, inputs: Mapping[str, Node]) -> None:
+        self.template, self.rendered, self.inputs = template, rendered, inputs
+        self.named = dict(inputs)
+        self.origins: dict[Node, tuple[str, int]] = {}  # each new row's name, and its line in the template
+
+    def read(self, levels: Sequence[int]) -> NewRows:
+        for name, fields, line in self._entries():
+            if name in self.named:
+                raise TemplateMistake(line, f"the name {name} is taken", "Give each row a name of its own.")
+            if isinstance(fields, str):
+                self.named[name] = self._source(fields, line)
+            else:
+                self.named[name] = self._row(name, fields, line)
+                self.origins[self.named[name]] = (name, line)
+        outputs = {level: self._output(level) for level in levels}
+        self._ensure_all_read(outputs.values())
+        return NewRows(list(self.origins), outputs)
+
+    def _entries(self) -> Iterator[tuple[str, Any, int]]:
+        """Yield each name, its value and its line. A plain load would hide a name that is given twice."""
+        try:
+            root = yaml.compose(self.rendered.text, READER)
+            if not isinstance(root, yaml.MappingNode):
+                line = self.rendered.template_line(root.start_mark.line if root else 0)
+                raise TemplateMistake(line, "this is not a list of named rows", f"Write each as `name: {ROW_FORM}`.")
+            if len(root.value) > MAX_ROWS:
+                raise TemplateMistake(1, f"it gives more than {MAX_ROWS:,} rows", "Check its loops.")
+            for key, value in root.value:
+                line = self.rendered.template_line(key.start_mark.line)
+                yield str(key.value), READER("").construct_document(value), line
+        except yaml.MarkedYAMLError as error:
+            unclosed = "flow" in (error.context or "")  # a missing bracket is noticed only lines later
+            mark = error.context_mark if unclosed else error.problem_mark
+            line = self.rendered.template_line(mark.line if mark else 0)
+            cure = "Check the brackets and the commas, and start each row at the left edge."
+            raise TemplateMistake(line, f"this is not valid yaml: {error.problem}", cure) from error
+        except (yaml.YAMLError, ValueError) as error:
+            raise TemplateMistake(1, f"this is not valid yaml: {error}", "Correct it.") from error
+
+    def _row(self, name: str, fields: Any, line: int) -> Node:
+        match fields:
+            case [sources, int(repeats), str(module), list(arguments)] if repeats > 0 and sources != []:
+                if isinstance(sources, list):
+                    reads: Node | list[Node] = [self._source(each, line) for each in sources]
+                else:
+                    reads = self._source(sources, line)
+                return Node(self._module(module, line), arguments, reads, repeats)
+        raise TemplateMistake(line, f"{name} is not a row: {fields}", f"Write it as `{name}: {ROW_FORM}`.")
+
+    def _source(self, name: Any, line: int) -> Node:
+        if name == -1 and self.origins:  # as in a model yaml, the row above
+            return list(self.origins)[-1]
+        if isinstance(name, str) and name in self.named:
+            return self.named[name]
+        hint = did_you_mean(str(name), self.named)
+        cure = f"{hint} A row reads rows above it by their names, or the inputs: {', '.join(self.inputs)}."
+        raise TemplateMistake(line, f"there is no row {name} above this line", cure)
+
+    def _module(self, written: str, line: int) -> str:
+        checkout, name = self.template.checkout, self.template.class_name(written)
+        known = "." in name or name in checkout.injected_classes or checkout.names.definition(checkout.tasks, name)
+        if not known:
+            cure = "Check its spelling. A module of the catalogue must be listed under `needs` in the manifest."
+            raise TemplateMistake(line, f"ultralytics {checkout.version} has no layer {name}", cure)
+        return name
+
+    def _output(self, level: int) -> Node:
+        if not (node := self.named.get(f"P{level}")):
+            last = max((line for _, line in self.origins.values()), default=1)
+            raise TemplateMistake(last, f"no row is named P{level}", "Name the output of each level like that.")
+        if node in self.origins:
+            node.comment = f"(P{level}/{2**level})"
+        return node
+
+    def _ensure_all_read(self, outputs: Collection[Node]) -> None:
+        read = {*outputs, *(source for node in self.origins for source in node.inputs)}
+        for node, (name, line) in self.origins.items():
+            if node not in read:
+                raise TemplateMistake(line, f"no row reads {name}, so it has no effect", "Read it, or delete it.")
