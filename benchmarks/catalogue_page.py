@@ -60,7 +60,7 @@ Measured with {versions}.
 
 def page(package: Path) -> str:
     """Return the page's text, given a checkout that has the whole catalogue and that this process imports."""
-    checkout, entries = Checkout(package), all_entries()
+    checkout, entries = Checkout(package), [entry for entry in all_entries() if entry.manifest.recommend]
     variants = [_at_default_place(checkout, entry) for entry in entries]
     configs = [variants[0].base.config, *(made.model.config for made in variants)]
     stock, *sizes = map(_size, configs)

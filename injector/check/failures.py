@@ -51,7 +51,7 @@ def explain_failure(graph: Graph, failure: BuildFailure, observed: Sequence[Seen
 def _earlier_fault(graph: Graph, failing: Row, observed: Sequence[SeenRow]) -> Finding | None:
     for row in graph.rows[: failing.index]:
         seen = observed[row.index]
-        if graph.is_a(row, NOT_ONE_MAP | {"TorchVision"}):
+        if graph.gives_list(row) or graph.is_a(row, NOT_ONE_MAP | {"TorchVision"}):
             continue
         if seen["returns"] and row.index in failing.inputs:
             cause = f"it returns a {seen['returns']}, but row {failing.index} expects one tensor"

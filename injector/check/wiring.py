@@ -7,6 +7,7 @@ from yoloinject.check.findings import Finding, at
 from yoloinject.model.document import Document, Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.heads import HEADS
+from yoloinject.model.stock_blocks import STOCK, UPSAMPLERS
 
 Strides = Sequence[float | None]
 
@@ -45,10 +46,21 @@ def input_findings(graph: Graph) -> Iterator[Finding]:
             yield at(row, "inputs", "it takes one input, but `from` is a list", "Join the inputs with Concat first")
         elif not several and graph.is_a(row, {"Concat", *HEADS_OF_LEVELS}):
             yield at(row, "inputs", "it takes a list of inputs", f"Write `from` as a list, such as [{row.sources}]")
+        yield from _list_findings(graph, row)
         if graph.is_a(row, {"C2fAttn"}) and head.module == "Detect":
             cause = "this block belongs to text-guided models, and needs the text as a second input"
             cure = "For attention in a plain detector use a block from `yoloinject list`, such as C2f_SA"
             yield at(row, "inputs", cause, cure)
+
+
+def _list_findings(graph: Graph, row: Row) -> Iterator[Finding]:
+    """Only some layers can read one that gives a list of maps. Of a class that we do not know, building will tell."""
+    slot = graph.slot_of(row.module)
+    known = slot or graph.is_a(row, STOCK | UPSAMPLERS)
+    for source in (graph.rows[index] for index in row.inputs if 0 <= index < row.index):
+        if known and graph.gives_list(source) and not (slot and slot.takes_list):
+            cause = f"it reads row {source.index} ({source.module}), which gives a list of maps"
+            yield at(row, "inputs", cause, f"Take one of them first, with a row such as [{source.index}, 1, Pick, [0]]")
 
 
 def stride_findings(graph: Graph, strides: Strides, base: Strides | None) -> Iterator[Finding]:

@@ -94,8 +94,13 @@ class Graph:
         slot = self.slot_of(row.module)
         return slot.joins_maps if slot else row.module == "Concat"
 
+    def gives_list(self, row: Row) -> bool:
+        """Tell whether a row is an injected one that returns a list of maps, if only of one."""
+        slot = self.slot_of(row.module)
+        return bool(slot and slot.gives_list)
+
     def gives_one_map(self, row: Row) -> bool:
-        several = len(self.outputs[row.index]) > 1 or self.is_a(row, stock.NOT_ONE_MAP)
+        several = self.gives_list(row) or len(self.outputs[row.index]) > 1 or self.is_a(row, stock.NOT_ONE_MAP)
         return not several and self.kind(row) != "head"
 
     @property

@@ -54,10 +54,10 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     ours = VerifyRequest(
         stock=config,
         names=names,
-        rows=[case.trial["row"] for case in cases],
+        rows=[[case.trial["row"], *case.trial.get("then", [])] for case in cases],
         steps=stock_step + [each["config"] for each in steps],
     )
-    theirs = VerifyRequest(stock=config, names=names, rows=list(stock_rows.values()), steps=stock_step)
+    theirs = VerifyRequest(stock=config, names=names, rows=[[row] for row in stock_rows.values()], steps=stock_step)
     planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
 
     with (

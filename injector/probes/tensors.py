@@ -14,6 +14,12 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [tensor for item in items for tensor in tensors_in(item)]
 
 
+def maps_in(output: Any) -> list[torch.Tensor]:
+    """Return the feature map that a row gives, or each of them if it gives a list."""
+    items = output if isinstance(output, (list, tuple)) else [output]
+    return [item for item in items if isinstance(item, torch.Tensor) and item.dim() == 4]
+
+
 def map_tensors(function: Callable[[torch.Tensor], torch.Tensor], value: Any) -> Any:
     """Rebuild nested lists and tuples, with each tensor replaced."""
     if type(value) in (list, tuple):

@@ -29,7 +29,7 @@ def main(request: VerifyRequest) -> VerifyAnswer:
             stock_error = describe(error)
     # A fork may require keys, or a fourth value in each scale.
     template = {"nc": 3, "depth_multiple": 1.0, "width_multiple": 0.25, **(request["stock"] or {})}
-    rows = [_try(row, template) for row in request["rows"]]
+    rows = [_try(tried, template) for tried in request["rows"]]
     steps = [_step(config) for config in request["steps"]]
     known = {name: getattr(tasks, name) for name in request["names"] if hasattr(tasks, name)}
     homes = {name: str(getattr(value, "__module__", "")) for name, value in known.items()}
@@ -50,22 +50,23 @@ def _step(config: Config) -> Stepped:
         return {"terms": [], "error": describe(error)}
 
 
-def _try(row: YamlRow, template: Config) -> Tried:
+def _try(rows: list[YamlRow], template: Config) -> Tried:
     known = template.get("scales") or {}
     scales = [scale for scale in SCALES if scale in known] or [next(iter(known), "")]
     try:
-        return {"observed": [_observe(row, {**template, "scale": scale}) for scale in scales], "error": None}
+        return {"observed": [_observe(rows, {**template, "scale": scale}) for scale in scales], "error": None}
     except Exception as error:
         return {"observed": [], "error": describe(error)}
 
 
-def _observe(row: YamlRow, template: Config) -> Observed:
-    """Build a small detector around one row, and report what became of the row."""
-    width = max([TRIAL_WIDTH, *row[3][:1]])
+def _observe(rows: list[YamlRow], template: Config) -> Observed:
+    """Build a small detector around some rows. Report the first one's arguments, and the last one's output."""
+    row = rows[0]
+    width = max([TRIAL_WIDTH, *(first for first in row[3][:1] if isinstance(first, int))])
     stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [TRIAL_WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
     # The Conv after the row fails unless the parser has recorded the row's true width.
-    head = [[-1, 1, "Conv", [32]], [[4], 1, "Detect", ["nc"]]]
-    config = {**template, "backbone": [*stem, row], "head": head}
+    head = [[-1, 1, "Conv", [32]], [[3 + len(rows)], 1, "Detect", ["nc"]]]
+    config = {**template, "backbone": [*stem, *rows], "head": head}
     block = getattr(load("nn.tasks"), row[2])
     received, constructor = [], block.__init__
 
@@ -81,7 +82,7 @@ def _observe(row: YamlRow, template: Config) -> Observed:
     layer, shapes = model.model[3], []
     if not any(type(part) is block for part in layer.modules()):
         raise TypeError(f"the parser built a {type(layer).__name__} in its place")
-    layer.register_forward_hook(lambda _, __, output: shapes.append(list(output.shape)))
+    model.model[-3].register_forward_hook(lambda _, __, output: shapes.append(list(output.shape)))
     model(torch.rand(1, input_channels(config), 64, 96))
     return {
         "scale": config["scale"],

@@ -33,6 +33,8 @@ class Slot(ABC):
     kind: Kind = "other"
     leading = 1  # how many of a row's arguments come before the options, as the channels do
     joins_maps = False  # its inputs must all have one size
+    gives_list = False  # it returns a list of maps, and the parser records a list of their channels
+    takes_list = False  # it can read such a row
 
     # For a user's own file, which has no manifest to say these.
     suits_own_files = True
@@ -88,6 +90,11 @@ class Slot(ABC):
 
 def same_output(row: YamlRow, stock: YamlRow = SAME_SHAPE) -> Trial:
     return {"row": row, "stock": stock, "as_twin": False}
+
+
+def picked_output(row: YamlRow, index: int, stock: YamlRow = SAME_SHAPE) -> Trial:
+    """Try one map of a row that gives a list. A Conv brings it to the trial's channels, if the parser knows its own."""
+    return {**same_output(row, stock), "then": [[-1, 1, "Pick", [index]], [-1, 1, "Conv", [TRIAL_WIDTH]]]}
 
 
 def keeping_width(part: Part, source: Output) -> Call:

@@ -11,7 +11,7 @@ from yoloinject.model.graph import Graph, stage_name
 from yoloinject.model.lookup import load_model
 from yoloinject.model.losses import loss_line
 from yoloinject.probe_runner import ProbeFailure
-from yoloinject.probes.messages.measure import MeasuredRow
+from yoloinject.probes.messages.measure import MeasuredMap, MeasuredRow
 from yoloinject.tables import ShownAsTable, Table
 from yoloinject.variants.policy import Place, select
 
@@ -27,6 +27,7 @@ class Layer:
     width: int | None  # its real channels; None where it gives no single map, or was not built
     parameters: int | None  # None where it was not built
     place: str  # the word for --replace and --insert, if it has one beside its number and its module
+    maps: list[MeasuredMap]  # the channels and stride of each map, where it gives a list of them
 
     @property
     def stage(self) -> str:
@@ -61,9 +62,10 @@ def list_layers(checkout: Checkout, python: Path, *, model: str | Path) -> Layer
 def _layer(graph: Graph, row: Row, built: MeasuredRow | None, place: str) -> Layer:
     stride = graph.known_strides[row.index]
     if not built:
-        return Layer(row.index, row.inputs, row.module, stride, None, None, place)
+        return Layer(row.index, row.inputs, row.module, stride, None, None, place, [])
     width = built["shape"][0] if built["shape"] else None
-    return Layer(row.index, row.inputs, row.module, built["stride"] or stride, width, built["parameters"], place)
+    maps = [] if built["shape"] else built["maps"]
+    return Layer(row.index, row.inputs, row.module, built["stride"] or stride, width, built["parameters"], place, maps)
 
 
 def _places(graph: Graph) -> dict[int, str]:
@@ -82,4 +84,7 @@ def _cells(row: Layer) -> tuple[object, ...]:
     inputs = ", ".join("image" if source < 0 else str(source) for source in row.inputs)
     stride = f"{row.stride:g}" if row.stride else ""
     width, parameters = ("?", "?") if row.parameters is None else (row.width or "", f"{row.parameters:,}")
+    if row.maps:
+        stride = ", ".join(dict.fromkeys(str(each["stride"]) for each in row.maps))
+        width = ", ".join(str(each["channels"]) for each in row.maps)
     return row.index, inputs, row.module, row.stage, stride, width, parameters, row.place

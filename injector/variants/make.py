@@ -119,8 +119,13 @@ def _modules(graph: Graph, request: Request) -> list[tuple[str, str | None]]:
 
 def _only_module(checkout: Checkout) -> str:
     modules = [key for key in checkout.records if makes_rows(checkout.manifest(key))]
-    if not modules and checkout.records:
+    modules = [key for key in modules if checkout.manifest(key).group != "backbone"]
+    if not modules and list(checkout.records) == [LOSSES]:
         raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
+    if not modules and checkout.records:
+        raise Refusal(
+            "no change was named", "Give --backbone or --loss, or run `yoloinject add KEY` for a module first."
+        )
     if not modules:
         raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
     if len(modules) > 1:

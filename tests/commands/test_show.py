@@ -14,7 +14,13 @@ def shown(word):
 @pytest.mark.parametrize("entry", all_entries(), ids=lambda entry: entry.key)
 def test_show_gives_the_paper_the_classes_the_options_and_the_limits(entry):
     page, manifest = "".join(yoloinject("show", entry.key).stdout.split()), entry.manifest
-    for text in (manifest.paper, manifest.classes[0].name, manifest.recommend[0], *manifest.options, *manifest.limits):
+    for text in (
+        manifest.paper,
+        *manifest.class_names[:1],
+        *manifest.recommend[:1],
+        *manifest.options,
+        *manifest.limits,
+    ):
         assert "".join(text.split()) in page
 
 

@@ -6,11 +6,17 @@ import torch
 from tests.support.fingerprints import fingerprint
 from tests.support.subjects import parameters, tensors
 from yoloinject.catalogue.entries import all_entries
+from yoloinject.slots import slot_named
 
 ENTRIES = all_entries()
-ROWS = [(entry.key, row) for entry in ENTRIES for row in entry.manifest.classes]
+# Pick has no maths and Timm's is timm's, so they have no paper and no fingerprint. Their tests are their own.
+WITH_MATHS = [entry for entry in ENTRIES if entry.manifest.group != "backbone"]
+ROWS = [
+    (entry.key, row) for entry in WITH_MATHS for row in entry.manifest.classes if not slot_named(row.slot).gives_list
+]
 
 every_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.key)
+every_entry_with_maths = pytest.mark.parametrize("entry", WITH_MATHS, ids=lambda entry: entry.key)
 every_class = pytest.mark.parametrize(("key", "row"), ROWS, ids=[row.name for _, row in ROWS])
 
 # Narrow hosts, with inner widths from 4 to 64, and arguments under which they have units to change.

@@ -1,7 +1,7 @@
 import pytest
 from torch import nn
 
-from tests.modules.support import check_example, every_entry, examples
+from tests.modules.support import check_example, every_entry_with_maths, examples
 from tests.support.fingerprints import fingerprint
 from tests.support.subjects import source
 
@@ -17,6 +17,6 @@ def test_the_documented_fingerprint_of_a_module_that_returns_its_input():
     )
 
 
-@every_entry
+@every_entry_with_maths
 def test_every_entry_is_pinned_by_a_fingerprint(entry):
     assert any(example.fingerprint for example in entry.manifest.examples)

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from tests.modules.side_by_side import SideBySide
-from tests.modules.support import error, every_entry, extremes, host_variants
+from tests.modules.support import error, every_entry_with_maths, extremes, host_variants
 from tests.support.subjects import build, noise, parameters, tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.:FutureWarning")
@@ -48,7 +48,7 @@ def run(folder, *command):
     assert result.returncode == 0, result.stderr[-2000:]
 
 
-@every_entry
+@every_entry_with_maths
 def test_every_class_and_option_and_a_host(entry, injected, tmp_path):
     cases = {}
     for row in entry.manifest.classes:

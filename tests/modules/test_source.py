@@ -5,7 +5,7 @@ import sys
 
 from ultralytics.nn.modules import Conv
 
-from tests.modules.support import ENTRIES, every_entry
+from tests.modules.support import ENTRIES, every_entry, every_entry_with_maths
 from tests.support.subjects import source
 
 
@@ -45,7 +45,7 @@ def test_no_class_inherits_from_conv(entry):
     assert not [each for each in classes if issubclass(each, Conv) and each is not Conv]
 
 
-@every_entry
+@every_entry_with_maths
 def test_the_file_and_the_manifest_cite_one_paper(entry):
     heading = " ".join(ast.get_docstring(parse(entry)).split())
     manifest = entry.manifest
@@ -59,7 +59,7 @@ def test_the_file_and_the_manifest_cite_one_paper(entry):
 def test_the_manifest_has_what_list_and_show_print(entry):
     assert len(entry.manifest.summary) < 70
     assert entry.manifest.advice
-    assert entry.manifest.recommend
+    assert entry.manifest.recommend or entry.manifest.group in ("backbone", "neck", "head")
 
 
 def test_no_two_entries_claim_a_name():

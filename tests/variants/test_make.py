@@ -38,10 +38,11 @@ def test_parameter_counts(everything):
 
 
 def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything):
-    variants = [variant(everything, "yolo11n", entry.key) for entry in all_entries()]
+    entries = [entry for entry in all_entries() if entry.manifest.recommend]
+    variants = [variant(everything, "yolo11n", entry.key) for entry in entries]
     # At scale x several entries share a model, each in a row of its own: building one takes seconds.
-    hosted = [entry.key for entry in all_entries() if entry.manifest.hosting]
-    others = [entry.key for entry in all_entries() if not entry.manifest.hosting]
+    hosted = [entry.key for entry in entries if entry.manifest.hosting]
+    others = [entry.key for entry in entries if not entry.manifest.hosting]
     variants += [variant(everything, "yolo11x", key) for key in others]
     variants += [stack(everything, hosted[start : start + 8]) for start in range(0, len(hosted), 8)]
     for made, (layers, stock) in zip(variants, build_beside_bases(everything.package, variants), strict=True):

@@ -11,7 +11,11 @@ YamlRow = List[Any]
 TRIAL_WIDTH = 256
 
 
-class Trial(TypedDict):
+class _MayGoOn(TypedDict, total=False):
+    then: list[YamlRow]  # rows that follow the new class; the output is then that of the last
+
+
+class Trial(_MayGoOn):
     """Two versions of row 3 in a small detector, whose rows 0, 1 and 2 have strides 4, 8 and 16.
 
     Rows 1 and 2 have `TRIAL_WIDTH` channels, before scaling. Both versions must give an output of the same shape.
@@ -32,7 +36,7 @@ class StepTrial(TypedDict):
 class VerifyRequest(TypedDict):
     stock: Config | None  # a model that the edit must not change
     names: list[str]  # to look up as the parser would
-    rows: list[YamlRow]  # each is built as row 3 of the small detector, at two scales
+    rows: list[list[YamlRow]]  # each list is built from row 3 on in the small detector, at two scales
     steps: list[Config]  # each takes a training step, from the same weights and image
 
 

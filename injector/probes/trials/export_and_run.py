@@ -21,6 +21,7 @@ from ..messages import Config
 from ..messages.trials import ExportJob, ExportOutcome, ExportRequest, Format
 from ..models import build, input_channels, kind_of
 from ..row_hooks import after_each_row
+from ..tensors import maps_in
 from .exporter import NotExported, export, scratch_folder
 from .fresh_weights import open_gates, taking_statistics
 from .output_compare import Outputs, first_wrong_output, outputs_in_torch
@@ -122,10 +123,10 @@ def _first_rows(model: Any, count: int) -> Any:
         self.output_rows = [0, 0]
 
         def keep(index: int, output: Any) -> None:
-            is_map = isinstance(output, torch.Tensor) and output.dim() == 4
-            if is_map and not any(output is each for each in (images, *outputs)):
-                outputs.append(output)
-                self.output_rows.append(index)
+            for found in maps_in(output):
+                if not any(found is each for each in (images, *outputs)):
+                    outputs.append(found)
+                    self.output_rows.append(index)
             if index == count - 1:
                 raise _Enough
 

@@ -15,7 +15,7 @@ from torch import nn
 
 from ..row_hooks import after_each_row
 from ..target import describe
-from ..tensors import tensors_in
+from ..tensors import maps_in, tensors_in
 from .faults import Fault, Untestable, running_row
 from .row_compare import RowComparer, differing_rows, features, feeding
 
@@ -26,14 +26,18 @@ NO_KERNEL = re.compile(r"not implemented for '?Half|[Hh]alf.* not supported|not 
 
 def half_precision(comparer: RowComparer) -> Iterator[Fault]:
     model = copy.deepcopy(comparer.model).half()
-    dtypes: list[Any] = []
-    watching = after_each_row(model.model[:-1], lambda _, output: dtypes.append(getattr(output, "dtype", torch.half)))
-    with watching, _half_on_cpu():
+    in_float32: list[int] = []
+
+    def note(row: int, output: Any) -> None:
+        if any(each.dtype == torch.float32 for each in maps_in(output)):
+            in_float32.append(row)
+
+    with after_each_row(model.model[:-1], note), _half_on_cpu():
         try:
             rows = differing_rows(comparer.plain, functools.partial(comparer.run, model), TOLERANCE)
         except RuntimeError as error:
-            if torch.float32 in dtypes:
-                raise Fault("half types", dtypes.index(torch.float32), "it returns float32") from error
+            if in_float32:
+                raise Fault("half types", in_float32[0], "it returns float32") from error
             if not NO_KERNEL.search(str(error)):
                 raise Fault("half types", running_row(error), f"it raises {describe(error)}") from error
             raise

@@ -14,10 +14,10 @@ from torch import nn
 
 from ..models import input_channels
 from ..row_hooks import after_each_row, replacing_inputs
-from ..tensors import map_tensors
+from ..tensors import map_tensors, maps_in
 from .fresh_weights import open_gates, taking_statistics
 
-Outputs = Dict[Tuple[int, str], torch.Tensor]  # by row and, within the head, by branch
+Outputs = Dict[Tuple[int, str], torch.Tensor]  # by row, and by the head's branch or the place in a list
 Feed = Callable[[torch.Tensor], torch.Tensor]
 SEEDS = (1, 2, 3)
 
@@ -67,8 +67,9 @@ def feeding(model: Any, feed: Feed) -> Iterator[Outputs]:
         return map_tensors(lambda each: feed(each) if each.dim() == 4 else each, inputs)
 
     def collect(index: int, output: Any) -> None:
-        if isinstance(output, torch.Tensor) and output.dim() == 4:
-            outputs[keys[index]] = output.clone()
+        row, branch = keys[index]
+        for place, each in enumerate(maps_in(output)):
+            outputs[row, f"{branch}[{place}]"] = each.clone()
 
     with replacing_inputs(model.model, replace), after_each_row(watched.values(), collect):
         yield outputs
