@@ -2,11 +2,13 @@ import gc
 import os
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support import fork_server
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
 from tests.support.drawings import draw_dataset
@@ -18,11 +20,11 @@ settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection():
+def pytest_collection(session):
     """Cut off the processes that run tests, and all that they start, before anything imports ultralytics."""
     block_network()
     os.environ.update(
-        PYTHONPATH=str(Path(__file__).parent / "support" / "offline"),
+        PYTHONPATH=str(Path(__file__).parent / "support" / "startup"),
         YOLO_CONFIG_DIR=tempfile.mkdtemp(prefix="yoloinject-tests-"),
         VIRTUAL_ENV=sys.prefix,
         OMP_NUM_THREADS="1",
@@ -32,6 +34,9 @@ def pytest_collection():
         MALLOC_TOP_PAD_=str(2**26),
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred processes would compile the tool
+    cleanup = ExitStack()
+    session.config.add_cleanup(cleanup.close)
+    cleanup.enter_context(fork_server.serving())
 
 
 def pytest_collection_finish():
@@ -53,6 +58,12 @@ def stocked(tmp_path_factory):
     package = copy_checkout(tmp_path_factory.mktemp("stocked"))
     yoloinject("add", *keys(), "loss", "--target", package, "--no-verify")
     return package
+
+
+@pytest.fixture
+def no_forks(monkeypatch):
+    """Let each Python that the test starts import torch itself, as a user's does."""
+    monkeypatch.delenv(fork_server.VARIABLE, raising=False)
 
 
 @pytest.fixture

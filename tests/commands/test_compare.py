@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 from tests.study.tiny import ARGUMENTS, CONFIG, TINY
+from tests.support import fork_server
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
@@ -69,7 +70,7 @@ def study(tmp_path_factory):
     first = subprocess.Popen([sys.executable, "-m", "yoloinject", *words("--seeds", 1, "--device", "cpu")])
     try:
         assert wait_for(lambda: first.poll() or list(folder.glob(f"unfinished/*/{VARIANT}-seed-0/args.yaml")), 300)
-        trainer = psutil.Process(first.pid).children(recursive=True)[-1]
+        trainer = fork_server.at_work(psutil.Process(first.pid).children(recursive=True)[-1])
         trainer.suspend()  # or it might finish before the kill
         rival = refusal(*words())
     finally:
