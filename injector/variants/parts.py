@@ -1,6 +1,7 @@
 """The whole parts that a request names, in the order in which they go into a model."""
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.variants.levels.choice import Levels
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import WholePart
 
@@ -10,13 +11,16 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
     parts: list[WholePart] = []
 
     # New levels, or a shorter backbone
+    levels = Levels(changes)
+    parts += levels.before_neck
 
     # The neck
 
     # The outputs that go
+    parts += levels.after_neck
 
     # The backbone
 
     # The head
 
-    return parts
+    return [*parts, *levels.after_head]

@@ -1,0 +1,1 @@
+"""`--levels` and `--trim-backbone`: choose the levels at which the head works."""
