@@ -23,6 +23,7 @@ class Node:
     section: str = ""
     side: Side = "after"  # a new row is written next to its neighbour on that side, not across the comments between
     comment: str = ""  # what follows a new row's number in its comment, such as (P3/8)
+    new_levels: str = ""  # what takes the place of the levels that an old row's comment names, such as P6/64
 
     @property
     def inputs(self) -> "list[Node]":
@@ -43,6 +44,7 @@ class NumberedRow:
     side: Side
     guarded: bool = False
     comment: str = ""
+    new_levels: str = ""
 
     @property
     def written_module(self) -> str:
@@ -167,6 +169,7 @@ class Draft:
                 node.side,
                 node is guarded,
                 node.comment,
+                node.new_levels,
             )
             for node, index in numbers.items()
         ]

@@ -16,6 +16,7 @@ from yoloinject.model.spelling import arguments_text, bare, flow, row_text
 
 LINE_END = re.compile(r"\r\n?|\n|\Z")
 COMMA_AND_COMMENT = re.compile(r"[ \t]*,[ \t]*(#[^\r\n]*)?")
+LEVELS_IN_COMMENT = re.compile(r"[],\s]*?#.*?\b(P\d(?:/\d+(?:-[a-z]+)?)?(?:, ?P\d)*)")  # P5/32-large, or P3, P4, P5
 
 
 def write_draft(draft: Draft) -> Document:
@@ -124,6 +125,10 @@ class _Editor:
             yield Splice(*self.span(arguments), arguments_text(row.arguments))
         if row.index != old.index and (comment := self._index_comment(old)):
             yield Splice(*comment.span(1), str(row.index))
+        if row.new_levels:
+            end = self.span(old.node)[1]
+            if comment := LEVELS_IN_COMMENT.match(self.text, end, self._line_end(end)):
+                yield Splice(*comment.span(1), row.new_levels)
 
     def _index_comment(self, row: Row) -> re.Match[str] | None:
         """Find the row's number in its comment: `# 13`, `# 7-P5/32` or `# X3 (21)`."""

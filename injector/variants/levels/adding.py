@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from yoloinject.errors import Refusal
-from yoloinject.model.document import Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.variants.levels.copying import copy_rows, insert_all, written_channels
 from yoloinject.variants.levels.steps import LEVELS_FIRST, Neck, Step, last_stage
@@ -36,12 +35,14 @@ def add_finer(neck: Neck, draft: Draft, factor: Fraction) -> None:
     finer |= copy_rows(graph, draft, down.rows, factor, finer)
     new_rows = [finer[row.index] for row in down.rows]
     new_output = new_rows[-1]
+    new_output.comment = f"({_label(level - 1)})"
 
     way_back: list[Node] = []
     if level + 1 in neck.downsamplers:
         up = neck.bottom_up(level + 1)
         _ensure_inputs_known(neck, up, finer)
         way_back = list(copy_rows(graph, draft, up.rows, factor, finer).values())
+        way_back[-1].comment = f"({_label(level)})"
         for reader in old_readers:
             _reread(draft, reader, {old_output: way_back[-1]})
     insert_all(draft, [*new_rows, *way_back], "after", old_output)
@@ -88,6 +89,10 @@ def add_coarser(neck: Neck, draft: Draft) -> None:
     insert_all(draft, [*new_up, *new_lead], "after", old_resizer)
     _feed_head(neck, draft, new_up[-1], middle / lower, like=level - 1, before=level)
 
+    new_stage[0].comment = new_up[-1].comment = f"({_label(level)})"
+    for row in (*stage.body, *stage.closing, *last_up.rest):
+        draft.node(row).new_levels = _label(level + 1)
+
 
 def no_bottom_up_path(neck: Neck, consequence: str) -> Refusal:
     return Refusal(
@@ -115,8 +120,12 @@ def _channels_of_output(neck: Neck, level: int) -> int:
 
 def _ensure_inputs_known(neck: Neck, step: Step, known: Mapping[int, Node]) -> None:
     if unknown := [source for source in step.side_inputs if source not in known]:
-        row: Row = neck.graph.rows[unknown[0]]
+        row = neck.graph.rows[unknown[0]]
         raise neck.not_plain(f"no row can do at the new level what row {row.index} ({row.module}) does at its own")
+
+
+def _label(level: int) -> str:
+    return f"P{level}/{2**level}"
 
 
 def _reread(draft: Draft, reader: Node, replacements: Mapping[Node, Node]) -> None:

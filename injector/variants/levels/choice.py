@@ -8,7 +8,7 @@ from functools import partial
 
 from yoloinject.errors import Refusal
 from yoloinject.model import stock_blocks as stock
-from yoloinject.model.anatomy import Anatomy, anatomy_of, levels_text
+from yoloinject.model.anatomy import Anatomy, anatomy_of, level_of, levels_text
 from yoloinject.model.draft import Draft
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.levels.adding import add_coarser, add_finer, factors_for_finer
@@ -109,9 +109,11 @@ class Levels:
     def _finish(self, revision: Revision) -> None:
         anatomy, draft = anatomy_of(revision.graph), revision.draft
         order = head_order(revision.graph, anatomy.levels)
+        head = draft.node(anatomy.head)
         if order != anatomy.levels:
-            draft.reconnect(draft.node(anatomy.head), [draft.node(anatomy.head_inputs[level]) for level in order])
-            revision.commit()
+            draft.reconnect(head, [draft.node(anatomy.head_inputs[level]) for level in order])
+        head.new_levels = ", ".join(f"P{level_of(revision.graph, node.origin)}" for node in head.inputs if node.origin)
+        revision.commit()
         note_effects(revision, keeps_backbone=not self.changes.backbone)
 
     def _ensure_change(self, name: str, anatomy: Anatomy, wanted: list[int]) -> None:
