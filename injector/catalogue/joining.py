@@ -5,9 +5,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+SHARED = "_shared"
+
 
 def joined(main: Path) -> str:
-    """Return a file's text, after that of the files beside it which it imports. All their imports move to the top."""
+    """Return a file's text, after that of the neighbouring files that it imports. All their imports move to the top."""
     files = _in_order(main)
     if len(files) == 1:
         return main.read_text(encoding="utf-8")
@@ -44,6 +46,11 @@ def _in_order(file: Path) -> list[Path]:
 
 
 def _sibling(file: Path, node: ast.ImportFrom) -> Path | None:
+    """Return the file that an import names, if it is beside this one or is code that the catalogue's entries share."""
+    package, _, name = (node.module or "").rpartition(".")
+    if node.level == 2 and package == SHARED:
+        path = file.parent.parent / SHARED / f"{name}.py"
+        return path if path.is_file() else None
     path = file.with_name(f"{node.module}.py")
     return path if node.level == 1 and path.is_file() else None
 

@@ -6,7 +6,6 @@ Departures: it samples in fp32. It uses gcd(width, groups) groups.
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import cast
 
@@ -14,35 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-
-def _sample(x: torch.Tensor, across: torch.Tensor, down: torch.Tensor, groups: int) -> torch.Tensor:
-    """Read each group of channels bilinearly at its own positions, given in pixels from the map's top left corner."""
-    b, c, h, w = x.shape
-    grid = torch.stack((across * (2 / w) - 1, down * (2 / h) - 1), 4)
-    read = functools.partial(F.grid_sample, padding_mode="border", align_corners=False)
-    if not isinstance(b, int):  # a trace, whose sizes are tensors: NCNN has no batch axis to fold the groups into
-        return torch.cat([read(group, at) for group, at in zip(x.chunk(groups, 1), grid.unbind(1))], 1)
-    return read(x.reshape(b * groups, -1, h, w), grid.flatten(0, 1)).reshape(b, c, *across.shape[2:])
-
-
-def _sample_by_index(x: torch.Tensor, across: torch.Tensor, down: torch.Tensor, groups: int) -> torch.Tensor:
-    """Do what _sample does, as a weighted sum of four rows from a table of pixels."""
-    b, c, h, w = x.shape
-    table = x.reshape(b * groups, -1, h * w).transpose(1, 2).reshape(b * groups * h * w, -1)
-    starts = torch.arange(b * groups, device=x.device).reshape(b, groups, 1, 1, 1, 1) * (h * w)
-    (rows, row_shares), (columns, column_shares) = _neighbours(down, h), _neighbours(across, w)
-    corners = starts + rows.unsqueeze(5) * w + columns.unsqueeze(4)
-    shares = row_shares.unsqueeze(5) * column_shares.unsqueeze(4)
-    y = F.embedding_bag(corners.reshape(-1, 4), table, mode="sum", per_sample_weights=shares.reshape(-1, 4))
-    return y.reshape(b * groups, -1, c // groups).transpose(1, 2).reshape(b, c, *across.shape[2:])
-
-
-def _neighbours(positions: torch.Tensor, size: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return, on a new last axis, the two pixels that each position lies between, and their shares."""
-    inside = (positions - 0.5).clamp(0, size - 1)
-    before = inside.detach().floor()
-    pixels = torch.stack((before, before + 1), -1).long().clamp(0, size - 1)  # a NaN position must stay in the map too
-    return pixels, torch.stack((before + 1 - inside, inside - before), -1)
+from .._shared.sampling import indices, read
 
 
 class _InitialWeights(nn.Module):
@@ -83,14 +54,9 @@ class DySample(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         h, w = x.shape[2:]
         s = self.scale
-        # Half precision cannot tell neighbouring positions apart on a large map.
         across, down = self._offsets(x).float().chunk(2, 1)
-        columns, rows = ((torch.arange(s * n, dtype=torch.float32, device=x.device) + 0.5) / s for n in (w, h))
-        across, down = across + columns.reshape(1, 1, 1, -1), down + rows.reshape(1, 1, -1, 1)
-        # grid_sample's backward pass is not deterministic on CUDA, and ultralytics asks for runs that repeat.
-        repeatable = x.is_cuda and across.requires_grad and torch.are_deterministic_algorithms_enabled()
-        sample = _sample_by_index if repeatable else _sample
-        return sample(x.float(), across, down, self.groups).to(x.dtype)
+        rows, columns = ((indices(s * n, axis, x) + 0.5) / s - 0.5 for axis, n in ((2, h), (3, w)))
+        return read(x, down + rows, across + columns, "border", self.groups).to(x.dtype)
 
     def _offsets(self, x: torch.Tensor) -> torch.Tensor:
         """Return each output pixel's offsets, in input pixels: every group's horizontal one, then the vertical."""

@@ -100,6 +100,8 @@ def test_openvino():
 @pytest.mark.parametrize(
     ("key", "options"),
     [
+        ("biformer", {"n_win": 2}),
+        ("dcnv4", {"g": 4, "s": 1}),
         ("cra", {"pool_ratio": 4}),
         ("dysample", {"style": "pl", "dyscope": True}),
         ("wtconv", {"levels": 3}),

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "igno
 ROW_ARGUMENTS = {
     "ASFF": [{"level": 0}, {"level": 2}],
     "CARAFE": [{"scale": 3}],
+    "DCNv2": [{"s": 1}],
     "DySample": [{"scale": 3}],
     "ODConv": [{"g": 4}, {"k": 1, "s": 1}],
     "RFAConv": [{"s": 1}],

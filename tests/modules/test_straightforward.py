@@ -1,5 +1,7 @@
 """The tuned forms against the straightforward ones, under weights that no two tensors share."""
 
+import copy
+
 import pytest
 import torch
 
@@ -13,6 +15,16 @@ CASES = [(entry.key, {}) for entry in ENTRIES if straightforward(entry.key)] + [
     ("carafe", {"k_up": 3, "scale": 3}),
     ("cra", {"num_heads": 2, "pool_ratio": 8}),
     ("cra", {"num_heads": 48}),
+    ("biformer", {"n_win": 3, "topk": 9, "num_heads": 3}),
+    ("dat", {"n_groups": 2, "offset_range_factor": 16}),
+    ("dbb", {"k": 5, "s": 1}),
+    ("dbb", {"k": 1}),
+    ("dcnv2", {"k": 5, "s": 1}),
+    ("dcnv3", {"g": 4, "s": 1}),
+    ("dcnv4", {"g": 3, "k": 5}),
+    ("dysnake", {"k": 7, "extend_scope": 2}),
+    ("ldconv", {"num_param": 7, "s": 1}),
+    ("pinwheel", {"k": 4, "s": 1}),
     ("dysample", {"style": "pl", "dyscope": True}),
     ("dysample", {"scale": 3}),
     ("ema", {"factor": 4}),
@@ -35,8 +47,9 @@ def test_same_output_and_gradients(key, options, training):
     for size in ((7, 10), (1, 3)):
         x = noise(row, 4, 48, *size)
         leaves = [*(tensor.requires_grad_() for tensor in tensors(x)), *module.parameters()]
-        results = []
+        results, state = [], copy.deepcopy(module.state_dict())
         for forward in (type(module).forward, straightforward(key)):
+            module.load_state_dict(state)  # dbb reads its running statistics in training too
             torch.manual_seed(1)  # the same branches dropped, and the same gradient sent back
             y = forward(module, x)
             results.append((y, torch.autograd.grad(y, leaves, torch.randn(y.shape))))

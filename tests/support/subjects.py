@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import torch
 from torch import nn
 
-from tests.support.straightforward import attention, structure
+from tests.support.straightforward import attention, convolutions, self_attention, structure
 from yoloinject.slots import slot_named
 
 
@@ -18,7 +18,8 @@ def source(key):
 
 def straightforward(key):
     """Return the straightforward form of an entry's first class, if one is written."""
-    return getattr(attention, key, None) or getattr(structure, key, None)
+    files = (attention, convolutions, self_attention, structure)
+    return next((getattr(file, key) for file in files if hasattr(file, key)), None)
 
 
 def parameters(key, row):
@@ -50,7 +51,7 @@ def output_shape(key, row, b, c, h, w):
 def _usual_options(key, row):
     """A convolution is used to downsample, and the middle level is the one that resizes both ways."""
     if "s" in parameters(key, row):
-        return {"k": 3, "s": 2}
+        return {"k": 3, "s": 2} if "k" in parameters(key, row) else {"s": 2}
     return {"level": 1} if "level" in parameters(key, row) else {}
 
 

@@ -133,7 +133,7 @@ def _unrepeatable(model: Any, ends: list[list[Any]]) -> Iterator[Fault]:
                 operators.add(type(node).__name__)
                 pending += [earlier for earlier, _ in node.next_functions]
         found = sorted(match[1] for match in map(UNREPEATABLE.match, operators) if match)
-        if getattr(model.model[row], "repeatable_on_cuda", False):
+        if any(getattr(layer, "repeatable_on_cuda", False) for layer in model.model[row].modules()):
             continue  # it takes another path there
         if found and type(model.model[row]).__name__ != "ImagePoolingAttn":  # that one is YOLO-World's own
             yield Fault("not repeatable", row, found[0])

@@ -45,6 +45,13 @@ def cbam_paper(m: Any, x: Tensor) -> Any:
     return y if m.spatial is None else y * m.spatial(max_and_mean(y))
 
 
+def cpca(m: Any, x: Tensor) -> Any:
+    u = F.gelu(m.mix(x))
+    y = u * (m.mlp(F.adaptive_avg_pool2d(u, 1)) + m.mlp(F.adaptive_max_pool2d(u, 1)))
+    t = m.square(y)
+    return m.mix(m.mix(t + m.strips[0](t) + m.strips[1](t) + m.strips[2](t)) * y)
+
+
 def cra(m: Any, x: Tensor) -> Any:
     b, c, h, w = x.shape
     heads = m.num_heads
