@@ -79,6 +79,7 @@ def test_an_early_trainer_optimises_every_parameter(tmp_path):
     calls = [
         f"{entry.key}:{example.build}"
         for entry in ENTRIES
+        if "RepConv" not in entry.code.partition("\nclass ")[0]  # the release has none to import
         for example in entry.manifest.examples
         if example.fingerprint and hasattr(source(entry.key), example.build.partition("(")[0])
     ]
