@@ -1,8 +1,8 @@
-"""Import torch once for all the Pythons that the tests start, and not once in each. This halves the suite's time.
+"""Import torch once for all the Pythons that the tests start, and not once in each.
 
-A new Python runs `startup/sitecustomize.py`, which sends its program, folder, variables and streams here. A fork of this
-process runs the program. The new Python stands in for the fork: it passes signals on, ends as the fork ends, and takes
-the fork with it when it is killed. Neither ultralytics nor yoloinject is ever imported ahead.
+A new Python runs `startup/sitecustomize.py`, which sends its program, folder, variables and streams here. A fork of
+this process runs the program. The new Python stands in for the fork: it passes signals on, ends as the fork ends, and
+takes the fork with it when it is killed. Neither ultralytics nor yoloinject is ever imported ahead.
 """
 
 import atexit
@@ -56,11 +56,10 @@ def serving():
 
 def at_work(process):
     """Return the psutil process that runs the program of this one, which may be only a stand-in."""
-    folder = process.environ().get(VARIABLE)
-    output = os.readlink(f"/proc/{process.pid}/fd/1") if folder else None
+    server = [__file__, os.environ.get(VARIABLE)]
     for other in psutil.Process().children(recursive=True):
         with suppress(psutil.Error, OSError):
-            if other.cmdline()[1:] == [__file__, folder] and os.readlink(f"/proc/{other.pid}/fd/1") == output:
+            if other.cmdline()[1:] == server and Path(f"/proc/{other.pid}/fd/1").samefile(f"/proc/{process.pid}/fd/1"):
                 return other
     return process
 

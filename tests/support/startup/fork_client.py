@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import zlib
+from pathlib import Path
 
 
 def address(folder):
@@ -16,7 +17,7 @@ def address(folder):
         sys.flags.utf8_mode,
         sys.getfilesystemencoding(),
         [os.environ.get(name) for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED", "LC_ALL", "LANG")],
-        [os.readlink(f"/proc/self/ns/{kind}") for kind in ("mnt", "net", "pid", "user")],
+        [Path("/proc/self/ns", kind).readlink() for kind in ("mnt", "net", "pid", "user")],
         os.getuid(),
     ]
     return f"{folder}/{zlib.crc32(repr(fixed).encode())}"
@@ -25,17 +26,18 @@ def address(folder):
 def hand_over(folder):
     """End as the fork ends, or return if this process has to run its program itself."""
     program = _program()
-    has_only_standard_streams = len(os.listdir("/proc/self/fd")) == 4  # one is the listing's own
-    if not (program and has_only_standard_streams and os.path.exists(address(folder))):
+    has_only_standard_streams = len(list(Path("/proc/self/fd").iterdir())) == 4  # one is the listing's own
+    if not (program and has_only_standard_streams and Path(address(folder)).exists()):
         return
+    streams = {"stdin": sys.stdin, "stdout": sys.stdout, "stderr": sys.stderr}
     request = {
         "program": program,
-        "folder": os.getcwd(),
+        "folder": str(Path.cwd()),
         "variables": dict(os.environ),
         "path": sys.path,
         "executable": sys.executable,
         "dont_write_bytecode": sys.dont_write_bytecode,
-        "streams": [[each.encoding, each.errors] for each in (sys.stdin, sys.stdout, sys.stderr)],
+        "streams": [[name, stream.encoding, stream.errors] for name, stream in streams.items()],
     }
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(address(folder))
