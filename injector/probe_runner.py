@@ -52,10 +52,16 @@ def started(
 
 
 def run_probe(
-    probe: Probe[Request, Answer], request: Request, package: Path, python: Path, timeout: float = TIMEOUT
+    probe: Probe[Request, Answer],
+    request: Request,
+    package: Path,
+    python: Path,
+    timeout: float = TIMEOUT,
+    *,
+    planned: Mapping[str, str] | None = None,
 ) -> Answer:
     """Return the probe's answer, with the network blocked and auto-install off."""
-    with started(probe, request, package, python) as process:
+    with started(probe, request, package, python, planned=planned) as process:
         answer = process.wait(timeout)
     if isinstance(answer, Failed):
         raise ProbeFailure(answer.error, python)

@@ -11,7 +11,7 @@ from yoloinject.check.findings import Finding, Report
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Malformed
-from yoloinject.model.lookup import SUFFIXES, Model, find_base, load_model
+from yoloinject.model.lookup import SUFFIXES, Model, find_origin, load_model
 from yoloinject.probes.messages.trials import Format
 from yoloinject.progress import Progress, ignore
 from yoloinject.tables import ShownAsTable, Table
@@ -112,7 +112,7 @@ def _subject(checkout: Checkout, word: str, base: Model | None) -> Subject:
             "Check your yaml, and give that its weights with `yoloinject weights`.",
         )
     model = load_model(checkout, word)
-    base = base or find_base(checkout, model)
+    base = base or find_origin(checkout, model)
     suffix = Path(word).suffix if word.lower().endswith(SUFFIXES) else ".yaml"
     return Subject(model, Path(word).with_name(model.name + suffix), _in_step(base, model) if base else None)
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.util import decode_source
 from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
@@ -35,6 +36,11 @@ class Checkout:
         planned = Checkout(self.package, Files(self.files.planned | {each.path: each.after for each in changes}))
         planned.names.reuse(self.names)
         return planned
+
+    @property
+    def planned_text(self) -> dict[str, str]:
+        """Return the files that differ from the disk's, as a probe takes them."""
+        return {str(path): decode_source(data) for path, data in self.files.planned.items() if data}
 
     def source(self, path: str) -> Source:
         """Return any Python file, by its path in the package."""

@@ -211,7 +211,9 @@ class Graph:
     def _built(self) -> list[MeasuredRow] | ProbeFailure:
         request = MeasureRequest(configs=[self.model.config], size=ANY_STRIDE)
         try:
-            return run_probe(MEASURE, request, self.checkout.package, self.python)[0]
+            return run_probe(MEASURE, request, self.checkout.package, self.python, planned=self.checkout.planned_text)[
+                0
+            ]
         except ProbeFailure as failure:
             return failure  # kept, since a second try would take as long and end alike
 

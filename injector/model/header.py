@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
+import tomli
 
-FIELD = re.compile(r"^# (base|needs|written|again): (.*?)\s*$", re.MULTILINE)
+FIELD = re.compile(r"^# (base|needs|written|again|recipe): (.*?)\s*$", re.MULTILINE)
 WHOLE_HEADER = re.compile(
-    rb"^# .*, written by yoloinject\.\r?\n(# (base|policy|needs|written|again): .*\n)+(\r?\n)?", re.MULTILINE
+    rb"^# .*, written by yoloinject\.\r?\n(# (base|policy|needs|written|again|recipe): .*\n)+(\r?\n)?", re.MULTILINE
 )
 
 T = TypeVar("T")
@@ -43,6 +44,14 @@ class Header:
     needs: tuple[Need, ...] = ()
     written: Written | None = None
     again: tuple[str, ...] = ()  # the commands that write the file, in order
+    recipe: str = ""  # in TOML, from the model that the first variant was made of
+
+    @property
+    def first_base(self) -> str | None:
+        with contextlib.suppress(tomli.TOMLDecodeError, RecursionError):
+            base = tomli.loads(self.recipe).get("base")
+            return base if isinstance(base, str) else None
+        return None
 
 
 def read_header(text: str) -> Header:
@@ -62,4 +71,5 @@ def read_header(text: str) -> Header:
         needs=tuple(values("needs", Need)),
         written=next(iter(values("written", Written)), None),
         again=tuple(value for name, value in fields if name == "again"),
+        recipe="\n".join(value for name, value in fields if name == "recipe"),
     )

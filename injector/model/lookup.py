@@ -85,14 +85,19 @@ def load_model(checkout: Checkout, word: str) -> Model:
 
 
 def find_base(checkout: Checkout, model: Model) -> Model | None:
-    """Return the model that a variant was written from: where its header says, or else beside the variant."""
-    if not model.base:
+    """Return the model that a variant was written from. If that is gone, the one that its recipe starts from."""
+    return find_named(checkout, model, model.base) or find_named(checkout, model, model.header.first_base)
+
+
+def find_named(checkout: Checkout, variant: Model, named: str | None) -> Model | None:
+    """Return a model that a variant's header names: where it says, or else beside the variant."""
+    if not named:
         return None
-    beside = model.document.path.parent / PureWindowsPath(model.base).name  # it splits at both kinds of slash
-    for word in (model.base, str(beside)):
+    beside = variant.document.path.parent / PureWindowsPath(named).name  # it splits at both kinds of slash
+    for word in (named, str(beside)):
         with contextlib.suppress(Refusal, OSError, ValueError):
             base = load_model(checkout, word)
-            if base.document.data != model.document.data:  # the variant may have been saved over its base
+            if base.document.data != variant.document.data:  # the variant may have been saved over its base
                 return base
     return None
 
@@ -105,6 +110,13 @@ def ancestors(checkout: Checkout, model: Model) -> list[Model]:
             break
         found.append(base)
     return found
+
+
+def find_origin(checkout: Checkout, model: Model) -> Model | None:
+    """Return the model that the first of a stack of variants was written from: usually a stock one."""
+    start = find_named(checkout, model, model.header.first_base)  # the files in between may have been overwritten
+    family = [start, *ancestors(checkout, start)] if start else ancestors(checkout, model)
+    return family[-1] if family else None
 
 
 def stock_model(checkout: Checkout, holding: str = "") -> Model | None:

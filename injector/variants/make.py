@@ -1,33 +1,34 @@
 """From a request to a variant's text. Nothing is written here."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
-from yoloinject.catalogue.entries import keys
-from yoloinject.catalogue.losses import LOSSES, find_loss
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import shown
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.graph import Graph
-from yoloinject.model.lookup import Model, load_model
-from yoloinject.modules.loss.options import KEY, accepted_options
+from yoloinject.model.lookup import Model, find_named, load_model
+from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
-from yoloinject.slots import makes_rows
-from yoloinject.variants.class_count import set_class_count
-from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.losses import ChosenLoss, find_losses, replaced_words, set_losses
-from yoloinject.variants.naming import default_name, place_words
-from yoloinject.variants.parts import whole_parts
-from yoloinject.variants.placement import place_modules
-from yoloinject.variants.policy import Place, parse_policy
-from yoloinject.variants.provenance import Step, ensure_same_modules, modules_used, with_header
-from yoloinject.variants.request import Request
+from yoloinject.variants.losses import replaced_words
+from yoloinject.variants.module_words import only_module
+from yoloinject.variants.naming import default_name
+from yoloinject.variants.provenance import (
+    Origin,
+    ensure_same_modules,
+    modules_used,
+    recorded_recipe,
+    with_header,
+    yaml_commands,
+)
+from yoloinject.variants.recipe import Recipe, Step
+from yoloinject.variants.request import Changes, Request
 from yoloinject.variants.revision import Revision
-from yoloinject.variants.settings import share_out
+from yoloinject.variants.steps import Taken, take_steps
 
 
 @dataclass(frozen=True)
@@ -44,114 +45,105 @@ class Variant:
         return Model(Path(self.name).stem, Document(Path(self.name), self.data), self.base.letter)
 
 
+@dataclass(frozen=True)
+class _Built:
+    revision: Revision
+    taken: list[Taken]  # the new steps
+    recipe: Recipe  # the base's steps too
+
+
 def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
-    places = parse_policy(request.replace, request.insert)
-    base = load_model(checkout, request.base)
+    base = _base(checkout, request.base, python)
+    step = Step(**{field.name: getattr(request, field.name) for field in fields(Changes)})
+    built = _build(base, Recipe(request.base, (replace(step, modules=_modules(base, request)),)))
+    [taken] = built.taken
+    outdated = replaced_words(base.model.document, taken.losses)
+    name = request.name or default_name(base.loader, base.model, taken.words, outdated)
+    commands = yaml_commands(base.model, request.base, taken.step.options, name)
+    return _finished(built, base.model, Origin(request.base, taken.names, taken.places, built.recipe, commands, name))
+
+
+def make_from_recipe(
+    checkout: Checkout, recipe: Recipe, python: Path, name: str | None = None, title: str = ""
+) -> Variant:
+    """Take a recipe's steps, which name their modules by key. A default name has the `title`, or else says every change."""
+    base = _base(checkout, recipe.base, python)
+    built = _build(base, recipe)
+    words = [title] if title else [word for each in built.taken for word in each.words]
+    name = name or default_name(base.loader, base.model, words)
+    parts = [part for each in built.taken for part in each.names]
+    command = command_line("yoloinject", "apply", name)
+    return _finished(built, base.model, Origin(recipe.base, parts, [], built.recipe, [command], name))
+
+
+def _base(checkout: Checkout, word: str, python: Path) -> Graph:
+    base = load_model(checkout, word)
     ensure_same_modules(checkout, base)
-    revision = Revision(Graph(checkout, base, python))
-    parts = whole_parts(checkout, request)
-    modules, named_losses = _modules(revision.graph, request), find_losses(request.losses)
-    options: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
-    others = {loss.name: accepted_options(loss.name) for loss in named_losses}
-    shares = share_out(
-        request.settings, {**options, **others, **{part.name: part.option_names for part in parts}}, modules=options
-    )
-    for part in parts:
-        part.apply(revision, shares[part.name])
-        revision.commit()
+    return Graph(checkout, base, python)
 
-    graph, draft = revision.graph, revision.draft
-    fitters = [Fitter(graph, key, shares[key], only) for key, only in modules]
-    losses = [ChosenLoss(loss, shares[loss.name]) for loss in named_losses]
-    placement = place_modules(graph, fitters, places)
-    given = {name for fitter in fitters for name in fitter.settings}
-    if unused := given - {name for fitter in fitters for name in fitter.used}:
-        raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
 
-    placement.apply(draft)
-    if request.nc is not None:
-        set_class_count(graph, draft, request.nc)
-    notes = list(dict.fromkeys([*revision.notes, *placement.notes]))
-    if losses:
-        notes += set_losses(graph, draft, losses)
-    revision.commit()
-    document = revision.graph.model.document
+def _build(base: Graph, recipe: Recipe) -> _Built:
+    """Whole parts go in before modules, so for them a base that is a variant takes its own steps again."""
+    revision, steps = Revision(base), list(recipe.steps)
+    labels = [step.name and f"step {step.name}" for step in steps]
+    earlier = recorded_recipe(base.model)
+    if earlier and any(step.has_whole_parts for step in steps):
+        if start := _start_of(earlier, base):
+            revision, steps = Revision(start), [*earlier.steps, *steps]
+            revision.notes.append(
+                f"Whole parts go in before modules, so the rows are changed from {start.model.name}'s."
+            )
+            labels = [*(f"the base's own step, {' '.join(each.options)}" for each in earlier.steps), *labels]
+        else:
+            earlier = None
+    taken = take_steps(revision, steps, labels)[-len(recipe.steps) :]
+    earlier = earlier or Recipe(recipe.base, ())
+    return _Built(revision, taken, Recipe(earlier.base, (*earlier.steps, *(each.step for each in taken))))
+
+
+def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
+    revision = built.revision
+    checkout, document = revision.graph.checkout, revision.graph.model.document
     _ensure_wired(checkout, document)
-
-    part_names = list(dict.fromkeys(part.name for part in parts))
-    module_names = [fitter.name for fitter in fitters]
-    words = [*part_names, *_name_words(request, fitters, places, losses)]
-    name = request.name or default_name(graph.loader, base, words, replaced_words(base.document, losses))
-    step = Step(
-        request.base,
-        [*part_names, *module_names, *request.losses] or [f"{request.nc} classes"],
-        placement.places,
-        _as_done(request, module_names, placement.places).options,
-        name,
-    )
-    data = with_header(checkout, Model(name, document, base.letter), base, step)
+    data = with_header(checkout, Model(origin.name, document, base.letter), base, origin)
+    notes = list(dict.fromkeys(revision.notes))
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    warnings = list(dict.fromkeys([*revision.warnings, *placement.warnings]))
-    return Variant(name, data, base, revision.rows, notes, warnings)
+    return Variant(origin.name, data, base, revision.rows, notes, list(dict.fromkeys(revision.warnings)))
 
 
-def _modules(graph: Graph, request: Request) -> list[tuple[str, str | None]]:
-    """Return the modules that a request means: each one's key, and its class where the user named one."""
-    checkout, words = graph.checkout, request.modules
-    has_other_work = bool(request.losses) or request.has_whole_parts
-    if (
-        request.settings
-        and KEY in graph.model.config
-        and not (words or has_other_work or request.replace or request.insert)
-    ):
+def _start_of(recipe: Recipe, variant: Graph) -> Graph | None:
+    """Return the model that a variant's recipe starts from, if that recipe still gives the variant here."""
+    model = find_named(variant.checkout, variant.model, recipe.base)
+    if not model:
+        return None
+    revision = Revision(Graph(variant.checkout, model, variant.python))
+    try:
+        take_steps(revision, recipe.steps, [""] * len(recipe.steps))
+    except Refusal:
+        return None
+    return revision.base if revision.graph.model.digest == variant.model.digest else None
+
+
+def _modules(graph: Graph, request: Request) -> tuple[str, ...]:
+    """Return the request's modules. Where it names none and has nothing else to do, it means the only one."""
+    checkout = graph.checkout
+    if request.modules:
+        return request.modules
+    if request.replace or request.insert:
+        return (only_module(checkout),)
+    if request.losses or request.has_whole_parts:
+        return ()
+    if request.settings and KEY in graph.model.config:
         raise Refusal(
             "--set goes with --module or --loss",
             "To change an option of the base's loss, name that loss again with --loss, and give all its options.",
         )
     # On a variant, --nc alone must not put its module in a second time.
-    is_variant = KEY in graph.model.config or any(row.module in checkout.injected_classes for row in graph.rows)
-    has_other_work |= request.nc is not None and is_variant and not request.settings
-    if not words and (request.replace or request.insert or not has_other_work):
-        words = (_only_module(checkout),)
-    return list(dict.fromkeys(_module(checkout, word) for word in words))
-
-
-def _only_module(checkout: Checkout) -> str:
-    modules = [key for key in checkout.records if makes_rows(checkout.manifest(key))]
-    modules = [key for key in modules if checkout.manifest(key).group != "backbone"]
-    if not modules and list(checkout.records) == [LOSSES]:
-        raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
-    if not modules and checkout.records:
-        raise Refusal(
-            "no change was named", "Give --backbone or --loss, or run `yoloinject add KEY` for a module first."
-        )
-    if not modules:
-        raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
-    if len(modules) > 1:
-        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(modules)}.")
-    return modules[0]
-
-
-def _module(checkout: Checkout, word: str) -> tuple[str, str | None]:
-    """Return the key that a word means, and the class if it names one."""
-    if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
-        return word.lower(), None
-    if find_loss(word) or word.lower() == LOSSES:
-        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
-    for name, (record, _) in checkout.injected_classes.items():
-        if name.lower() == word.lower():
-            return record.key, name
-    if "," in word:
-        raise Refusal(
-            f"--module {word} is a list",
-            f"For one model with them all, join the keys with +: {word.replace(',', '+')}.",
-        )
-    if word.lower() in keys() or word.lower() in checkout.injected_keys:
-        raise Refusal(
-            f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
-        )
-    return checkout.injected_key(word), None  # refuses, with the near matches
+    is_variant = graph.model.base or KEY in graph.model.config or modules_used(checkout, graph.model.document)
+    if request.nc is not None and is_variant and not request.settings:
+        return ()
+    return (only_module(checkout),)
 
 
 def _ensure_wired(checkout: Checkout, document: Document) -> None:
@@ -166,25 +158,3 @@ def _ensure_wired(checkout: Checkout, document: Document) -> None:
                 f"{key} is no longer wired into {shown(checkout.package)}: {reason}",
                 "Run `yoloinject sync` first.",
             )
-
-
-def _name_words(
-    request: Request, fitters: Sequence[Fitter], places: Sequence[Place], losses: Sequence[ChosenLoss]
-) -> list[str]:
-    words = [*(fitter.name for fitter in fitters), *place_words(places)]
-    of_modules = {name for fitter in fitters for name in fitter.settings}
-    words += [f"{name}{text}" for name, text in request.settings.items() if name.rpartition(".")[2] in of_modules]
-    words += [word for loss in losses for word in loss.words]
-    if request.nc is not None:
-        words.append(f"nc{request.nc}")
-    return words
-
-
-def _as_done(request: Request, modules: Sequence[str], places: Sequence[Place]) -> Request:
-    """Return a request that gives the same variant, whatever is injected or recommended later."""
-    # Modules that each went where they recommend cannot share one policy.
-    if not (request.replace or request.insert or len(modules) == 1):
-        places = []
-    replaced = tuple(place.where for place in places if place.action == "replace")
-    inserted = tuple(f"{place.action}:{place.where}" for place in places if place.action != "replace")
-    return replace(request, modules=tuple(modules), replace=replaced, insert=inserted)

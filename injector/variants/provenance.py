@@ -18,16 +18,18 @@ from yoloinject.model.lookup import Model
 from yoloinject.modules.loss.options import KEY
 from yoloinject.templates import render
 from yoloinject.variants.policy import Place
+from yoloinject.variants.recipe import Recipe, parse_recipe
 
 
 @dataclass(frozen=True)
-class Step:
-    """One run of `yaml`."""
+class Origin:
+    """How a variant was made."""
 
     base: str  # as it was typed
-    modules: Sequence[str]
+    parts: Sequence[str]  # what has been put into that base
     places: Sequence[Place]
-    options: Sequence[str]  # all but the two files
+    recipe: Recipe
+    commands: Sequence[str]  # which write it again, once its modules are injected
     name: str
 
 
@@ -65,20 +67,21 @@ def ensure_same_modules(checkout: Checkout, base: Model) -> None:
         )
 
 
-def with_header(checkout: Checkout, variant: Model, base: Model, step: Step) -> bytes:
+def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin) -> bytes:
     """Return a variant's bytes with its header, which takes the place of its base's."""
     needs = modules_used(checkout, variant.document)
     header = render(
         "header.yaml",
-        title=_one_line(f"{base.name} with {' and '.join(step.modules)}"),
-        base=json.dumps(step.base),
-        policy=_one_line(" ".join(map(str, step.places))),
+        title=_one_line(f"{base.name} with {' and '.join(origin.parts)}"),
+        base=json.dumps(origin.base),
+        policy=_one_line(" ".join(map(str, origin.places))),
         needs=[json.dumps(asdict(need)) for need in needs],
-        written=json.dumps(asdict(Written(step.name, variant.digest))),
+        written=json.dumps(asdict(Written(origin.name, variant.digest))),
         commands=[
             *(_one_line(_add_command(checkout, checkout.records[need.key])) for need in needs),
-            *map(_one_line, _yaml_commands(base, step)),
+            *map(_one_line, origin.commands),
         ],
+        recipe=[_one_line(line) for line in origin.recipe.text.split("\n") if line],
     )
     data = variant.document.data
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
@@ -86,15 +89,24 @@ def with_header(checkout: Checkout, variant: Model, base: Model, step: Step) -> 
     return bom + header.replace("\n", variant.document.newline).encode() + body
 
 
-def _yaml_commands(base: Model, step: Step) -> list[str]:
+def recorded_recipe(model: Model) -> Recipe | None:
+    """Return the recipe in a variant's header, unless the variant has been edited since."""
+    header = model.header
+    if header.recipe and header.written and header.written.digest == model.digest:
+        with contextlib.suppress(Refusal):  # to ultralytics it is only a comment
+            return parse_recipe(header.recipe)
+    return None
+
+
+def yaml_commands(base: Model, typed: str, options: Sequence[str], name: str) -> list[str]:
     """Start with the base's own commands if they still give it. A base that was edited is a file like any other."""
-    earlier, start, written = [], step.base, base.header.written
+    earlier, start, written = [], typed, base.header.written
     if written and written.digest == base.digest:
-        earlier = [command for command in base.header.again if command.startswith("yoloinject yaml ")]
+        earlier = [command for command in base.header.again if not command.startswith("yoloinject add ")]
         start = written.name
-    overwrites = any(command.endswith(" " + command_line("-o", step.name)) for command in earlier)
+    overwrites = any(command.endswith(" " + command_line("-o", name)) for command in earlier)
     force = ["--force"] if overwrites else []
-    return [*earlier, command_line("yoloinject", "yaml", "--base", start, *step.options, *force, "-o", step.name)]
+    return [*earlier, command_line("yoloinject", "yaml", "--base", start, *options, *force, "-o", name)]
 
 
 def _add_command(checkout: Checkout, record: Record) -> str:

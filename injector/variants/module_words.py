@@ -1,0 +1,40 @@
+"""Which module the word after `--module` means."""
+
+from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.losses import LOSSES, find_loss
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.slots import makes_rows
+
+
+def only_module(checkout: Checkout) -> str:
+    modules = [key for key in checkout.records if makes_rows(checkout.manifest(key))]
+    if not modules and checkout.records:
+        raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
+    if not modules:
+        raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
+    if len(modules) > 1:
+        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(modules)}.")
+    return modules[0]
+
+
+def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
+    """Return the key that a word means, and the class if it names one."""
+    if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
+        return word.lower(), None
+    if find_loss(word) or word.lower() == LOSSES:
+        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
+    for name, (record, _) in checkout.injected_classes.items():
+        if name.lower() == word.lower():
+            return record.key, name
+    if "," in word:
+        raise Refusal(
+            f"--module {word} is a list",
+            f"For one model with them all, join the keys with +: {word.replace(',', '+')}.",
+        )
+    if word.lower() in keys() or word.lower() in checkout.injected_keys:
+        raise Refusal(
+            f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
+        )
+    return checkout.injected_key(word), None  # refuses, with the near matches

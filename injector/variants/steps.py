@@ -1,0 +1,151 @@
+"""Take a model through a recipe's steps.
+
+Whole parts go in first, whichever step names them. So a neck follows levels that a later step adds, and a module stays
+at its places: it is neither copied to a new level nor lost with the old neck.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.modules.loss.options import accepted_options
+from yoloinject.variants.class_count import set_class_count
+from yoloinject.variants.fitting import Fitter
+from yoloinject.variants.losses import ChosenLoss, find_losses, set_losses
+from yoloinject.variants.module_words import find_module
+from yoloinject.variants.naming import place_words
+from yoloinject.variants.parts import whole_parts
+from yoloinject.variants.placement import place_modules
+from yoloinject.variants.policy import Place, parse_policy
+from yoloinject.variants.recipe import Step, blaming
+from yoloinject.variants.request import Changes
+from yoloinject.variants.revision import Revision
+from yoloinject.variants.settings import share_out
+
+
+@dataclass(frozen=True)
+class Taken:
+    """What one step came to."""
+
+    step: Step  # as it gives the same model again, whatever is recommended later
+    names: list[str]  # of its parts, modules and losses
+    words: list[str]  # for the file's name
+    places: list[Place]
+    losses: list[ChosenLoss]
+
+
+@dataclass(frozen=True)
+class _Ready:
+    """A step whose words have been looked up."""
+
+    step: Step
+    label: str  # what a refusal calls it
+    places: list[Place]
+    parts: list[str]
+    modules: list[tuple[str, str | None]]
+    losses: list[ChosenLoss]
+    shares: Mapping[str, Mapping[str, str]]  # the settings of each part and module
+
+
+def take_steps(revision: Revision, steps: Sequence[Step], labels: Sequence[str]) -> list[Taken]:
+    """`labels` say whose fault a refusal is. A lone step needs none."""
+    ready: list[_Ready] = []
+    for step, label in zip(steps, labels, strict=True):
+        levels = next((each.step.levels for each in reversed(ready) if each.step.levels), None)
+        if step.trim_backbone and not step.levels:
+            step = replace(step, levels=levels)
+        with blaming(label):
+            ready.append(_looked_up(revision.base.checkout, step, label))
+    taken = []
+    for group in _groups(ready):
+        _put_whole_parts(revision, group)
+        for each in group:
+            with blaming(each.label):
+                taken.append(_put_the_rest(revision, each))
+    return taken
+
+
+def _looked_up(checkout: Checkout, step: Step, label: str) -> _Ready:
+    places = parse_policy(step.replace, step.insert)
+    parts, losses = whole_parts(checkout, step), find_losses(step.losses)
+    modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
+    of_modules: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
+    options = of_modules | {loss.name: accepted_options(loss.name) for loss in losses}
+    options |= {part.name: part.option_names for part in parts}
+    if step.settings and not options:
+        raise Refusal("--set has nothing to go with", "Name the module, loss, neck or head whose option it is.")
+    shares = share_out(step.settings, options, modules=of_modules)
+    chosen = [ChosenLoss(loss, shares[loss.name]) for loss in losses]
+    return _Ready(step, label, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
+
+
+def _groups(steps: Sequence[_Ready]) -> Iterator[list[_Ready]]:
+    """A row's number counts in the model as it is at that step, so no later part may go in before it."""
+    group: list[_Ready] = []
+    for each in steps:
+        group.append(each)
+        if any(word[0].isdigit() for place in each.places for word in place.words):
+            yield group
+            group = []
+    yield group
+
+
+def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
+    """A model has one set of levels, one neck and one backbone: the last that is named. Heads may add to each other."""
+    levels, neck, backbone = (_last_naming(revision, group, kind) for kind in ("levels", "neck", "backbone"))
+    body = Changes(levels=levels.levels, trim_backbone=levels.trim_backbone, neck=neck.neck, backbone=backbone.backbone)
+    checkout, owners = revision.base.checkout, {name: each for each in group for name in each.parts}
+    parts = [(part, owners[part.name]) for part in whole_parts(checkout, body)]
+    parts += [(part, each) for each in group for part in whole_parts(checkout, Changes(head=each.step.head))]
+    for part, owner in parts:
+        with blaming(owner.label):
+            part.apply(revision, owner.shares[part.name])
+            revision.commit()
+
+
+def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Changes:
+    naming = [each.step for each in group if getattr(each.step, kind)]
+    words = [getattr(step, kind) for step in naming]
+    revision.notes += [f"--{kind} {words[-1]} takes the place of {word}." for word in words if word != words[-1]]
+    return naming[-1] if naming else Changes()
+
+
+def _put_the_rest(revision: Revision, ready: _Ready) -> Taken:
+    graph, draft, step = revision.graph, revision.draft, ready.step
+    fitters = [Fitter(graph, key, ready.shares[key], only) for key, only in ready.modules]
+    placement = place_modules(graph, fitters, ready.places)
+    given = {name for fitter in fitters for name in fitter.settings}
+    if unused := given - {name for fitter in fitters for name in fitter.used}:
+        raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
+    placement.apply(draft)
+    revision.notes += placement.notes
+    revision.warnings += placement.warnings
+    if step.nc is not None:
+        set_class_count(graph, draft, step.nc)
+    if ready.losses:
+        revision.notes += set_losses(graph, draft, ready.losses)
+    revision.commit()
+
+    modules = [fitter.name for fitter in fitters]
+    # Modules that each went where they recommend cannot share one policy.
+    places = placement.places if ready.places or len(modules) == 1 else []
+    as_taken = replace(
+        step,
+        modules=tuple(modules),
+        replace=tuple(place.where for place in places if place.action == "replace"),
+        insert=tuple(f"{place.action}:{place.where}" for place in places if place.action != "replace"),
+    )
+    names = [*ready.parts, *modules, *step.losses] or [f"{step.nc} classes"]
+    return Taken(as_taken, names, _name_words(ready, modules), placement.places, ready.losses)
+
+
+def _name_words(ready: _Ready, modules: Sequence[str]) -> list[str]:
+    owners = [*ready.parts, *(key for key, _ in ready.modules)]
+    named = {name for owner in owners for name in ready.shares[owner]}  # a loss spells its own options
+    words = [*ready.parts, *modules, *place_words(ready.places)]
+    words += [f"{name}{text}" for name, text in ready.step.settings.items() if name.rpartition(".")[2] in named]
+    words += [word for loss in ready.losses for word in loss.words]
+    if ready.step.nc is not None:
+        words.append(f"nc{ready.step.nc}")
+    return words
