@@ -25,7 +25,8 @@ COMMANDS = {
     },
     "Work with models": {
         "layers": "Print a model's rows with stage, stride and width.",
-        "yaml": "Write a variant of a model that uses an injected module.",
+        "yaml": "Write a variant of a model with a module, loss, levels, neck, backbone or head.",
+        "apply": "Build a whole paper's model from a recipe.",
         "check": "Find what is wrong with any model yaml, and what it costs.",
         "weights": "Carry pretrained weights over to a variant.",
         "run": "Run any command with the checkout first on its import path.",

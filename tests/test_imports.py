@@ -14,7 +14,7 @@ LAYERS = [
     ["__init__"],
     ["api"],
     ["study"],
-    ["check", "weights"],
+    ["check", "weights", "recipes"],
     ["variants", "user_modules"],
     ["plan"],
     ["model"],

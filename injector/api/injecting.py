@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoloinject.catalogue.entries import Entry, find_entry, is_bundled, load_folder
+from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
@@ -17,6 +17,7 @@ from yoloinject.plan.changes import Plan, unified_diff
 from yoloinject.progress import Progress, Step
 from yoloinject.slots import all_slots
 from yoloinject.tables import ShownAsTable, Table
+from yoloinject.user_modules.words import OwnOptions, entry_for, is_file, is_path
 
 if TYPE_CHECKING:
     from yoloinject.plan.verify import Proof
@@ -69,15 +70,6 @@ class Run:
     progress: Progress
 
 
-@dataclass(frozen=True)
-class OwnOptions:
-    """What the user has said about their own file."""
-
-    class_name: str | None
-    slot: str | None
-    key: str | None
-
-
 def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> Injection:
     words = _split(words)
     _check_options(words, prefix, own)
@@ -85,7 +77,7 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
     def make_plan(checkout: Checkout) -> Plan:
         entries: dict[str, Entry] = {}
         for word in words:
-            entry, inferred = _entry(word, checkout, run.python, own)
+            entry, inferred = entry_for(word, checkout, run.python, own)
             if entries.setdefault(entry.key, entry) != entry:
                 raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
             if inferred:
@@ -158,35 +150,11 @@ def _check_options(words: Sequence[str], prefix: str | None, own: OwnOptions) ->
         raise Refusal("name the modules to add", "`yoloinject list` shows them.")
     if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
         raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
-    if (own.class_name or own.slot) and sum(map(_is_file, words)) != 1:
+    if (own.class_name or own.slot) and sum(map(is_file, words)) != 1:
         raise Refusal("--class and --slot describe one .py file of your own", "Add that file by itself.")
-    if own.key is not None and sum(_is_file(word) or _is_folder(word) for word in words) != 1:
+    if own.key is not None and sum(map(is_path, words)) != 1:
         raise Refusal("--key names one file or folder of your own", "Add that one by itself.")
     if own.key is not None and not KEY.fullmatch(own.key):
         raise Refusal(f"--key {own.key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
     if own.slot and own.slot not in (offered := [slot.name for slot in all_slots() if slot.suits_own_files]):
         raise Refusal(f"--slot {own.slot} is no slot for a file", f"Choose from {', '.join(offered)}.")
-
-
-def _is_file(word: str) -> bool:
-    return word.lower().endswith(".py")
-
-
-def _is_folder(word: str) -> bool:
-    path = Path(word)
-    return path.name != word or (not is_bundled(word.lower()) and (path / "manifest.toml").is_file())
-
-
-def _entry(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:
-    """Return the entry that a word means, and what had to be inferred about it."""
-    if not _is_file(word) and not _is_folder(word):
-        return find_entry(word), ""
-
-    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
-
-    if _is_file(word):
-        entry, inferred = entry_from_file(Path(word), checkout, own.class_name, own.slot, own.key)
-    else:
-        entry, inferred = entry_from_folder(load_folder(Path(word).resolve()), checkout, own.key), ""
-    check_imports(entry, checkout, python)
-    return entry, inferred

@@ -14,6 +14,7 @@ from yoloinject.progress import Progress, Step, ignore
 from yoloinject.tables import Table
 
 if TYPE_CHECKING:
+    from yoloinject.api.applying import Applied
     from yoloinject.api.description import Description
     from yoloinject.api.injecting import Injection, Run
     from yoloinject.api.listing import Listing
@@ -98,7 +99,8 @@ class Project:
         key: str | None = None,
     ) -> "Injection":
         """Inject modules: keys from the catalogue, or your own files or folders."""
-        from yoloinject.api.injecting import OwnOptions, add
+        from yoloinject.api.injecting import add
+        from yoloinject.user_modules.words import OwnOptions
 
         own = OwnOptions(class_name, slot and slot.lower(), key and key.lower())
         return add(self._editing(dry_run, verify), _words(modules), prefix, own)
@@ -173,6 +175,21 @@ class Project:
             force=force,
             dry_run=dry_run,
         )
+
+    @refusing_os_errors()
+    def apply(
+        self,
+        recipe: StrPath,
+        *,
+        output: StrPath | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+        verify: bool = True,
+    ) -> "Applied":
+        """Inject what a recipe needs, and write its model. Give the result's `path` to `YOLO()`."""
+        from yoloinject.api.applying import apply_recipe
+
+        return apply_recipe(self._editing(dry_run, verify), Path(recipe), Path(output) if output else None, force=force)
 
     @refusing_os_errors()
     def check(

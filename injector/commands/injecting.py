@@ -41,7 +41,8 @@ def reporting_failures() -> Iterator[None]:
         raise click.exceptions.Exit(1) from failed
 
 
-def print_injection(done: Injection) -> None:
+def print_injection(done: Injection, *, count: bool = True) -> None:
+    """With `count`, a dry run ends with the number of files."""
     if done.written:
         for change in done.changes:
             report(change.verb, shown(change.path))
@@ -55,6 +56,6 @@ def print_injection(done: Injection) -> None:
         say(note)
     for warning in done.warnings:
         warn(warning)
-    if not done.written:
+    if count and not done.written:
         files = "1 file" if len(done.changes) == 1 else f"{len(done.changes)} files"
         say(f"Dry run: {files} would change." if done.changes else "Nothing would change.")

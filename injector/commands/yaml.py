@@ -4,14 +4,13 @@ import click
 
 from yoloinject.api.project import Project
 from yoloinject.commands import completion
-from yoloinject.commands.advice import explain_copy, our_command, yolo_command
+from yoloinject.commands.advice import our_command
 from yoloinject.commands.injecting import print_diff
 from yoloinject.commands.options import python_option, target_option
-from yoloinject.commands.printing import report, say, warn
+from yoloinject.commands.printing import say
+from yoloinject.commands.variants import describe, say_what_was_written
 from yoloinject.errors import Refusal
-from yoloinject.model.heads import SAMPLE_DATA
-from yoloinject.model.spelling import row_text
-from yoloinject.variants.write import STDOUT, WrittenVariant
+from yoloinject.variants.write import STDOUT
 
 TYPED = "yoloinject.yaml.typed"
 
@@ -150,12 +149,9 @@ def command(
         print_diff(variant.patch)
     elif output == STDOUT:
         click.echo(variant.data, nl=False)
-    _describe(variant)
+    describe(variant)
     if variant.verb:
-        report(variant.verb, variant.file)
-        if variant.file != variant.path:
-            say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
-        _say_what_next(variant, project.package, python)
+        say_what_was_written(variant, project.package, python)
     elif variant.fair.reason:
         say(variant.fair.reason)
 
@@ -176,34 +172,3 @@ def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:
     if nc:
         groups[-1] += ["--nc", str(nc)]
     return [["--base", old, *group, "-o", new] for old, group, new in zip([base, *names], groups, names, strict=False)]
-
-
-def _describe(variant: WrittenVariant) -> None:
-    for row in variant.changes:
-        line = f"row {row.index:<3}{row_text(row)}"
-        if row.origin:
-            report("replace", f"{line}  (was {row.origin.module})")
-        else:
-            report("insert", line)
-    if variant.loss:
-        report("loss", variant.loss)
-    for note in variant.notes:
-        say(note)
-    for warning in variant.warnings:
-        warn(warning)
-
-
-def _say_what_next(variant: WrittenVariant, package: Path, python: Path) -> None:
-    explain_copy(package, python)
-    loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
-    files = (variant.path, "--from", variant.pretrained or "PRETRAINED.pt", "-o", variant.path.with_suffix(".pt"))
-    say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
-
-    # The first releases take the mode only as a setting.
-    mode = "train" if any((package / folder).is_dir() for folder in ("cfg", "yolo/cfg")) else "mode=train"
-    settings = (f"data={SAMPLE_DATA[variant.task]}", *variant.fair.settings)
-    train = yolo_command(package, python, mode, f"model={variant.path}", *settings)
-    say(f"To train it from scratch, with your own data in place of the sample:\n  {train}")
-    if variant.fair.settings:
-        baseline = yolo_command(package, python, mode, f"model={variant.baseline}", *settings)
-        say(f"{variant.fair.reason}\n  {baseline}")

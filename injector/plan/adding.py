@@ -49,7 +49,7 @@ def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:
     chosen = checkout.injected_keys if some is None else some
     moved = moves(checkout, chosen)
     planned = checkout.with_changes(moved)
-    plan = plan_add(planned, [_injected_entry(planned, key) for key in chosen])
+    plan = plan_add(planned, [injected_entry(planned, key) for key in chosen])
     return replace(plan, changes=in_import_order(planned, chained(moved, plan.changes)))
 
 
@@ -67,7 +67,7 @@ def dangling_classes(checkout: Checkout, record: Record) -> list[str]:
     return [name for name in removed if any(checkout.names.bound(file, name) for file in checkout.wired_files)]
 
 
-def _injected_entry(checkout: Checkout, key: str) -> Entry:
+def injected_entry(checkout: Checkout, key: str) -> Entry:
     """Return the entry from which an injected module is brought up to date. It is never another of that name."""
     record, source = checkout.records.get(key), checkout.traces[key].source
     if record and record.manifest:

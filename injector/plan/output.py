@@ -14,11 +14,16 @@ def ensure_folder(output: Path) -> None:
 
 def write_output(output: Path, data: bytes, *, force: bool) -> str:
     """Return the word for what was done."""
+    verb, changes = plan_output(output, data, force=force)
+    apply(changes)
+    return verb
+
+
+def plan_output(output: Path, data: bytes, *, force: bool) -> tuple[str, list[Change]]:
     ensure_folder(output)
     before = output.read_bytes() if output.exists() else None
     if before == data:
-        return "identical"
+        return "identical", []
     if before is not None and not force:
         raise Refusal(f"{output} exists and is different", "Choose another name with -o, or overwrite it with --force.")
-    apply([Change(output, before, data)])
-    return "create" if before is None else "overwrite"
+    return "create" if before is None else "overwrite", [Change(output, before, data)]

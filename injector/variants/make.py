@@ -66,7 +66,7 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
 def make_from_recipe(
     checkout: Checkout, recipe: Recipe, python: Path, name: str | None = None, title: str = ""
 ) -> Variant:
-    """Take a recipe's steps, which name their modules by key. A default name has the `title`, or else says every change."""
+    """The recipe names its modules by key. A default name has the `title`, or else says every change."""
     base = _base(checkout, recipe.base, python)
     built = _build(base, recipe)
     words = [title] if title else [word for each in built.taken for word in each.words]

@@ -9,9 +9,15 @@ from yoloinject.slots import makes_rows
 
 
 def only_module(checkout: Checkout) -> str:
-    modules = [key for key in checkout.records if makes_rows(checkout.manifest(key))]
-    if not modules and checkout.records:
+    manifests = {key: checkout.manifest(key) for key in checkout.records}
+    modules = [
+        key for key, each in manifests.items() if makes_rows(each) and each.group not in ("backbone", "neck", "head")
+    ]
+    if not modules and list(checkout.records) == [LOSSES]:
         raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
+    if not modules and checkout.records:
+        cure = "Give --levels, --neck, --backbone, --head or --loss. For a module, run `yoloinject add KEY` first."
+        raise Refusal("no change is named", cure)
     if not modules:
         raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
     if len(modules) > 1:

@@ -104,6 +104,8 @@ def yaml_commands(base: Model, typed: str, options: Sequence[str], name: str) ->
     if written and written.digest == base.digest:
         earlier = [command for command in base.header.again if not command.startswith("yoloinject add ")]
         start = written.name
+    if any(command.startswith("yoloinject apply ") for command in earlier):  # which would need the base's file
+        return [command_line("yoloinject", "apply", name)]
     overwrites = any(command.endswith(" " + command_line("-o", name)) for command in earlier)
     force = ["--force"] if overwrites else []
     return [*earlier, command_line("yoloinject", "yaml", "--base", start, *options, *force, "-o", name)]

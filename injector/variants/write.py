@@ -1,11 +1,13 @@
 """The work of `yoloinject yaml`: make a variant, find it a file that ultralytics will load, and save it."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.draft import NumberedRow
@@ -17,10 +19,11 @@ from yoloinject.model.lookup import SUFFIXES, ancestors
 from yoloinject.model.losses import loss_line
 from yoloinject.model.optimizer import FairTraining, fair_training
 from yoloinject.model.spelling import row_text
+from yoloinject.plan.apply import apply
 from yoloinject.plan.changes import diff_lines
-from yoloinject.plan.output import write_output
+from yoloinject.plan.output import plan_output
 from yoloinject.tables import ShownAsTable, Table
-from yoloinject.variants.make import make_variant
+from yoloinject.variants.make import Variant, make_variant
 from yoloinject.variants.naming import file_for
 from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import parse_settings
@@ -104,24 +107,28 @@ def write_variant(
         settings=settings,
         nc=nc,
     )
-    variant = make_variant(checkout, request, python)
+    written = described(checkout, python, make_variant(checkout, request, python), str(base), output)
+    if dry_run or output == STDOUT:
+        return written
+    verb, changes = saving(written, force=force)
+    apply(changes)
+    return dataclasses.replace(written, verb=verb)
 
-    path = named or Path(variant.name)
+
+def described(
+    checkout: Checkout, python: Path, variant: Variant, base: str, output: str | Path | None
+) -> WrittenVariant:
+    """Find a variant its file, and say what there is to know of it. `base` is as it was typed. Nothing is written."""
+    path = Path(output) if output and output != STDOUT else Path(variant.name)
     file = path if output == STDOUT else file_for(Loader(checkout), variant.base, path)
-    # The variant may be saved over its base, so the models that it comes from are read first.
     family = [variant.base, *ancestors(checkout, variant.base)]
-    fair = fair_training(checkout, variant.model, variant.base)
-    verb = None
-    if not dry_run and output != STDOUT:
-        verb = write_output(file, variant.data, force=force or _differs_only_in_header(file, variant.data))
-
     document, first = variant.base.document, family[-1]
-    typed = [str(base), *(each.base for each in family if each.base)][-1]
+    typed = [base, *(each.base for each in family if each.base)][-1]
     baseline = typed if typed.lower().endswith(SUFFIXES) else f"{typed}.yaml"
     return WrittenVariant(
         path=path,
         file=file,
-        verb=verb,
+        verb=None,
         data=variant.data,
         patch=diff_lines(document.data, variant.data, os.fsencode(shown(document.path)), os.fsencode(file)),
         changes=[row for row in variant.rows if row.changed],
@@ -130,10 +137,15 @@ def write_variant(
         baseline=baseline,
         pretrained=_pretrained_name(first.name) if first.document.path.is_relative_to(checkout.package) else None,
         rows_moved=len(variant.rows) != len(first.document.rows),
-        fair=fair,
+        fair=fair_training(checkout, variant.model, variant.base),
         notes=variant.notes,
         warnings=variant.warnings,
     )
+
+
+def saving(variant: WrittenVariant, *, force: bool) -> tuple[str, list[Change]]:
+    """Return the word for what saving a variant does, and the change to its file, if there is one."""
+    return plan_output(variant.file, variant.data, force=force or _differs_only_in_header(variant.file, variant.data))
 
 
 def _differs_only_in_header(file: Path, data: bytes) -> bool:

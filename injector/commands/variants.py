@@ -1,0 +1,44 @@
+"""What `yaml` and `apply` share: how they print a variant."""
+
+from pathlib import Path
+
+from yoloinject.commands.advice import explain_copy, our_command, yolo_command
+from yoloinject.commands.printing import report, say, warn
+from yoloinject.model.heads import SAMPLE_DATA
+from yoloinject.model.spelling import row_text
+from yoloinject.variants.write import WrittenVariant
+
+
+def describe(variant: WrittenVariant) -> None:
+    for row in variant.changes:
+        line = f"row {row.index:<3}{row_text(row)}"
+        if row.origin:
+            report("replace", f"{line}  (was {row.origin.module})")
+        else:
+            report("insert", line)
+    if variant.loss:
+        report("loss", variant.loss)
+    for note in variant.notes:
+        say(note)
+    for warning in variant.warnings:
+        warn(warning)
+
+
+def say_what_was_written(variant: WrittenVariant, package: Path, python: Path) -> None:
+    """Name the file, and the commands that come next."""
+    report(str(variant.verb), variant.file)
+    if variant.file != variant.path:
+        say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
+    explain_copy(package, python)
+    loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
+    files = (variant.path, "--from", variant.pretrained or "PRETRAINED.pt", "-o", variant.path.with_suffix(".pt"))
+    say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
+
+    # The first releases take the mode only as a setting.
+    mode = "train" if any((package / folder).is_dir() for folder in ("cfg", "yolo/cfg")) else "mode=train"
+    settings = (f"data={SAMPLE_DATA[variant.task]}", *variant.fair.settings)
+    train = yolo_command(package, python, mode, f"model={variant.path}", *settings)
+    say(f"To train it from scratch, with your own data in place of the sample:\n  {train}")
+    if variant.fair.settings:
+        baseline = yolo_command(package, python, mode, f"model={variant.baseline}", *settings)
+        say(f"{variant.fair.reason}\n  {baseline}")

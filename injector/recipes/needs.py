@@ -1,0 +1,94 @@
+"""What a recipe needs in the checkout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.plan.adding import injected_entry
+from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
+from yoloinject.variants.recipe import Recipe, Step, blaming
+
+BACKBONES = "timm"
+
+
+@dataclass(frozen=True)
+class Needs:
+    recipe: Recipe  # with a key in place of each path
+    entries: list[Entry]
+    inferred: list[str]  # what was worked out about the user's own files
+
+
+def find_needs(checkout: Checkout, recipe: Recipe, python: Path) -> Needs:
+    finder = _Finder(checkout, python)
+    steps = tuple(map(finder.with_keys, recipe.steps))
+    return Needs(replace(recipe, steps=steps), list(finder.entries.values()), list(dict.fromkeys(finder.inferred)))
+
+
+class _Finder:
+    def __init__(self, checkout: Checkout, python: Path) -> None:
+        self.checkout, self.python = checkout, python
+        self.entries: dict[str, Entry] = {}
+        self.inferred: list[str] = []
+
+    def with_keys(self, step: Step) -> Step:
+        def key(name: str, word: str, otherwise: Callable[[str], Entry | None] = find_entry) -> str:
+            with blaming(f"step {step.name}, `{name}`"):
+                return self._key(word, otherwise)
+
+        inner = {name: key("set", text) for name, text in step.settings.items() if name.rpartition(".")[2] == "then"}
+        return replace(
+            step,
+            neck=step.neck and key("neck", step.neck),
+            backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(BACKBONES)),
+            head=step.head and key("head", step.head),
+            modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
+            losses=tuple(key("loss", word) for word in step.losses),
+            settings={**step.settings, **inner},
+        )
+
+    def _key(self, word: str, otherwise: Callable[[str], Entry | None]) -> str:
+        """Note the entry that a word needs, and return what `yaml` calls it."""
+        checkout = self.checkout
+        classes = {name.lower(): record.key for name, (record, _) in checkout.injected_classes.items()}
+        if is_path(word):
+            return self._note(self._own(word)).key
+        if key := word.lower() if word.lower() in checkout.traces else classes.get(word.lower()):
+            if key not in self.entries:
+                self._note(injected_entry(checkout, key))
+        elif not self._is_noted(word) and (entry := otherwise(word)):
+            self._note(entry)
+        return word
+
+    def _is_noted(self, word: str) -> bool:
+        """A later step may name a file of an earlier step by its key or its class."""
+        own = (entry for entry in self.entries.values() if not entry.bundled)
+        return any(word.lower() in map(str.lower, [entry.key, *entry.manifest.class_names]) for entry in own)
+
+    def _own(self, word: str) -> Entry:
+        """A file that was added with --class or --key keeps them, since a recipe cannot say those."""
+        path, package = Path(word).resolve(), self.checkout.package
+        earlier = [
+            each
+            for each in self.checkout.records.values()
+            if each.original and (package / each.original).resolve() == path
+        ]
+        entry, inferred = entry_for(
+            word, self.checkout, self.python, options_of(earlier[0]) if earlier else OwnOptions()
+        )
+        if inferred and not earlier:
+            self.inferred.append(inferred)
+        return entry
+
+    def _unless_stock(self, word: str) -> Entry | None:
+        parser = self.checkout.parser
+        return None if parser.scales_width(word) else find_entry(word)
+
+    def _note(self, entry: Entry) -> Entry:
+        known = self.entries.get(entry.key)
+        if known and not known.stored and known.path.resolve() != entry.path.resolve():
+            raise Refusal(f"two of the recipe's modules have the key {entry.key}", "Rename one of the files.")
+        self.entries[entry.key] = entry
+        return entry

@@ -1,0 +1,93 @@
+"""Read a recipe from its own file, or from the header of a variant."""
+
+import codecs
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.model.document import Document
+from yoloinject.model.header import read_header
+from yoloinject.model.lookup import SUFFIXES
+from yoloinject.user_modules.words import is_path
+from yoloinject.variants.recipe import Recipe, Step, blaming, parse_recipe
+
+MAX_BYTES = 100_000
+
+
+def is_recipe(word: str | Path) -> bool:
+    return str(word).lower().endswith(".toml")
+
+
+def load_recipe(path: Path) -> Recipe:
+    """Return a recipe in which every step has a name of its own, and every path holds from the current folder."""
+    if not path.is_file():
+        raise Refusal(f"there is no file {path}", "Give the path of a recipe, such as paper.toml.")
+    with blaming(shown(path)):
+        in_header = path.suffix.lower() in SUFFIXES
+        recipe = parse_recipe(_in_header(path) if in_header else _text(path))
+        steps = [replace(step, name=step.name or _default_name(step)) for step in recipe.steps]
+        [(name, count)] = Counter(step.name for step in steps).most_common(1)
+        if count > 1 and not in_header:
+            raise Refusal(
+                f"{count} steps are called {name}", "Give each its own `name`: it heads a column of the table."
+            )
+    return Recipe(_base(recipe.base, path.parent), tuple(_with_paths(step, path.parent) for step in steps))
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise Refusal(f"it is larger than {MAX_BYTES:,} bytes", "Give the path of a recipe, such as paper.toml.")
+    data = path.read_bytes()
+    try:
+        return data.decode("utf-16" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")  # as PowerShell's > saves
+    except UnicodeError as error:
+        raise Refusal("it is not saved as UTF-8", "Save it again, and choose the encoding UTF-8.") from error
+
+
+def _in_header(path: Path) -> str:
+    if not (text := read_header(Document.read(path).text).recipe):
+        raise Refusal("it has no `# recipe:` lines", "To inject what this model needs, give it to `yoloinject add`.")
+    return text
+
+
+def _default_name(step: Step) -> str:
+    words = [step.levels, "trim" if step.trim_backbone else "", step.neck, step.backbone, step.head]
+    words += [*step.modules, *step.losses]
+    return "+".join(Path(word).stem if is_path(word) else word for word in words if word) or f"nc{step.nc}"
+
+
+def _base(word: str, folder: Path) -> str:
+    """A yaml's name that is not in the recipe's folder may be a stock one, as yolo11n.yaml is."""
+    beside = folder / word
+    letterless = word.lower().endswith(SUFFIXES) and any(map(Path.is_file, [beside, *_without_a_letter(beside)]))
+    return _from_here(beside) if "/" in word or letterless else word
+
+
+def _without_a_letter(path: Path) -> list[Path]:
+    """ultralytics opens yolo11-mine.yaml for yolo11n-mine.yaml."""
+    stem, dash, rest = path.name.partition("-")
+    return [path.with_name(stem[:-1] + dash + rest)] if dash and stem else []
+
+
+def _with_paths(step: Step, folder: Path) -> Step:
+    def found(word: str) -> str:
+        if not is_path(word, folder):
+            return word
+        path = _from_here(folder / word)
+        return path if is_path(path) else f"./{path}"
+
+    return replace(
+        step,
+        neck=step.neck and found(step.neck),
+        backbone=step.backbone and (found(step.backbone) if (folder / step.backbone).exists() else step.backbone),
+        head=step.head and found(step.head),
+        modules=tuple(map(found, step.modules)),
+        losses=tuple(map(found, step.losses)),
+    )
+
+
+def _from_here(path: Path) -> str:
+    return Path(shown(Path(os.path.normpath(path.absolute())))).as_posix()

@@ -1,0 +1,52 @@
+"""From a word after `add`, or in a recipe, to an entry: the catalogue's, or a file or folder of the user's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from yoloinject.catalogue.entries import Entry, find_entry, is_bundled, load_folder
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import Record
+
+
+@dataclass(frozen=True)
+class OwnOptions:
+    """What the user has said about their own file."""
+
+    class_name: str | None = None
+    slot: str | None = None
+    key: str | None = None
+
+
+def is_file(word: str) -> bool:
+    return word.lower().endswith(".py")
+
+
+def is_path(word: str, folder: Path = Path()) -> bool:
+    """Tell whether a word names a file or folder of the user's, seen from this folder."""
+    has_manifest = not is_bundled(word.lower()) and (folder / word / "manifest.toml").is_file()
+    return is_file(word) or Path(word).name != word or has_manifest
+
+
+def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:
+    """Return the entry that a word means, and what had to be inferred about it."""
+    if not is_path(word):
+        return find_entry(word), ""
+
+    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
+
+    if is_file(word):
+        entry, inferred = entry_from_file(Path(word), checkout, own.class_name, own.slot, own.key)
+    else:
+        entry, inferred = entry_from_folder(load_folder(Path(word).resolve()), checkout, own.key), ""
+    check_imports(entry, checkout, python)
+    return entry, inferred
+
+
+def options_of(record: Record) -> OwnOptions:
+    """Return the options with which a user's own module is added again as it was."""
+    assert record.manifest
+    first, *others = record.manifest.classes
+    # With --class, a file's other blocks are wired only if they are named after that class.
+    if is_file(record.source) and all(each.name.endswith(f"_{first.name}") for each in others):
+        return OwnOptions(first.name, first.slot, record.key)
+    return OwnOptions(key=record.key)
