@@ -30,6 +30,8 @@ def _describe_module(entry: Entry) -> Description:
     manifest, defaults = entry.manifest, _defaults(entry)
     options = [(name + defaults.get(name, ""), _help(option)) for name, option in manifest.all_options.items()]
     commands = [f"yoloinject yaml --base yolo11n --module {entry.key} {policy}" for policy in manifest.recommend[:1]]
+    if manifest.neck:
+        commands.append(f"yoloinject yaml --base yolo11n --neck {entry.key}")
     limits = list(manifest.limits)
     if manifest.min_opset and not any("opset" in limit for limit in limits):
         limits.append(f"ONNX export needs opset {manifest.min_opset} or later.")
@@ -47,10 +49,12 @@ def _describe_module(entry: Entry) -> Description:
 
 
 def _defaults(entry: Entry) -> dict[str, str]:
-    classes = {node.name: node for node in ast.parse(entry.code).body if isinstance(node, ast.ClassDef)}
+    code = entry.code if entry.path.is_file() else ""  # an entry may only arrange rows
+    classes = {node.name: node for node in ast.parse(code).body if isinstance(node, ast.ClassDef)}
     public = [classes[row.name] for row in reversed(entry.manifest.classes) if row.name in classes]
     parameters = [parameter for node in (*classes.values(), *public) for parameter in constructor([node]) or []]
-    return {"where": "=output"} | {each.name: f"={each.value}" for each in parameters if each.value is not ...}
+    stated = {name: f"={each.default}" for name, each in entry.manifest.options.items() if each.default}
+    return {"where": "=output"} | stated | {each.name: f"={each.value}" for each in parameters if each.value is not ...}
 
 
 def _help(option: Option) -> str:

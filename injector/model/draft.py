@@ -24,6 +24,7 @@ class Node:
     side: Side = "after"  # a new row is written next to its neighbour on that side, not across the comments between
     comment: str = ""  # what follows a new row's number in its comment, such as (P3/8)
     new_levels: str = ""  # what takes the place of the levels that an old row's comment names, such as P6/64
+    ends_group: bool = False  # a new row has an empty line under it
 
     @property
     def inputs(self) -> "list[Node]":
@@ -45,6 +46,7 @@ class NumberedRow:
     guarded: bool = False
     comment: str = ""
     new_levels: str = ""
+    ends_group: bool = False
 
     @property
     def written_module(self) -> str:
@@ -170,6 +172,7 @@ class Draft:
                 node is guarded,
                 node.comment,
                 node.new_levels,
+                node.ends_group,
             )
             for node, index in numbers.items()
         ]

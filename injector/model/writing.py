@@ -15,6 +15,7 @@ from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.spelling import arguments_text, bare, flow, row_text
 
 LINE_END = re.compile(r"\r\n?|\n|\Z")
+EMPTY_LINES = re.compile(r"([ \t]*(\r\n?|\n))+")
 COMMA_AND_COMMENT = re.compile(r"[ \t]*,[ \t]*(#[^\r\n]*)?")
 LEVELS_IN_COMMENT = re.compile(r"[],\s]*?#.*?\b(P\d(?:/\d+(?:-[a-z]+)?)?(?:, ?P\d)*)")  # P5/32-large, or P3, P4, P5
 
@@ -65,7 +66,8 @@ class _Editor:
         old_rows = [row for row in self.document.rows if row.section == name]
         kept = {row.origin.index for row in rows if row.origin}
         deleted = [row for row in old_rows if row.index not in kept]
-        yield from map(self._deletion, deleted)
+        for row in deleted:
+            yield self._deletion(row, with_gap=any(each.index == row.index + 1 for each in deleted))
         if old_rows and not rows and not self._is_bracketed(old_rows[0]):
             start = self._line_start(self.span(old_rows[0].node)[0])
             yield Splice(start, start, f"  []{self.newline}")
@@ -74,7 +76,9 @@ class _Editor:
         waiting: list[NumberedRow] = []  # new rows that go in front of the next old one
         for row in rows:
             if row.origin:
-                yield from (self._before(row.origin, each) for each in waiting)
+                start = previous.index + 1 if previous else 0
+                gone = [each for each in deleted if start <= each.index < row.origin.index]  # new rows take their lines
+                yield from (self._before([*gone, row.origin][0], each) for each in waiting)
                 yield from self._changes(row.origin, row)
                 previous, waiting = row.origin, []
             elif previous and row.side == "after" and not waiting:
@@ -141,7 +145,8 @@ class _Editor:
         if self._is_bracketed(neighbour):
             return Splice(start, start, f"{row_text(row)}, {_comment(row)}{self._line_under(start)}")
         start = self._line_start(start)
-        return Splice(start, start, self._dashed_line(row) + self.newline)
+        gap = self.newline if row.ends_group else ""
+        return Splice(start, start, self._dashed_line(row) + self.newline + gap)
 
     def _after(self, neighbour: Row, row: NumberedRow) -> Splice:
         start, end = self.span(neighbour.node)
@@ -152,10 +157,12 @@ class _Editor:
             return Splice(line_end, line_end, f"{self._line_under(start)}{row_text(row)}, {_comment(row)}")
         return Splice(end, end, f",{self._line_under(start)}{row_text(row)}")
 
-    def _deletion(self, row: Row) -> Splice:
+    def _deletion(self, row: Row, *, with_gap: bool) -> Splice:
+        """`with_gap` takes the empty lines under the row too."""
         start, end = self.span(row.node)
         if not self._is_bracketed(row):
-            return Splice(self._line_start(start), self._next_line(end))
+            gap = EMPTY_LINES.match(self.text, self._next_line(end)) if with_gap else None
+            return Splice(self._line_start(start), gap.end() if gap else self._next_line(end))
         tail = re.compile(rf"\s*{COMMA_AND_COMMENT.pattern}\s*").match(self.text, end)
         return Splice(start, tail.end() if tail else end)
 

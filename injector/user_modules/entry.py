@@ -40,6 +40,11 @@ def entry_from_file(
 def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entry:
     if entry.bundled:
         return entry
+    if not entry.manifest.classes:
+        folder, option = entry.path.parent, "--neck" if entry.manifest.neck else "--head"
+        raise Refusal(
+            f"{shown(folder)} has no code to add", f"Give it to `yoloinject yaml`: {command_line(option, folder)}"
+        )
     key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
     return replace(entry, key=key, tidied=read_tidy(entry.path).text)
 

@@ -39,6 +39,8 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
             f"--module {word} is a list",
             f"For one model with them all, join the keys with +: {word.replace(',', '+')}.",
         )
+    if word.lower() in keys() and checkout.manifest(word.lower()).group == "neck":
+        raise Refusal(f"{word} is a whole neck", f"Choose it with --neck {word.lower()}.")
     if word.lower() in keys() or word.lower() in checkout.injected_keys:
         raise Refusal(
             f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."

@@ -2,6 +2,7 @@
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.variants.levels.choice import Levels
+from yoloinject.variants.necks import find_neck
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import WholePart
 
@@ -15,6 +16,8 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
     parts += levels.before_neck
 
     # The neck
+    if changes.neck:
+        parts.append(find_neck(checkout, changes.neck))
 
     # The outputs that go
     parts += levels.after_neck

@@ -158,6 +158,8 @@ def _fits(graph: Graph, fitter: Fitter, policy: str) -> bool:
 
 def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
     policies = fitter.manifest.recommend
+    if not policies and fitter.manifest.neck:
+        raise Refusal(f"{fitter.key} is a whole neck", f"Choose it with --neck {fitter.key}.")
     if not policies:
         raise Refusal(f"{fitter.key} recommends no placement", "Choose one with --replace or --insert.")
     if fitter.settings.keys() & {"where", "then"}:  # these need a host
@@ -170,6 +172,8 @@ def _suggestion(graph: Graph, fitter: Fitter, place: Place) -> str:
     for policy in (*nearby, *fitter.manifest.recommend):
         if _fits(graph, fitter, policy):
             return f"This works: {policy}"
+    if fitter.manifest.neck:
+        return f"It is a part of a whole neck, which gives it the inputs that it needs: use --neck {fitter.key}."
     return "See `yoloinject layers`."
 
 

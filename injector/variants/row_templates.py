@@ -6,13 +6,14 @@ Once rendered, a template is a yaml mapping. Its rows are those of a model yaml,
     cat4: [[up5, B4], 1, Concat, [1]]
     P4: cat4
 
-The last line gives a row a second name. The names P3, P4 and so on are the outputs.
+The last line gives a row a second name. The names P3, P4 and so on are the outputs. Empty lines are kept.
 """
 
 import ast
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -21,7 +22,7 @@ from yoloinject.catalogue.entries import CATALOGUE, is_bundled
 from yoloinject.catalogue.manifest import Manifest, Option
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.signatures import Parameter
-from yoloinject.console import shown
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import MAX_ROWS, READER, ROW_FORM
 from yoloinject.model.draft import Node
@@ -43,6 +44,7 @@ class RowTemplate:
     key: str
     manifest: Manifest
     part: str  # "neck" or "head": the manifest's field, and the start of the file's name
+    folder: Path | None = None  # where the user named the entry by its path
 
     @property
     def options(self) -> dict[str, Option]:
@@ -78,18 +80,22 @@ class RowTemplate:
             manifest = self.manifest if key == self.key else checkout.manifest(key)
             if name in manifest.class_names:
                 if key not in checkout.records:
-                    raise Refusal(
-                        f"{key} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {self.key}` first."
-                    )
+                    own = self.folder.resolve() if self.folder and key == self.key else key
+                    cure = f"Run `{command_line('yoloinject', 'add', self.key if self._is_bundled else own)}` first."
+                    raise Refusal(f"{key} is not injected in {shown(checkout.package)}", cure)
                 return checkout.records[key].prefix + name
         return name
 
     @property
+    def _is_bundled(self) -> bool:
+        record = self.checkout.records.get(self.key)
+        return is_bundled(self.key) and not self.folder and not (record and record.manifest)
+
+    @property
     def _file(self) -> str:
-        record, name = self.checkout.records.get(self.key), f"{self.part}.yaml.jinja"
-        if is_bundled(self.key) and not (record and record.manifest):
-            return shown(CATALOGUE / self.key / name)
-        return f"{self.key}/{name}"
+        folder = CATALOGUE / self.key if self._is_bundled else self.folder
+        name = f"{self.part}.yaml.jinja"
+        return shown(folder / name) if folder else f"{self.key}/{name}"
 
 
 def _refuse(cause: str, cure: str = "Start from another base.") -> None:
@@ -105,7 +111,9 @@ class _Reader:
         self.origins: dict[Node, tuple[str, int]] = {}  # each new row's name, and its line in the template
 
     def read(self, levels: Sequence[int]) -> NewRows:
-        for name, fields, line in self._entries():
+        for name, fields, line, after_gap in self._entries():
+            if after_gap and self.origins:
+                self._last_row.ends_group = True
             if name in self.named:
                 raise TemplateMistake(line, f"the name {name} is taken", "Give each row a name of its own.")
             if isinstance(fields, str):
@@ -115,10 +123,20 @@ class _Reader:
                 self.origins[self.named[name]] = (name, line)
         outputs = {level: self._output(level) for level in levels}
         self._ensure_all_read(outputs.values())
+        if self.origins:
+            self._last_row.ends_group = False
         return NewRows(list(self.origins), outputs)
 
-    def _entries(self) -> Iterator[tuple[str, Any, int]]:
-        """Yield each name, its value and its line. A plain load would hide a name that is given twice."""
+    @property
+    def _last_row(self) -> Node:
+        return next(reversed(self.origins))
+
+    def _entries(self) -> Iterator[tuple[str, Any, int, bool]]:
+        """Yield each name, its value, its line, and whether an empty line is above it.
+
+        A plain load would hide a name that is given twice.
+        """
+        lines = ["", *self.rendered.text.splitlines()]
         try:
             root = yaml.compose(self.rendered.text, READER)
             if not isinstance(root, yaml.MappingNode):
@@ -128,7 +146,7 @@ class _Reader:
                 raise TemplateMistake(1, f"it gives more than {MAX_ROWS:,} rows", "Check its loops.")
             for key, value in root.value:
                 line = self.rendered.template_line(key.start_mark.line)
-                yield str(key.value), READER("").construct_document(value), line
+                yield str(key.value), READER("").construct_document(value), line, not lines[key.start_mark.line].strip()
         except yaml.MarkedYAMLError as error:
             unclosed = "flow" in (error.context or "")  # a missing bracket is noticed only lines later
             mark = error.context_mark if unclosed else error.problem_mark
@@ -150,7 +168,7 @@ class _Reader:
 
     def _source(self, name: Any, line: int) -> Node:
         if name == -1 and self.origins:  # as in a model yaml, the row above
-            return list(self.origins)[-1]
+            return self._last_row
         if isinstance(name, str) and name in self.named:
             return self.named[name]
         hint = did_you_mean(str(name), self.named)

@@ -1,8 +1,8 @@
 """BiFPN weighted fusion.
 
 Paper: EfficientDet: Scalable and Efficient Object Detection, CVPR 2020, https://arxiv.org/abs/1911.09070
-Departures: these are fusion nodes, not the whole BiFPN neck. BiFPN_Add is the paper's fusion; BiFPN_Concat is a
-community form that can take the place of Concat.
+Departures: the neck has the base model's block and a strided Conv in place of separable convolutions and max-pooling.
+BiFPN_Add is the paper's fusion; BiFPN_Concat is a community form that can take the place of Concat.
 """
 
 from __future__ import annotations

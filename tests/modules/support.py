@@ -8,7 +8,7 @@ from tests.support.subjects import parameters, tensors
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.slots import slot_named
 
-ENTRIES = all_entries()
+ENTRIES = [entry for entry in all_entries() if entry.path.is_file()]  # some only arrange rows
 # Pick has no maths and Timm's is timm's, so they have no paper and no fingerprint. Their tests are their own.
 WITH_MATHS = [entry for entry in ENTRIES if entry.manifest.group != "backbone"]
 ROWS = [

@@ -20,7 +20,8 @@ CASES = [
 @every_entry
 def test_each_option_is_a_constructor_parameter(entry):
     known = {name for row in entry.manifest.classes for name in parameters(entry.key, row)}
-    assert set(entry.manifest.options) - TEMPLATE_OPTIONS <= known - {"c1", "c2", "s", "scale", "level"}
+    options = {name for name, option in entry.manifest.options.items() if option.default is None}  # not a template's
+    assert options - TEMPLATE_OPTIONS <= known - {"c1", "c2", "s", "scale", "level"}
 
 
 @pytest.mark.parametrize(("key", "row", "name", "option"), CASES)

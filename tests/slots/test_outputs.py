@@ -23,6 +23,9 @@ head:
   - [[2, 4, 6], 1, ASFF, [0]]
   - [[2, 4, 6], 1, ASFF, [2]]
   - [[9, 10], 1, Pick, [1]]
+  - [[1, 2], 1, HSFuse, []]
+  - [[1, 2], 1, AFPNFuse, []]
+  - [[2, 4, 6], 1, ZoomCat, []]
   - [[9, 10], 1, Detect, [nc]]
 """
 
@@ -36,5 +39,6 @@ def test_widths_and_strides_are_those_of_the_built_model(stocked, tmp_path):
     }
 
     # With no scales, a written width is the real one. A concatenation has none that could be written.
-    built = [(None if index == 8 else row["shape"][0], row["stride"]) for index, row in enumerate(graph.measured[:-1])]
+    joining = [row.index for row in graph.rows if graph.kind(row) == "concat"]
+    built = [(None if i in joining else row["shape"][0], row["stride"]) for i, row in enumerate(graph.measured[:-1])]
     assert [(each.width, each.stride) for [each] in graph.outputs[:-1]] == built

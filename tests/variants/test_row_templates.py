@@ -98,7 +98,7 @@ def test_settings_are_checked(everything, settings, cure):
 
 def test_a_class_must_be_injected_and_follows_its_prefix(tmp_path):
     package, text = copy_checkout(tmp_path), "P3: [N3, 1, GSConv, [64]]"
-    with pytest.raises(Refusal, match=r"gsconv is not injected.*yoloinject add mine"):
+    with pytest.raises(Refusal, match=r"gsconv is not injected.*yoloinject add gsconv"):
         graft(Checkout(package), text)
     yoloinject("add", "gsconv", "--prefix", "My", "--target", package, "--no-verify")
     assert graft(Checkout(package), text)[0] == "- [16, 1, MyGSConv, [64]] # 23 (P3/8)"

@@ -1,0 +1,196 @@
+"""`--neck`: put the rows of an entry's `neck.yaml.jinja` between the backbone and the head."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from yoloinject.catalogue.entries import all_entries, load_folder, owner_of
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.model.anatomy import levels_text
+from yoloinject.model.document import Row
+from yoloinject.model.draft import Draft, Node
+from yoloinject.model.graph import Graph
+from yoloinject.model.stock_blocks import STOCK
+from yoloinject.probe_runner import ProbeFailure
+from yoloinject.variants.neck_variables import NeckVariables
+from yoloinject.variants.old_neck import OldNeck
+from yoloinject.variants.revision import Revision
+from yoloinject.variants.row_templates import NewRows, RowTemplate
+
+
+def find_neck(checkout: Checkout, word: str) -> "Neck":
+    """Return the neck with this key, with this name in papers, or in this folder. The user's own come first."""
+    if Path(word).name != word:
+        entry = load_folder(Path(word).resolve())
+        if not entry.manifest.neck:
+            raise Refusal(f"{word} has no neck.yaml.jinja", "Give the folder that holds that file.")
+        return Neck(RowTemplate(checkout, entry.key, entry.manifest, "neck", entry.path.parent))
+    necks = {entry.key: entry.manifest for entry in all_entries()}
+    necks |= {key: record.manifest for key, record in checkout.records.items() if record.manifest}
+    owner = None if word.lower() in necks else owner_of(word)
+    key = owner.key if owner else word.lower()
+    if key in necks and necks[key].neck:
+        return Neck(RowTemplate(checkout, key, necks[key], "neck"))
+    choices = f"Choose from {', '.join(key for key, manifest in necks.items() if manifest.neck)}."
+    if key in necks:
+        raise Refusal(f"{word} is not a neck", f"{choices} `yoloinject show {key}` says how to use {key}.")
+    raise Refusal(f"there is no neck {word!r}", choices)
+
+
+@dataclass(frozen=True)
+class Neck:
+    template: RowTemplate
+
+    @property
+    def name(self) -> str:
+        return self.template.key
+
+    @property
+    def option_names(self) -> Collection[str]:
+        return self.template.options
+
+    def apply(self, revision: Revision, settings: Mapping[str, str]) -> None:
+        graph, draft = revision.graph, revision.draft
+        old = OldNeck(graph)
+        _ensure_replaceable(old)
+        variables = NeckVariables(old, self.template, self.template.option_values(settings).get("block", ""))
+        inputs = {name: draft.node(row) for name, row in variables.inputs.items()}
+        new = _needed(self.template.rows(inputs, old.levels, settings, **variables.values), old)
+        if _has_the_same_links(draft, old, new):
+            for row, node in zip(old.fusing, new.nodes, strict=True):
+                draft.replace(draft.node(row), node.module, node.arguments, node.repeats)
+            if not any(row.changed for row in draft.numbered()):
+                raise Refusal(f"{graph.model.name} has the {self.name} neck already", "Leave out --neck.")
+        else:
+            _replace_rows(draft, old, new)
+            revision.notes += _notes(old)
+        _ensure_same_head(graph, draft, self.name)
+        revision.warnings += _lost_layers(draft, old)
+        if _needs_building(old, variables.chosen):
+            _ensure_builds(revision, self.name)
+
+
+def _ensure_replaceable(old: OldNeck) -> None:
+    name = old.graph.model.name
+    if row := next((row for row in old.rows if old.graph.is_a(row, {"ImagePoolingAttn"})), None):
+        raise Refusal(
+            f"row {row.index} of {name} ({row.module}) changes the text halfway through the neck, and a new neck has "
+            "no place for it",
+            "Start from the model without it: yolov8s-worldv2.",
+        )
+    if len(old.levels) < 2:
+        cause = f"a neck joins several levels, and {name} uses only {levels_text(old.levels)}"
+        raise Refusal(cause, "Start from a model such as yolo11n.")
+    if missing := set(old.levels) - set(old.stages):
+        cause = f"the backbone of {name} gives no {levels_text(missing)} map for the new neck to read"
+        raise Refusal(cause, "Start from a model such as yolo11n, and choose its levels with --levels.")
+
+
+def _needed(new: NewRows, old: OldNeck) -> NewRows:
+    """Leave out the rows that serve only a level which the head does not read."""
+    outputs = {level: new.outputs[level] for level in old.outputs.values()}
+    needed = set(outputs.values())
+    for node in reversed(new.nodes):
+        if node in needed:
+            needed.update(node.inputs)
+    return NewRows([node for node in new.nodes if node in needed], outputs)
+
+
+def _has_the_same_links(draft: Draft, old: OldNeck, new: NewRows) -> bool:
+    """Tell whether the new neck only puts other layers in the old rows, which then keep their text."""
+    if len(new.nodes) != len(old.fusing):
+        return False
+    pairs = {node: draft.node(row) for node, row in zip(new.nodes, old.fusing, strict=True)}
+    same_inputs = all([pairs.get(each, each) for each in node.inputs] == was.inputs for node, was in pairs.items())
+    outputs = {index: new.outputs[level] for index, level in old.outputs.items()}
+    return same_inputs and all(pairs.get(node, node) is draft.nodes[index] for index, node in outputs.items())
+
+
+def _replace_rows(draft: Draft, old: OldNeck, new: NewRows) -> None:
+    first = draft.node([*old.rows, old.head][0])
+    for node in new.nodes:
+        if _repeats_one_layer(old, node):
+            node.reads = draft.insert(Node(node.module, node.arguments, node.reads), "before", first)
+        draft.insert(node, "before", first)
+    outputs = {draft.node(old.graph.rows[index]): new.outputs[level] for index, level in old.outputs.items()}
+    for row in (*old.kept, old.head):
+        reader = draft.node(row)
+        inputs = [outputs.get(each, each) for each in reader.inputs]
+        draft.reconnect(reader, inputs if isinstance(row.sources, list) else inputs[0])
+    for row in reversed(old.rows):
+        if row not in old.kept:
+            draft.delete(draft.node(row))
+
+
+def _repeats_one_layer(old: OldNeck, node: Node) -> bool:
+    """YOLOv6 repeats a Conv, and every copy gets the same input channels. So one more goes first, as in its yaml."""
+    is_block = any(row.module == node.module for row in old.blocks.values())
+    return is_block and node.repeats > 1 and not old.graph.checkout.parser.takes_repeats(node.module)
+
+
+def _notes(old: OldNeck) -> list[str]:
+    if not old.kept:
+        return []
+    return [f"These rows of the base stay, between the new neck and the head: {_listed(old.kept)}."]
+
+
+def _ensure_same_head(graph: Graph, draft: Draft, name: str) -> None:
+    """The parser picks the head's class branch by the blocks that it has met."""
+    parser = graph.checkout.parser
+    if not any("legacy" in test.changed_attributes for test in parser.main.naming(graph.rows[-1].module)):
+        return
+    before = [row.module for row in graph.rows if parser.sets_head_type(row.module)]
+    after = [node.module for node in draft.nodes if parser.sets_head_type(node.module)]
+    if after and not before:
+        raise Refusal(
+            f"{after[0]} would change the head too: ultralytics builds another head for a model with that block",
+            "Choose another block, or start from a model that has this one already, such as yolo11n.",
+        )
+    if before and not after:
+        raise Refusal(
+            f"the {name} neck would change the head too: ultralytics builds another head for a model with no "
+            f"{before[0]}",
+            f"Choose a neck that keeps {before[0]}, such as bifpn. Or give --neck and --backbone in one command, with "
+            "a stock model as the base.",
+        )
+
+
+def _lost_layers(draft: Draft, old: OldNeck) -> list[str]:
+    """Warn of what was in the old neck by the user's choice, and is not in the new one."""
+    present = {node.module for node in draft.nodes[len(old.before) :]}
+    lost = [row for row in old.rows if row.module not in present]
+    warnings = []
+    if chosen := [row for row in lost if row.module not in STOCK and not row.module.startswith("nn.")]:
+        warnings.append(
+            f"these rows of the base went with its neck: {_listed(chosen)}. "
+            "To put such a module into the new neck, use --module."
+        )
+    if any(old.graph.is_a(row, {"C2fAttn"}) for row in lost):
+        warnings.append("the new neck has no C2fAttn, so only the head still reads the text.")
+    return warnings
+
+
+def _needs_building(old: OldNeck, chosen_block: str) -> bool:
+    """Tell whether a row may be unable to work with the new channels, which only building the model can show."""
+    graph, checkout = old.graph, old.graph.checkout
+    blocks = [chosen_block] if chosen_block else [row.module for row in old.blocks.values()]
+    modules = [*blocks, *(row.module for row in old.kept)]
+    is_unknown = any(name not in STOCK and name not in checkout.injected_classes for name in modules)
+    adds_maps = any(graph.joins_maps(row) for row in old.kept)
+    return is_unknown or adds_maps or "A2C2f" in checkout.lineage(chosen_block)  # it takes only some channels
+
+
+def _ensure_builds(revision: Revision, name: str) -> None:
+    revision.commit()
+    try:
+        revision.graph.measured  # noqa: B018
+    except ProbeFailure as failure:
+        raise Refusal(
+            f"{revision.graph.model.name} does not build with the {name} neck: {failure.error}",
+            "A block, or a row before the head, may need the old neck's channels. The slim neck keeps them.",
+        ) from failure
+
+
+def _listed(rows: list[Row]) -> str:
+    return ", ".join(f"{row.index} ({row.module})" for row in rows)
