@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,11 @@ from yoloinject.study.extras import require_extra
 @click.option("--from", "source", metavar="FILE.pt", help="Start every model from these weights.")
 @click.option("--split", type=click.Choice(["val", "test"]), default="val", help="The split to report.  [default: val]")
 @click.option("--base", metavar="MODEL", help="Sweep: the baseline, and the model that the variants start from.")
+@click.option("--levels", metavar="LEVELS", multiple=True, help="Sweep: the head's levels to try: P2-P5,P2-P4.")
+@click.option("--trim-backbone", is_flag=True, help="Sweep: also remove the stage that --levels drops.")
+@click.option("--neck", metavar="KEYS", multiple=True, help="Sweep: the necks to try: bifpn,slim.")
+@click.option("--backbone", metavar="NAMES", multiple=True, help="Sweep: the backbones to try: resnet18,starnet_s1.")
+@click.option("--head", metavar="KEYS", multiple=True, help="Sweep: the heads to try: lscd,dyhead.")
 @click.option("--module", metavar="KEYS", multiple=True, help="Sweep: the modules to try: cot,sa,cot+sa.")
 @click.option("--loss", metavar="NAMES", multiple=True, help="Sweep: the losses to try: ciou,wiou,wiou+slide.")
 @click.option("--replace", metavar="PLACES", multiple=True, help="Sweep: the layers that one variant replaces.")
@@ -59,7 +65,8 @@ def command(
     if as_json:
         click.echo(reports.as_json(comparison.summary), nl=False)
     else:
-        click.echo(f"\n{formats.as_terminal(comparison.summary)}\n")
+        width = shutil.get_terminal_size(fallback=(200, 24)).columns
+        click.echo(f"\n{formats.as_terminal(comparison.summary, width, sys.stdout.encoding or 'utf-8')}\n")
     report("report", f"{shown(comparison.page)}, with .md, .tex, .csv and .json beside it")
     if not comparison.ok:
         raise click.exceptions.Exit(1)

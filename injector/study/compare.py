@@ -11,7 +11,9 @@ from yoloinject.progress import Progress, ignore
 from yoloinject.study.arguments import checked
 from yoloinject.study.design import Design
 from yoloinject.study.extras import require_extra
-from yoloinject.study.models import Sweep, line_up
+from yoloinject.study.folder import Study
+from yoloinject.study.models import line_up
+from yoloinject.study.sweep import Sweep
 
 if TYPE_CHECKING:
     from yoloinject.study.comparison import Comparison
@@ -32,6 +34,11 @@ def compare(
     weights: Word | None = None,
     split: str = "val",
     base: Word | None = None,
+    levels: str | Sequence[str] = (),
+    trim_backbone: bool = False,
+    neck: str | Sequence[str] = (),
+    backbone: str | Sequence[str] = (),
+    head: str | Sequence[str] = (),
     module: str | Sequence[str] = (),
     loss: str | Sequence[str] = (),
     replace: str | Sequence[str] = (),
@@ -60,14 +67,24 @@ def compare(
         require_extra("ray")
     from yoloinject.study.run import run_study  # it imports the extra's packages
 
-    settings = {name: str(value) for name, value in (set or {}).items()}
     sweep = Sweep(
-        str(base) if base else None, _listed(module), _listed(replace), _listed(insert), settings, _listed(loss)
+        base=str(base) if base else None,
+        modules=_listed(module),
+        replace=_listed(replace),
+        insert=_listed(insert),
+        settings={name: str(value) for name, value in (set or {}).items()},
+        losses=_listed(loss),
+        levels=_listed(levels),
+        trim_backbone=trim_backbone,
+        necks=_listed(neck),
+        backbones=_listed(backbone),
+        heads=_listed(head),
     )
-    found, notes = line_up(checkout, [str(model) for model in models], sweep, python)
+    found = line_up(checkout, [str(model) for model in models], sweep, python, Study(Path(out)))
     design = Design(
-        models=found,
-        notes=notes,
+        models=found.models,
+        layout=found.layout,
+        notes=found.notes,
         data=str(Path(data).absolute() if Path(data).exists() else data),
         seeds=seeds,
         split=split,
@@ -79,5 +96,5 @@ def compare(
     return run_study(design, Path(out), checkout, python, progress)
 
 
-def _listed(words: str | Sequence[str]) -> Sequence[str]:
-    return [words] if isinstance(words, str) else words
+def _listed(words: str | Sequence[str]) -> tuple[str, ...]:
+    return (words,) if isinstance(words, str) else tuple(words)

@@ -59,7 +59,9 @@ def admit(
         known = spellings.get(name.casefold())
         if known and (changes := _model_changes(known, study.models[known], name, model)):
             if known in trained:
-                raise _contradiction(study, f"another {name}", changes, "Rename the model's file")
+                is_other_yaml = (known, study.models[known].config) != (name, model.config)
+                cure = "Rename the model's file" if is_other_yaml else "Put it back as it was"
+                raise _contradiction(study, f"another {name}", changes, cure)
             outdated.add(known)
     for name in outdated:  # these have nothing but failures, which say nothing about what is trained now
         study.forget(name)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from yoloinject.model.lookup import Model
 from yoloinject.probes.messages.training import Arguments
+from yoloinject.study.layout import Layout
 
 
 @dataclass(frozen=True)
 class Design:
     models: Mapping[str, Model]  # the baseline comes first
+    layout: Layout
     notes: Sequence[str]  # from writing the variants
     data: str
     seeds: int

@@ -19,6 +19,8 @@ LABELS = {"precision": "Precision", "recall": "Recall", "accuracy_top1": "Top-1"
 PARTS = {"B)": "box", "M)": "mask", "P)": "pose"}
 ERRORS = {"abs_rel", "rmse", "silog"}  # depth's: the only scores that are not shares of a whole
 
+NEAR_ZERO = 1.0  # in points
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -50,6 +52,17 @@ def common_measures(runs: Sequence[Scores], task: str, names: list[str]) -> list
 def headline(measures: list[Measure], task: str) -> Measure:
     metrics = [measure for measure in measures if measure.group == "metrics"]
     return next((measure for measure in metrics if measure.key == HEADLINES.get(task)), metrics[-1])
+
+
+def in_papers(measures: list[Measure], task: str) -> list[Measure]:
+    """Return the headline and the metrics that go with it: for segmentation those of the masks, not of the boxes."""
+    part = headline(measures, task).key.partition("(")[2]
+    return [each for each in measures if each.group == "metrics" and each.key.partition("(")[2] == part]
+
+
+def unlearnt_score(task: str, classes: int) -> float:
+    """Return the headline score below which a model has learnt nothing. A classifier scores by guessing, too."""
+    return NEAR_ZERO + 100 / classes if task == "classify" else NEAR_ZERO
 
 
 def _label(key: str, several_parts: bool) -> str:

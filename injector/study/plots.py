@@ -64,7 +64,7 @@ def differences(summary: Summary) -> Figure | None:
         axes.plot(fmean(seeds), row, "o", color=colour, markersize=7)
         if (change := score.difference) and change.low is not None and change.high is not None:
             axes.plot([change.low, change.high], [row, row], color=colour, linewidth=2.5, solid_capstyle="round")
-    axes.set_yticks(range(len(rows)), [printable(result.name) for result, *_ in rows])
+    axes.set_yticks(range(len(rows)), [printable(result.label) for result, *_ in rows])
     axes.set_ylim(len(rows) - 0.45, -0.5)
     axes.grid(visible=False, axis="y")
     axes.spines["left"].set_visible(False)
@@ -80,7 +80,7 @@ def latency(summary: Summary) -> Figure | None:
         if result.cost:
             score = result.scores[summary.headline]
             bars = axes.errorbar(result.cost.latency_ms, score.mean, score.sd, fmt=marker, color=colour, capsize=3)
-            marks[printable(result.name)] = bars.lines[0]
+            marks[printable(result.label)] = bars.lines[0]
     axes.margins(0.15)
     figure.legend(marks.values(), marks.keys(), loc="outside right upper")
     return figure if marks else None
@@ -95,7 +95,7 @@ def curves(summary: Summary) -> Figure:
     for result, colour, marker in _styled(summary):
         _draw_curve(right, result, measure.key, measure.factor, colour, marker)
         _draw_curve(left, result, "loss", 1, colour, marker)
-        lines[printable(result.name)] = left.lines[-1]
+        lines[printable(result.label)] = left.lines[-1]
     figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=3)
     return figure
 

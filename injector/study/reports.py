@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from yoloinject.study import formats, tables
+from yoloinject.study import formats, latex, tables
 from yoloinject.study.folder import Study
 from yoloinject.study.plots import plots
 from yoloinject.study.summary import Summary
@@ -19,9 +19,10 @@ def write_reports(study: Study, summary: Summary) -> Path:
     for name, drawing in figures.items():
         study.write(f"plots/{name}.svg", drawing.encode())
     study.write("report.json", as_json(summary).encode())
-    study.write("report.csv", formats.as_csv(summary).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
+    for name, text in (("table.csv", formats.paper_as_csv(summary)), ("report.csv", formats.as_csv(summary))):
+        study.write(name, text.encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     study.write("report.md", formats.as_markdown(summary).encode())
-    study.write("report.tex", formats.as_latex(summary).encode())
+    study.write("report.tex", latex.as_latex(summary).encode())
     return study.write("report.html", as_page(summary, figures).encode(errors="replace"))
 
 
@@ -33,6 +34,8 @@ def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
     return render(
         "report/page.html",
         summary=summary,
+        alarm=tables.alarm(summary),
+        paper=tables.paper(summary) if summary.measures else None,
         verdicts=tables.verdicts(summary) if summary.measures else None,
         accuracy=tables.accuracy(summary),
         classes=tables.classes(summary),

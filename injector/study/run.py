@@ -31,6 +31,10 @@ def run_study(design: Design, out: Path, checkout: Checkout, python: Path, progr
         return _Sitting(design, out, checkout, python, progress, stack).run()
 
 
+def _counted(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"
+
+
 class _Sitting:
     """One `compare` command's work on a study. Whatever it opens stays open until `stack` is closed."""
 
@@ -56,6 +60,7 @@ class _Sitting:
                 from yoloinject.study.cluster import require_reachable
 
                 require_reachable(design.ray)
+        self._announce()
         self._note(design.notes)
 
         self.progress(Step("check", f"{len(self.names)} models and {shown(Path(design.data))}"))
@@ -71,6 +76,15 @@ class _Sitting:
         self._admit(found, warnings, weights, superseded)
         self._train(found, weights, backend)
         return self._report(machine)
+
+    def _announce(self) -> None:
+        seeds, total = self.design.seeds, len(self.names) * self.design.seeds
+        done = total - len(missing_runs(self.study, self.names, seeds))
+        plan = f"{_counted(total, 'run')}: {_counted(len(self.names), 'model')} with {_counted(seeds, 'seed')} each"
+        self.progress(Step("plan", f"{plan}; the study has {done} of them already" if done else plan))
+        for row in self.design.layout.rows:
+            if row.model and row.model != row.label:
+                self.progress(Step("row", f"{row.label} is {row.model}"))
 
     def _left_to_the_trainer(self) -> dict[str, list[int]]:
         """Return the seeds of the stored runs whose frozen tensors and learning rates the trainer chose."""
@@ -158,9 +172,10 @@ class _Sitting:
                     self.study.supersede(name, seed)
         for name, record in records.items():
             self.study.write(self.study.yaml_file(name), self.design.models[name].document.data)
-            self._note([f"{name}: {warning}" for warning in record.warnings])
+            label = self.design.layout.labels[name]
+            self._note([f"{label}: {warning}" for warning in record.warnings])
             if record.superseded:
-                note = f"{name}: its earlier runs are left out, because {record.superseded}. They are in superseded/."
+                note = f"{label}: its earlier runs are left out, because {record.superseded}. They are in superseded/."
                 self._note([note])
 
     def _train(self, found: Preflight, weights: Mapping[str, InitialWeights], backend: Backend) -> None:
@@ -193,7 +208,7 @@ class _Sitting:
         costs = measure_costs(self.study, self.names, machine)
         if costs.error:  # no reason to withhold the accuracy
             self._note([f"The costs could not be measured: {costs.error}. Try again, perhaps with --device cpu."])
-        summary = summarise(self.study, self.names, self.design.seeds, self.design.split, costs, self.notes)
+        summary = summarise(self.study, self.design.layout, self.design.seeds, self.design.split, costs, self.notes)
         return Comparison(summary, write_reports(self.study, summary))
 
     def _note(self, notes: Iterable[str]) -> None:

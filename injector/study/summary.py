@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from statistics import fmean, stdev
 
 import msgspec
 
-from yoloinject.probes.messages.training import Scores
 from yoloinject.study.costs import Costs, ModelCost
 from yoloinject.study.failures import cure
 from yoloinject.study.folder import Study
-from yoloinject.study.measures import Measure, common_measures, headline
+from yoloinject.study.layout import Layout
+from yoloinject.study.measures import Measure, common_measures, headline, in_papers, unlearnt_score
+from yoloinject.study.paper import PaperRow, paper_rows
 from yoloinject.study.records import FORMAT, FailedRun, ScoredRun, StudySettings
-from yoloinject.study.welch import Difference, difference
+from yoloinject.study.welch import INCONCLUSIVE, Difference, difference
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Score:
 
 @dataclass(frozen=True)
 class ModelResult:
-    name: str
+    name: str  # of its folder
+    label: str
     runs: dict[int, ScoredRun]  # by seed
     scores: dict[Measure, Score]
     cost: ModelCost | None
@@ -45,7 +48,10 @@ class Summary:
     settings: StudySettings
     split: str
     seeds: int
+    layout: Layout
+    rows: list[PaperRow]
     results: list[ModelResult]  # the baseline's comes first
+    not_learnt: bool  # every model's score is near zero
     measures: list[Measure]
     failures: list[RunFailure]
     notes: list[str]  # what a reader must know about the models and the data
@@ -56,9 +62,27 @@ class Summary:
     def headline(self) -> Measure:
         return headline(self.measures, self.settings.task)
 
+    @property
+    def paper_measures(self) -> list[Measure]:
+        return in_papers(self.measures, self.settings.task) if self.measures else []
+
+    def result_of(self, row: PaperRow) -> ModelResult | None:
+        return next((result for result in self.results if result.name == row.model), None)
+
+    def figures(self, row: PaperRow) -> dict[str, float | None]:
+        """Return a row's mean scores and its costs, by their columns' headers."""
+        result = self.result_of(row)
+        scores, cost = (result.scores, result.cost) if result else ({}, None)
+        means = {each.label: scores[each].mean if scores else None for each in self.paper_measures}
+        costs = (cost.parameters, cost.gflops, cost.fps) if cost else (None, None, None)
+        return means | dict(zip(("Parameters", "GFLOPs", "FPS"), costs, strict=True))
+
     def as_json(self) -> dict[str, object]:
+        rows = [{**asdict(row), "figures": self.figures(row)} for row in self.rows]
         return {
             "format": FORMAT,
+            "not_learnt": self.not_learnt,
+            "table": {"steps": list(self.layout.steps), "rows": rows},
             "baseline": self.results[0].name,
             "headline": self.headline.label if self.measures else None,
             "split": self.split,
@@ -71,9 +95,8 @@ class Summary:
         }
 
 
-def summarise(
-    study: Study, models: Sequence[str], seeds: int, split: str, costs: Costs, notes: Sequence[str] = ()
-) -> Summary:
+def summarise(study: Study, layout: Layout, seeds: int, split: str, costs: Costs, notes: Sequence[str] = ()) -> Summary:
+    models = list(layout.labels)
     runs: dict[str, dict[int, ScoredRun]] = {model: {} for model in models}
     failures = []
     for model in models:
@@ -93,22 +116,45 @@ def summarise(
     peaks = {model: _gpu_memory(runs[model]) for model in models}
     memory_is_measured = None not in peaks.values()
 
+    task, classes = study.settings.task, len(study.settings.data.names)
+    top = headline(measures, task) if measures else None
+    means = [fmean(map(top.of, each)) for each in scores.values() if top and each]
+    not_learnt = bool(means) and max(means) < unlearnt_score(task, classes)
+
+    def compared(measure: Measure | None, model: str, other: str) -> Difference | None:
+        if not (measure and scores[model] and scores[other]) or model == other:
+            return None
+        found = difference(list(map(measure.of, scores[model])), list(map(measure.of, scores[other])))
+        return replace(found, verdict=INCONCLUSIVE) if not_learnt else found
+
     results = []
-    for model in models:
-        baseline = [] if model == models[0] else scores[models[0]]
-        scored = {measure: _score(measure, scores[model], baseline) for measure in measures} if scores[model] else {}
+    for model, label in layout.labels.items():
+        scored = {
+            measure: _score(list(map(measure.of, scores[model])), compared(measure, model, models[0]))
+            for measure in measures
+            if scores[model]
+        }
         cost = costs.models.get(model)
         if cost and memory_is_measured:
             cost = replace(cost, training_memory_mb=peaks[model])
-        results.append(ModelResult(model, runs[model], scored, cost))
+        results.append(ModelResult(model, label, runs[model], scored, cost))
     return Summary(
-        study.settings, split, seeds, results, measures, failures, list(notes), costs.conditions, memory_is_measured
+        settings=study.settings,
+        split=split,
+        seeds=seeds,
+        layout=layout,
+        rows=paper_rows(layout, partial(compared, top)),
+        results=results,
+        not_learnt=not_learnt,
+        measures=measures,
+        failures=failures,
+        notes=list(notes),
+        conditions=costs.conditions,
+        memory_is_measured=memory_is_measured,
     )
 
 
-def _score(measure: Measure, runs: Sequence[Scores], baseline: Sequence[Scores]) -> Score:
-    values = [measure.of(run) for run in runs]
-    change = difference(values, [measure.of(run) for run in baseline]) if baseline else None
+def _score(values: list[float], change: Difference | None) -> Score:
     return Score(values, fmean(values), stdev(values) if len(values) > 1 else None, change)
 
 
@@ -124,4 +170,4 @@ def _result_as_json(result: ModelResult) -> dict[str, object]:
         key = measure.label if measure.group == "metrics" else measure.key
         scores[measure.group][key] = {"label": measure.label, **asdict(score)}
     cost = {**asdict(result.cost), "fps": result.cost.fps} if result.cost else None
-    return {"name": result.name, "seeds": list(result.runs), **scores, "cost": cost}
+    return {"name": result.name, "label": result.label, "seeds": list(result.runs), **scores, "cost": cost}

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from yoloinject.study.measures import Measure
+from yoloinject.study.paper import SAME_MODEL, PaperRow, references
 from yoloinject.study.summary import ModelResult, Score, Summary
 from yoloinject.study.welch import INCONCLUSIVE, Difference
 
 ABSENT = "n/a"
+TICK = "✓"
+
+Column = Literal["name", "step", "number", "difference", "verdict"]
 
 
 @dataclass(frozen=True)
@@ -15,15 +20,59 @@ class ReportTable:
     title: str
     headers: list[str]
     rows: list[list[str]]
-
-    @property
-    def numeric(self) -> list[bool]:
-        return [index > 0 and header != "Verdict" for index, header in enumerate(self.headers)]
+    columns: list[Column]
+    caption: str = ""
 
 
 def printable(text: str) -> str:
     """Spell out line breaks and terminal codes, which no format could hold as text."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def alarm(summary: Summary) -> str:
+    """Say what makes every table meaningless, if anything does."""
+    if not summary.not_learnt:
+        return ""
+    measure = summary.headline
+    best = max(result.scores[measure].mean for result in summary.results if result.runs)
+    level = "no better than a guess" if summary.settings.task == "classify" else "near zero"
+    pretrained = "" if summary.settings.weights else " start from pretrained weights with --from,"
+    return (
+        f"The models have not learnt: the best {measure.label} is {best:.2f}%, which is {level}. The differences "
+        f"mean nothing. In a new study, train for more epochs,{pretrained} or check the labels."
+    )
+
+
+def paper(summary: Summary, tick: str = TICK) -> ReportTable:
+    steps, compared_with = summary.layout.steps, references(summary.layout)
+    figures = list(summary.figures(summary.rows[0]))
+    rows = [
+        [
+            printable(row.label),
+            *(mark(row, step, tick) for step in steps),
+            *(_figure(header, value) for header, value in summary.figures(row).items()),
+            *(_difference(row.differences.get(reference)) for reference in compared_with),
+        ]
+        for row in summary.rows
+    ]
+    headers = ["Model", *map(printable, steps), *figures, *(f"vs {reference}" for reference in compared_with)]
+    columns: list[Column] = ["name"]
+    columns += ["step"] * len(steps)
+    columns += ["number"] * len(figures)
+    columns += ["difference"] * len(compared_with)
+    over = f"means over {summary.seeds} seeds" if summary.seeds > 1 else "of one seed"
+    caption = (
+        f"Scores are percentages, {over}. Differences are in {summary.headline.label}, with 95% intervals. "
+        f"GFLOPs and FPS are at imgsz={summary.settings.arguments['imgsz']}."
+    )
+    title = f"{'Ablation' if steps else 'Comparison'} on the {summary.split} split"
+    return ReportTable(title, headers, rows, columns, caption)
+
+
+def mark(row: PaperRow, step: str, tick: str = TICK) -> str:
+    if row.steps is None:
+        return ABSENT
+    return tick if step in row.steps else ""
 
 
 def verdicts(summary: Summary) -> ReportTable:
@@ -32,48 +81,50 @@ def verdicts(summary: Summary) -> ReportTable:
     for result in summary.results:
         score = result.scores.get(measure)
         change = ["", "", "baseline"] if result is summary.results[0] else _change(score.difference if score else None)
-        rows.append([printable(result.name), str(len(result.runs)), _spread(score), *change])
+        rows.append([printable(result.label), str(len(result.runs)), _spread(score), *change])
     headers = ["Model", "Runs", measure.label, "Difference", "95% interval", "Verdict"]
-    return ReportTable(f"Difference from the baseline on the {summary.split} split", headers, rows)
+    columns: list[Column] = ["name", "number", "number", "number", "number", "verdict"]
+    return ReportTable(f"Difference from the baseline on the {summary.split} split", headers, rows, columns)
 
 
 def accuracy(summary: Summary) -> ReportTable:
     measures = [measure for measure in summary.measures if measure.group != "classes"]
-    rows = [[printable(each.name), *(_spread(each.scores.get(m)) for m in measures)] for each in summary.results]
-    return ReportTable("Accuracy", ["Model", *(measure.label for measure in measures)], rows)
+    rows = [[printable(each.label), *(_spread(each.scores.get(m)) for m in measures)] for each in summary.results]
+    return _of_numbers("Accuracy", ["Model", *(measure.label for measure in measures)], rows)
 
 
 def classes(summary: Summary) -> ReportTable:
     measures = [measure for measure in summary.measures if measure.group == "classes"]
     rows = [[_class_name(m), *(_spread(each.scores.get(m)) for each in summary.results)] for m in measures]
-    return ReportTable("AP50-95 by class", ["Class", *(printable(result.name) for result in summary.results)], rows)
+    return _of_numbers("AP50-95 by class", ["Class", *(printable(result.label) for result in summary.results)], rows)
 
 
 def costs(summary: Summary) -> ReportTable:
     rows = [
         [
-            printable(result.name),
-            f"{cost.parameters:,}",
-            ABSENT if cost.gflops is None else f"{cost.gflops:.{3 if cost.gflops < 1 else 2}f}",
+            printable(result.label),
+            _figure("Parameters", cost.parameters),
+            _figure("GFLOPs", cost.gflops),
             f"{cost.latency_ms:.2f}",
-            f"{cost.fps:.1f}",
+            _figure("FPS", cost.fps),
             ABSENT if cost.training_memory_mb is None else f"{cost.training_memory_mb:,.0f}",
         ]
         for result in summary.results
         if (cost := result.cost)
     ]
-    return ReportTable("Cost", ["Model", "Parameters", "GFLOPs", "Latency (ms)", "FPS", "Training memory (MB)"], rows)
+    return _of_numbers("Cost", ["Model", "Parameters", "GFLOPs", "Latency (ms)", "FPS", "Training memory (MB)"], rows)
 
 
 def every_difference(result: ModelResult) -> ReportTable:
     rows = [
         [printable(each.label), _spread(score), *_change(score.difference)] for each, score in result.scores.items()
     ]
-    return ReportTable(printable(result.name), ["Measure", "Score", "Difference", "95% interval", "Verdict"], rows)
+    headers = ["Measure", "Score", "Difference", "95% interval", "Verdict"]
+    return ReportTable(printable(result.label), headers, rows, ["name", "number", "number", "number", "verdict"])
 
 
-def tables(summary: Summary) -> list[ReportTable]:
-    scored = [verdicts(summary), accuracy(summary), classes(summary)] if summary.measures else []
+def tables(summary: Summary, tick: str = TICK) -> list[ReportTable]:
+    scored = [paper(summary, tick), verdicts(summary), accuracy(summary), classes(summary)] if summary.measures else []
     return [table for table in (*scored, costs(summary)) if table.rows]
 
 
@@ -114,6 +165,30 @@ def failure_notes(summary: Summary) -> list[str]:
         printable(f"Seed {each.seed} of {each.model} failed and is left out: {each.error}. {each.cure} Log: {each.log}")
         for each in summary.failures
     ]
+
+
+def remarks(summary: Summary) -> list[str]:
+    return [*warnings(summary), *notes(summary), *cost_notes(summary), *failure_notes(summary)]
+
+
+def _of_numbers(title: str, headers: list[str], rows: list[list[str]]) -> ReportTable:
+    return ReportTable(title, headers, rows, ["number" if index else "name" for index in range(len(headers))])
+
+
+def _figure(header: str, value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    forms = {"Parameters": ",", "GFLOPs": ".3f" if value < 1 else ".2f", "FPS": ".1f"}
+    return format(value, forms.get(header, ".2f"))
+
+
+def _difference(change: Difference | None) -> str:
+    if change is None:
+        return ""
+    if change == SAME_MODEL:
+        return change.verdict
+    interval = "" if change.low is None else f" ({change.low:+.2f} to {change.high:+.2f})"
+    return f"{change.estimate:+.2f}{interval}"
 
 
 def _class_name(measure: Measure) -> str:

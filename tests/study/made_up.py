@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from yoloinject.study.consistency import admit
 from yoloinject.study.costs import Costs, ModelCost
 from yoloinject.study.folder import Study
+from yoloinject.study.layout import Layout
 from yoloinject.study.records import (
     Baseline,
     DataSet,
@@ -55,7 +56,8 @@ def made_up_study(folder, scores, class_name="box"):
     return study
 
 
-def made_up_summary(folder, scores, class_name="box", notes=()):
+def made_up_summary(folder, scores, class_name="box", notes=(), layout=None):
     study = made_up_study(folder, scores, class_name)
     seeds = max(map(len, scores.values()))
-    return summarise(study, list(scores), seeds, "val", Costs(dict.fromkeys(scores, COST), "a CPU"), notes)
+    costs = Costs(dict.fromkeys(scores, COST), "a CPU")
+    return summarise(study, layout or Layout.of(scores), seeds, "val", costs, notes)

@@ -69,7 +69,7 @@ def test_the_fair_run_is_kept_and_the_unfair_one_is_put_aside_and_trained_again(
     assert snapshot(study / "superseded" / VARIANT) == snapshot(sample / "runs" / VARIANT)
     assert [step.subject.partition(",")[0] for step in resumed.steps if step.verb == "trained"] == [VARIANT]
     assert resumed.result.ok
-    assert [row[:2] for row in resumed.result.table().rows] == [[BASE, "1"], [VARIANT, "1"]]
+    assert [(each.name, len(each.runs)) for each in resumed.result.summary.results] == [(BASE, 1), (VARIANT, 1)]
 
 
 def test_the_same_seed_now_trains_the_variant_differently(resumed):

@@ -8,6 +8,7 @@ from tests.study.made_up import MODEL, enter, made_up_study
 from yoloinject.errors import Refusal
 from yoloinject.study.costs import Costs
 from yoloinject.study.folder import Study, locked_study
+from yoloinject.study.layout import Layout
 from yoloinject.study.reports import write_reports
 from yoloinject.study.schedule import missing_runs
 from yoloinject.study.summary import summarise
@@ -18,7 +19,7 @@ def test_a_study_of_format_1_still_opens(tmp_path):
     study = Study(shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "study"))
     models = list(study.models)
     assert missing_runs(study, models, 2) == []
-    summary = summarise(study, models, 2, "val", Costs())
+    summary = summarise(study, Layout.of(models), 2, "val", Costs())
     stored = [json.loads(path.read_bytes()) for path in sorted(study.folder.glob("runs/yolo11n/*/result.json"))]
     expected = [100 * run["scores"]["val"]["metrics"]["mAP50-95(B)"] for run in stored]
     assert summary.results[0].scores[summary.headline].values == expected

@@ -7,14 +7,20 @@ from tests.study.tiny import TINY
 from tests.support.cli import yoloinject
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.study.models import Sweep, line_up
+from yoloinject.study.folder import Study
+from yoloinject.study.models import line_up
+from yoloinject.study.sweep import Sweep
 
 PYTHON = Path(sys.executable)
 
 
+def lined_up(package, *words, base=None, study=None, **options):
+    study = study or Study(package.parent / "no study")
+    return line_up(Checkout(package), list(map(str, words)), Sweep(base, **options), PYTHON, study)
+
+
 def changed_rows(stocked, **options):
-    sweep = Sweep(**{"base": "yolo11n", "replace": (), "insert": (), "settings": {}, **options})
-    base, *variants = line_up(Checkout(stocked), [], sweep, PYTHON)[0].values()
+    base, *variants = lined_up(stocked, base="yolo11n", **options).models.values()
     assert base.name == "yolo11n"
     stock = {row[2] for row in base.config["backbone"]}
     return [{at: row[2] for at, row in enumerate(each.config["backbone"]) if row[2] not in stock} for each in variants]
@@ -34,10 +40,17 @@ def test_a_and_b_and_both(stocked):
     assert found == [{9: "CoTBN"}, {9: "ShuffleAttention"}, {9: "CoTBN", 10: "ShuffleAttention"}]
 
 
+def test_each_part_of_a_sweep_has_a_column_and_a_named_yaml_has_no_marks(stocked):
+    layout = lined_up(stocked, "yolov8n", base="yolo11n", modules=["se,se+eca"], losses=["wiou"]).layout
+    assert layout.steps == ["se", "wiou", "eca"]
+    assert [row.steps for row in layout.rows] == [(), ("se", "wiou"), ("se", "eca", "wiou"), None]
+
+
 def test_a_sweep_keeps_what_yaml_would_have_said(stocked, tmp_path):
     words = ["--base", "yolo11n", "--module", "spd", "--replace", "1-3", "--target", stocked]
     said = yoloinject("yaml", *words, "-o", tmp_path / "yolo11n-mine.yaml").stderr
-    models, notes = line_up(Checkout(stocked), [], Sweep("yolo11n", ["spd"], ["1-3"], (), {}), PYTHON)
+    found = lined_up(stocked, base="yolo11n", modules=["spd"], replace=["1-3"])
+    models, notes = found.models, found.notes
     assert any("Skipped" in note for note in notes)
     assert all(note.removeprefix(f"{list(models)[1]}: ") in said for note in notes)
 
@@ -48,18 +61,19 @@ def test_two_models_may_not_share_a_folder(stocked, tmp_path):
         path.parent.mkdir()
         path.write_text(text, encoding="utf-8")
     with pytest.raises(Refusal, match="two different models are called Mine"):
-        line_up(Checkout(stocked), list(map(str, paths)), Sweep(None, (), (), (), {}), PYTHON)
+        lined_up(stocked, *paths)
 
 
 def test_a_scale_key_that_would_be_ignored_is_refused(stocked, tmp_path):
     (tmp_path / "mine.yaml").write_text(f"scale: s\n{TINY}", encoding="utf-8")
     with pytest.raises(Refusal, match="builds scale n"):
-        line_up(Checkout(stocked), ["yolo11n", str(tmp_path / "mine.yaml")], Sweep(None, (), (), (), {}), PYTHON)
+        lined_up(stocked, "yolo11n", tmp_path / "mine.yaml")
 
 
 def test_a_sweep_of_losses_gives_each_its_own_settings(stocked):
-    sweep = Sweep("yolo11n", (), (), (), {"wiou.version": "1"}, losses=["ciou,wiou", "wiou+slide"])
-    models = line_up(Checkout(stocked), [], sweep, PYTHON)[0]
+    models = lined_up(
+        stocked, base="yolo11n", settings={"wiou.version": "1"}, losses=["ciou,wiou", "wiou+slide"]
+    ).models
     first = {"name": "wiou", "version": 1}
     assert {name: model.config.get("injected_loss") for name, model in models.items()} == {
         "yolo11n": None,
@@ -70,12 +84,14 @@ def test_a_sweep_of_losses_gives_each_its_own_settings(stocked):
 
 
 def swept(stocked, losses, **settings):
-    return line_up(Checkout(stocked), [], Sweep("yolo11n", (), (), (), settings, losses=[losses]), PYTHON)
+    return lined_up(stocked, base="yolo11n", settings=settings, losses=[losses])
 
 
 def test_a_study_says_each_model_s_loss_and_which_are_the_same(stocked):
-    notes = swept(stocked, "wiou,WIoUv3")[1]
-    assert "yolo11n-wiou-version3 is the same model as yolo11n-wiou." in notes
+    found = swept(stocked, "wiou,WIoUv3")
+    notes = found.notes
+    assert [row.model for row in found.layout.rows] == ["yolo11n", "yolo11n-wiou", "yolo11n-wiou"]
+    assert "yolo11n-wiou-version3 is the same model as yolo11n-wiou, so the two share their runs." in notes
     assert 'yolo11n-wiou: injected_loss: {box: "wiou"}' in notes and "Go by mAP" in notes[-1]
 
 

@@ -3,6 +3,7 @@ import pytest
 from tests.study.made_up import made_up_study, made_up_summary
 from yoloinject.study.costs import Costs
 from yoloinject.study.formats import as_terminal
+from yoloinject.study.layout import Layout
 from yoloinject.study.measures import common_measures, headline
 from yoloinject.study.reports import write_reports
 from yoloinject.study.summary import summarise
@@ -53,7 +54,7 @@ def test_reports_are_written_whatever_failed(tmp_path, scores):
 
 def test_only_the_models_and_seeds_asked_for_are_reported(tmp_path):
     study = made_up_study(tmp_path, {"a": [0.1, 0.2, 0.9], "b": [0.5] * 3, "c": [0.3, 0.4, 0.9]})
-    report = summarise(study, ["c", "a"], 2, "val", Costs()).as_json()
+    report = summarise(study, Layout.of("ca"), 2, "val", Costs()).as_json()
     assert [(model["name"], model["seeds"]) for model in report["models"]] == [("c", [0, 1]), ("a", [0, 1])]
     assert report["models"][1]["metrics"]["mAP50-95"]["difference"]["estimate"] == pytest.approx(-20)
 
