@@ -1,5 +1,6 @@
 """The variants of a sweep: every combination of the parts and the places that its options list."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -14,6 +15,7 @@ from yoloinject.variants.make import make_variant
 from yoloinject.variants.request import Changes, Request, split_modules
 from yoloinject.variants.settings import UnknownOption
 
+ONE_LEVEL = re.compile(r"[Pp]?\d")
 TRIMMED = "trimmed backbone"
 
 
@@ -41,7 +43,7 @@ class Sweep:
         """With no placement, a module goes where it recommends."""
         placements = [Changes(replace=(places,)) for places in self.replace]
         placements += [Changes(insert=(places,)) for places in self.insert]
-        lists = (self.levels, self.necks, self.backbones, self.heads, self.modules)
+        lists = (self.necks, self.backbones, self.heads, self.modules)
         requests = [
             Request(
                 base,
@@ -55,7 +57,7 @@ class Sweep:
                 insert=placement.insert,
                 losses=split_modules(losses),
             )
-            for levels, neck, backbone, head, modules in product(*map(_choices, lists))
+            for levels, neck, backbone, head, modules in product(_level_choices(self.levels), *map(_choices, lists))
             for placement in placements or [Changes()]
             for losses in _choices(self.losses)
         ]
@@ -100,6 +102,15 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
 
 def _choices(texts: Sequence[str]) -> list[str]:
     return [choice.strip() for text in texts for choice in text.split(",") if choice.strip()] or [""]
+
+
+def _level_choices(texts: Sequence[str]) -> list[str]:
+    """P2-P5,P2-P4 are two variants, but P2,P3,P4 is one, as it is for `yaml`."""
+    choices = []
+    for text in texts:
+        terms = _choices([text])
+        choices += [text] if any(ONE_LEVEL.fullmatch(term) for term in terms) else terms
+    return choices or [""]
 
 
 def _steps(request: Request) -> tuple[str, ...]:
