@@ -170,9 +170,7 @@ def become(request, streams):
     os.chdir(request["folder"])
     os.environ.clear()
     os.environ.update(request["variables"])
-    for number, (name, (encoding, errors)) in enumerate(
-        zip(("stdin", "stdout", "stderr"), request["streams"], strict=True)
-    ):
+    for number, (name, encoding, errors) in enumerate(request["streams"]):
         stream = open(number, "w" if number else "r", 1, encoding, errors, closefd=False)  # noqa: SIM115
         setattr(sys, name, stream)
     sys.path[:], sys.executable = request["path"], request["executable"]
