@@ -246,6 +246,7 @@ class Project:
         out: StrPath = "study",
         source: StrPath | None = None,
         split: str = "val",
+        ablation: str | None = None,
         base: StrPath | None = None,
         levels: str | Sequence[str] = (),
         trim_backbone: bool = False,
@@ -264,6 +265,7 @@ class Project:
     ) -> "Comparison":
         """Train models over several seeds, and report their differences from the first.
 
+        The first may be a recipe, whose steps are then added one at a time, or as `ablation` says.
         Every further keyword, such as `epochs`, goes to ultralytics' trainer, and so does each entry of `train`.
         """
         from yoloinject.study.compare import compare
@@ -277,6 +279,7 @@ class Project:
             out=out,
             weights=source,
             split=split,
+            ablation=ablation,
             base=base,
             levels=levels,
             trim_backbone=trim_backbone,

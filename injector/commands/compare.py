@@ -14,12 +14,17 @@ from yoloinject.study.extras import require_extra
 
 
 @click.command("compare")
-@click.argument("words", metavar="[MODEL]... [KEY=VALUE]...", nargs=-1)
+@click.argument("words", metavar="[RECIPE] [MODEL]... [KEY=VALUE]...", nargs=-1)
 @click.option("--data", required=True, metavar="DATA", help="The data set, as ultralytics takes it.")
 @click.option("--seeds", type=int, default=3, show_default=True, help="Runs for each model, at most 100.")
 @click.option("--out", type=click.Path(path_type=Path), default="study", show_default=True, help="The study folder.")
 @click.option("--from", "source", metavar="FILE.pt", help="Start every model from these weights.")
 @click.option("--split", type=click.Choice(["val", "test"]), default="val", help="The split to report.  [default: val]")
+@click.option(
+    "--ablation",
+    type=click.Choice(["cumulative", "single", "leave-one-out"]),
+    help="Recipe: one more step in each row, each step alone, or all but one.  [default: cumulative]",
+)
 @click.option("--base", metavar="MODEL", help="Sweep: the baseline, and the model that the variants start from.")
 @click.option("--levels", metavar="LEVELS", multiple=True, help="Sweep: the head's levels to try: P2-P5,P2-P4.")
 @click.option("--trim-backbone", is_flag=True, help="Sweep: also remove the stage that --levels drops.")
@@ -41,12 +46,14 @@ def command(
 ) -> None:
     """Train models over several seeds, and report their differences from the first.
 
+    With a recipe, the models are its base and its steps.
     KEY=VALUE pairs go to ultralytics' trainer, the same for all. Run the command again to finish a study, or to extend
     it with more seeds or models. Repeat --replace or --insert for more variants.
 
     \b
     Examples:
       yoloinject compare yolo11n.yaml yolo11n-cot.yaml --data data.yaml epochs=100
+      yoloinject compare paper.toml --data data.yaml --ablation leave-one-out
       yoloinject compare --base yolo11n --module cot,sa,cot+sa --data data.yaml
       yoloinject compare --base yolo11n --loss ciou,wiou,nwd --data data.yaml
     """

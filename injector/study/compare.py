@@ -33,6 +33,7 @@ def compare(
     out: Word = "study",
     weights: Word | None = None,
     split: str = "val",
+    ablation: str | None = None,
     base: Word | None = None,
     levels: str | Sequence[str] = (),
     trim_backbone: bool = False,
@@ -52,8 +53,8 @@ def compare(
 ) -> "Comparison":
     """Train models over several seeds, and report their differences from the first.
 
-    `weights` is the command's `--from`. Every other keyword, such as `epochs`, goes to ultralytics' trainer,
-    and so does each entry of `train`.
+    The first of `models` may be a recipe. `weights` is the command's `--from`.
+    Every other keyword, such as `epochs`, goes to ultralytics' trainer, and so does each entry of `train`.
     """
     if type(seeds) is not int or not 1 <= seeds <= MAX_SEEDS:
         raise Refusal(f"{seeds!r} is not a number of seeds", f"Give a whole number from 1 to {MAX_SEEDS}.")
@@ -80,7 +81,7 @@ def compare(
         backbones=_listed(backbone),
         heads=_listed(head),
     )
-    found = line_up(checkout, [str(model) for model in models], sweep, python, Study(Path(out)))
+    found = line_up(checkout, [str(model) for model in models], sweep, python, Study(Path(out)), ablation)
     design = Design(
         models=found.models,
         layout=found.layout,
