@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import tomli
@@ -34,23 +35,23 @@ class Entry:
 
 def keys() -> list[str]:
     """Return the keys of the modules. The losses are one more entry, which people name by any loss."""
-    return sorted({path.parent.name for path in CATALOGUE.glob("*/manifest.toml")} - {LOSSES})
+    return [key for key in _folders() if key != LOSSES]
 
 
 def is_bundled(key: str) -> bool:
-    return key == LOSSES or key in keys()
+    return key in _folders()
 
 
 def all_entries() -> list[Entry]:
-    return [load_folder(CATALOGUE / key) for key in keys()]
+    return [_bundled(key) for key in keys()]
 
 
 def find_entry(word: str) -> Entry:
     """Return the bundled entry with this key, in any letter case; or the one that holds this loss."""
     if is_bundled(word.lower()):
-        return load_folder(CATALOGUE / word.lower())
+        return _bundled(word.lower())
     if find_loss(word):
-        return load_folder(CATALOGUE / LOSSES)
+        return _bundled(LOSSES)
     raise Refusal(
         f"there is no module {word!r}",
         f"{explain_name(word) or did_you_mean(word, [*keys(), *loss_names()])} See `yoloinject list`.",
@@ -99,3 +100,13 @@ def load_folder(folder: Path) -> Entry:
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{path} is not valid UTF-8 TOML: {error}", "Correct it and try again.") from error
     return Entry(key, parse_manifest(data, str(path)), folder / "module.py")
+
+
+@cache
+def _folders() -> list[str]:
+    return sorted(path.parent.name for path in CATALOGUE.glob("*/manifest.toml"))
+
+
+@cache
+def _bundled(key: str) -> Entry:
+    return load_folder(CATALOGUE / key)

@@ -20,6 +20,7 @@ import tempfile
 import threading
 import traceback
 import warnings
+import weakref
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -134,6 +135,10 @@ def _import_ahead():
     warnings.filterwarnings("ignore", "pkg_resources is deprecated")
     for name in IMPORTED_AHEAD:
         importlib.import_module(name)
+    # At exit torch would unregister each of its operators, and print statistics: a second in every fork.
+    atexit.unregister(sys.modules["torch._dynamo.utils"].dump_compile_times)
+    for finalizer in list(weakref.finalize._registry):
+        finalizer.atexit = False
     gc.freeze()
     gc.enable()
 
