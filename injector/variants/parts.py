@@ -26,4 +26,9 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
 
     # The head
 
-    return [*parts, *levels.after_head]
+    return parts
+
+
+def closing_parts(changes: Changes) -> list[WholePart]:
+    """Return what must wait until every head is in."""
+    return [*Levels(changes).after_head]

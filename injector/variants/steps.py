@@ -15,7 +15,7 @@ from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.losses import ChosenLoss, find_losses, set_losses
 from yoloinject.variants.module_words import find_module
 from yoloinject.variants.naming import place_words
-from yoloinject.variants.parts import whole_parts
+from yoloinject.variants.parts import closing_parts, whole_parts
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
 from yoloinject.variants.recipe import Step, blaming
@@ -94,10 +94,13 @@ def _groups(steps: Sequence[_Ready]) -> Iterator[list[_Ready]]:
 def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
     """A model has one set of levels, one neck and one backbone: the last that is named. Heads may add to each other."""
     levels, neck, backbone = (_last_naming(revision, group, kind) for kind in ("levels", "neck", "backbone"))
+    if not levels.levels:  # --trim-backbone may stand alone
+        levels = Changes(trim_backbone=any(each.step.trim_backbone for each in group))
     body = Changes(levels=levels.levels, trim_backbone=levels.trim_backbone, neck=neck.neck, backbone=backbone.backbone)
     checkout, owners = revision.base.checkout, {name: each for each in group for name in each.parts}
     parts = [(part, owners[part.name]) for part in whole_parts(checkout, body)]
     parts += [(part, each) for each in group for part in whole_parts(checkout, Changes(head=each.step.head))]
+    parts += [(part, owners[part.name]) for part in closing_parts(body)]
     for part, owner in parts:
         with blaming(owner.label):
             part.apply(revision, owner.shares[part.name])
