@@ -9,16 +9,19 @@ from yoloinject.api.injecting import Injection, Run
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import VerificationFailed
+from yoloinject.handover.supplying import plan_supply
 from yoloinject.model.graph import Graph
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.apply import apply, ensure_writable, locked
-from yoloinject.plan.changes import Plan
+from yoloinject.plan.changes import Plan, chained
 from yoloinject.plan.verify import Proof, prove
+from yoloinject.plan.wiring import in_import_order
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.progress import Step
 from yoloinject.recipes.needs import find_needs
-from yoloinject.recipes.reading import is_recipe, load_recipe
+from yoloinject.recipes.reading import load_recipe
 from yoloinject.tables import ShownAsTable, Table
+from yoloinject.user_modules.words import OwnOptions, is_stored_model
 from yoloinject.variants.make import Variant, make_from_recipe
 from yoloinject.variants.recipe import blaming
 from yoloinject.variants.write import WrittenVariant, described, saving
@@ -46,14 +49,21 @@ class Applied(ShownAsTable):
 
 def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> Applied:
     recipe = load_recipe(path)
-    name = output.name if output else None if is_recipe(path) else path.name
+    in_header = is_stored_model(path.name)
+    if in_header and not output:
+        output = Path(path.name)
+    name = output.name if output else None
     with contextlib.nullcontext() if run.dry_run else locked(run.package):
         checkout = Checkout(run.package)
+        # A variant's recipe has only keys. Its header says whose they are.
+        supplied = plan_supply(checkout, run.python, [str(path)], [], OwnOptions()) if in_header else Plan([], [])
+        planned = checkout.with_changes(supplied.changes)
         with blaming(shown(path)):
-            needs = find_needs(checkout, recipe, run.python)
+            needs = find_needs(planned, recipe, run.python)
             for inferred in needs.inferred:
                 run.progress(Step("read", inferred))
-            plan = plan_add(checkout, needs.entries)
+            plan = plan_add(planned, needs.entries)
+            plan = replace(plan, changes=in_import_order(planned, chained(supplied.changes, plan.changes)))
             planned = checkout.with_changes(plan.changes)
             variant = make_from_recipe(
                 planned, needs.recipe, run.python, name, path.stem if path.stem.isascii() else ""

@@ -17,7 +17,7 @@ from yoloinject.plan.changes import Plan, unified_diff
 from yoloinject.progress import Progress, Step
 from yoloinject.slots import all_slots
 from yoloinject.tables import ShownAsTable, Table
-from yoloinject.user_modules.words import OwnOptions, entry_for, is_file, is_path
+from yoloinject.user_modules.words import OwnOptions, entry_for, is_file, is_path, is_stored_model
 
 if TYPE_CHECKING:
     from yoloinject.plan.verify import Proof
@@ -72,9 +72,16 @@ class Run:
 
 def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> Injection:
     words = _split(words)
-    _check_options(words, prefix, own)
+    models = [word for word in words if is_stored_model(word)]
+    if models and (prefix or own.key):
+        raise Refusal(f"{models[0]} holds its modules' names already", "Leave out --prefix and --key.")
+    _check_options([word for word in words if word not in models] or models, prefix, own)
 
     def make_plan(checkout: Checkout) -> Plan:
+        if models:
+            from yoloinject.handover.supplying import plan_supply
+
+            return plan_supply(checkout, run.python, models, [word for word in words if word not in models], own)
         entries: dict[str, Entry] = {}
         for word in words:
             entry, inferred = entry_for(word, checkout, run.python, own)

@@ -98,7 +98,7 @@ class Project:
         slot: str | None = None,
         key: str | None = None,
     ) -> "Injection":
-        """Inject modules: keys from the catalogue, or your own files or folders."""
+        """Inject modules: keys from the catalogue, your own files or folders, or what a .pt or a .yaml needs."""
         from yoloinject.api.injecting import add
         from yoloinject.user_modules.words import OwnOptions
 

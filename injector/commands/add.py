@@ -11,13 +11,14 @@ from yoloinject.commands.options import dry_run_option, python_option, target_op
 from yoloinject.commands.printing import say
 from yoloinject.console import shown
 from yoloinject.slots import all_slots, makes_rows
+from yoloinject.user_modules.words import is_stored_model
 
 OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
 
 
 @click.command("add")
 @click.argument(
-    "words", metavar="KEY|FILE|FOLDER...", nargs=-1, required=True, shell_complete=completion.catalogue_keys
+    "words", metavar="KEY|FILE|FOLDER|MODEL...", nargs=-1, required=True, shell_complete=completion.catalogue_keys
 )
 @target_option
 @dry_run_option
@@ -41,12 +42,14 @@ def command(
     """Inject modules into a checkout, then build and run them.
 
     Give keys from `yoloinject list`, a Python file of your own, or a folder made by `yoloinject new`.
+    Or give a checkpoint or a model yaml, to inject what that needs.
     Nothing is written until the result has been built and run.
 
     \b
     Examples:
       yoloinject add cot sa --dry-run
       yoloinject add ./my_block.py --target ./ultralytics
+      yoloinject add best.pt
     """
     project = Project(target, python=python, progress=say_what_was_read)
     with reporting_failures():
@@ -54,8 +57,17 @@ def command(
             *words, dry_run=dry_run, verify=not no_verify, prefix=prefix, class_name=class_name, slot=slot, key=key
         )
     print_injection(done)
-    if done.written:
+    if done.written and (models := [word for word in words if is_stored_model(word)]):
+        _say_what_loads(done, models, python)
+    elif done.written:
         _say_what_next(done, words[0].split(",")[0], python)
+
+
+def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:
+    from yoloinject.commands.advice import explain_copy
+
+    say(f"{shown(done.package)} {'now' if done.changes else 'already'} has all the modules of {' and '.join(models)}.")
+    explain_copy(done.package, python)
 
 
 def _say_what_next(done: Injection, first_word: str, python: Path) -> None:

@@ -6,7 +6,7 @@ and put a stacked variant's header above its base's.
 
 import contextlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
@@ -16,6 +16,9 @@ FIELD = re.compile(r"^# (base|needs|written|again|recipe): (.*?)\s*$", re.MULTIL
 WHOLE_HEADER = re.compile(
     rb"^# .*, written by yoloinject\.\r?\n(# (base|policy|needs|written|again|recipe): .*\n)+(\r?\n)?", re.MULTILINE
 )
+
+# Checkpoints keep a yaml's keys, and no comments. This one names the user's own files that have a catalogue's key.
+OWN_KEY = "injected_from_own_files"
 
 T = TypeVar("T")
 
@@ -28,6 +31,7 @@ class Need:
     prefix: str
     source: str  # as in the module's record: "catalogue", or the name of the user's file
     classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option names
+    slot: str = field(default="", compare=False)  # only for the user's own file
 
 
 @dataclass(frozen=True)
@@ -58,10 +62,10 @@ def read_header(text: str) -> Header:
     """Return what a yaml's header says. To ultralytics it is only a comment, so a damaged line counts as absent."""
     fields = FIELD.findall(text)
 
-    def values(field: str, kind: type[T]) -> list[T]:
+    def values(wanted: str, kind: type[T]) -> list[T]:
         found = []
         for name, value in fields:
-            if name == field:
+            if name == wanted:
                 with contextlib.suppress(msgspec.MsgspecError, UnicodeError):
                     found.append(msgspec.json.decode(value, type=kind))
         return found

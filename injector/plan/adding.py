@@ -1,6 +1,6 @@
 """Plan `add` and `sync`: make sure that these entries are in the checkout, current and wired."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from yoloinject.catalogue.entries import Entry, find_entry, keys, with_needs
@@ -18,14 +18,21 @@ from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_
 from yoloinject.slots import makes_rows
 
 
-def plan_add(checkout: Checkout, entries: Sequence[Entry], prefix: str | None = None) -> Plan:
-    """With no prefix given, an entry that is already there keeps its own."""
+def plan_add(
+    checkout: Checkout,
+    entries: Sequence[Entry],
+    prefix: str | None = None,
+    *,
+    prefixes: Mapping[str, str] | None = None,
+) -> Plan:
+    """With no prefix given, an entry that is already there keeps its own. `prefixes` gives one for each key."""
     named = [entry.key for entry in entries]
     entries = with_needs(entries)
     moved = moves(checkout, [entry.key for entry in entries])
     checkout = checkout.with_changes(moved)
     brought_again = checkout.traces.keys() - named
-    records = [_record(checkout, entry, None if entry.key in brought_again else prefix) for entry in entries]
+    chosen = {entry.key: prefix for entry in entries if entry.key not in brought_again} | dict(prefixes or {})
+    records = [_record(checkout, entry, chosen.get(entry.key)) for entry in entries]
     check_collisions(checkout, records)
 
     written = [change for record in records for change in _written(checkout, record)]

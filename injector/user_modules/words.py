@@ -21,6 +21,10 @@ def is_file(word: str) -> bool:
     return word.lower().endswith(".py")
 
 
+def is_stored_model(word: str) -> bool:
+    return word.lower().endswith((".pt", ".yaml", ".yml"))
+
+
 def is_path(word: str, folder: Path = Path()) -> bool:
     """Tell whether a word names a file or folder of the user's, seen from this folder."""
     has_manifest = not is_bundled(word.lower()) and (folder / word / "manifest.toml").is_file()

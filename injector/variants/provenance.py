@@ -7,16 +7,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from yoloinject.catalogue.entries import is_bundled
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE, Record
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
-from yoloinject.model.header import WHOLE_HEADER, Need, Written
+from yoloinject.model.draft import Draft
+from yoloinject.model.header import OWN_KEY, WHOLE_HEADER, Need, Written
 from yoloinject.model.lookup import Model
 from yoloinject.modules.loss.options import KEY
 from yoloinject.templates import render
+from yoloinject.user_modules.words import options_of
 from yoloinject.variants.policy import Place
 from yoloinject.variants.recipe import Recipe, parse_recipe
 
@@ -44,8 +47,20 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
             classes.setdefault(key, [])
     if KEY in document.config and LOSSES in checkout.records:
         classes[LOSSES] = []
-    records = [checkout.records[key] for key in classes]
-    return [Need(each.key, each.prefix, each.source, tuple(dict.fromkeys(classes[each.key]))) for each in records]
+    needs = []
+    for key, names in classes.items():
+        record = checkout.records[key]
+        slot = options_of(record).slot if record.manifest else None
+        needs.append(Need(key, record.prefix, record.source, tuple(dict.fromkeys(names)), slot or ""))
+    return needs
+
+
+def note_own_namesakes(checkout: Checkout, draft: Draft) -> None:
+    """Let checkpoints tell that a module is the user's, where its key would pass for the catalogue's."""
+    needs = modules_used(checkout, draft.document)
+    own = {need.key: need.source for need in needs if need.source != CATALOGUE and is_bundled(need.key)}
+    if own and own != draft.document.config.get(OWN_KEY):
+        draft.set_key(OWN_KEY, own)
 
 
 def ensure_same_modules(checkout: Checkout, base: Model) -> None:
@@ -75,7 +90,10 @@ def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin)
         title=_one_line(f"{base.name} with {' and '.join(origin.parts)}"),
         base=json.dumps(origin.base),
         policy=_one_line(" ".join(map(str, origin.places))),
-        needs=[json.dumps(asdict(need)) for need in needs],
+        needs=[
+            json.dumps({name: value for name, value in asdict(need).items() if value or name != "slot"})
+            for need in needs
+        ],
         written=json.dumps(asdict(Written(origin.name, variant.digest))),
         commands=[
             *(_one_line(_add_command(checkout, checkout.records[need.key])) for need in needs),
@@ -124,10 +142,8 @@ def _own_words(checkout: Checkout, record: Record) -> list[str]:
         if record.original:
             path = (checkout.package / record.original).resolve().relative_to(Path.cwd().resolve()).as_posix()
     words = [f"./{path}", "--key", record.key]
-    first, *others = checkout.manifest(record.key).classes
-    # With --class, a file's other blocks are wired only if they are named after that class.
-    if record.source.lower().endswith(".py") and all(each.name.endswith(f"_{first.name}") for each in others):
-        words += ["--class", first.name, "--slot", first.slot]
+    if (own := options_of(record)).class_name:
+        words += ["--class", own.class_name, "--slot", str(own.slot)]
     return words
 
 

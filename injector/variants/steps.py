@@ -18,6 +18,7 @@ from yoloinject.variants.naming import place_words
 from yoloinject.variants.parts import closing_parts, whole_parts
 from yoloinject.variants.placement import place_modules
 from yoloinject.variants.policy import Place, parse_policy
+from yoloinject.variants.provenance import note_own_namesakes
 from yoloinject.variants.recipe import Step, blaming
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import Revision
@@ -63,6 +64,8 @@ def take_steps(revision: Revision, steps: Sequence[Step], labels: Sequence[str])
         for each in group:
             with blaming(each.label):
                 taken.append(_put_the_rest(revision, each))
+    note_own_namesakes(revision.base.checkout, revision.draft)
+    revision.commit()
     return taken
 
 
