@@ -1,0 +1,79 @@
+"""Changes give the same model in one command and stacked, in any order."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import refusal, yoloinject
+from yoloinject import Project
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.lookup import load_model
+
+CHANGES = {
+    "levels": {"levels": "P2-P4"},
+    "neck": {"neck": "bifpn"},
+    "head": {"head": "dyhead"},
+    "module": {"module": "cot", "replace": "P4,neck:P4"},
+}
+
+
+@pytest.fixture
+def project(stocked, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Project(stocked)
+
+
+def stacked(project, *steps):
+    base = "yolo11n"
+    for number, step in enumerate(steps):
+        base = project.yaml(base=base, output=f"yolo11n-step{number}.yaml", force=True, **step).path
+    return load_model(Checkout(project.package), str(base))
+
+
+def modules(model):
+    return [row.module for row in model.document.rows]
+
+
+@pytest.mark.parametrize("pair", list(itertools.permutations(CHANGES, 2)), ids="-".join)
+def test_two_stacked_changes_give_what_one_command_does(project, pair):
+    first, second = (CHANGES[name] for name in pair)
+    assert stacked(project, first, second).config == stacked(project, first | second).config
+
+
+def test_a_module_before_the_head_is_on_a_new_level_too(project):
+    model = stacked(project, {"module": "se", "insert": "before:Detect"}, {"loss": "wiou"}, {"levels": "P2-P5"})
+    assert modules(model)[-5:] == ["SE"] * 4 + ["Detect"]
+    assert model.config["injected_loss"] == {"box": "wiou"}
+
+
+def test_a_row_s_number_keeps_the_meaning_that_it_had(project):
+    """Row 22 is the neck's P5 block, and would be its second P3 block once P2 is in."""
+    model = stacked(project, {"module": "cot", "replace": 22}, {"levels": "P2-P5"})
+    assert modules(model)[-2:] == ["C3k2_CoT", "Detect"] and modules(model).count("C3k2_CoT") == 1
+
+
+def test_a_later_neck_takes_the_place_of_an_earlier_one_and_heads_add_up(project):
+    assert stacked(project, {"neck": "bifpn"}, {"neck": "hsfpn"}).config == stacked(project, {"neck": "hsfpn"}).config
+    assert modules(stacked(project, {"head": "seam"}, {"head": "lscd"}))[-4:] == ["SEAM"] * 3 + ["Detect_LSCD"]
+
+
+def test_a_module_is_not_lost_with_the_part_that_held_it(project):
+    project.yaml(base="yolo11n", module="dysample", replace="up", output="up.yaml")
+    printed = refusal("yaml", "--base", "up.yaml", "--neck", "hsfpn", "--target", project.package)
+    assert "--module dysample --replace up" in printed
+
+
+def test_a_variant_that_was_edited_is_changed_as_it_is(project):
+    path = project.yaml(base="yolo11n", module="cot", replace="P5", output="edited.yaml").path
+    path.write_text(path.read_text(encoding="utf-8").replace("SPPF, [1024, 5]", "SPPF, [1024, 7]"), encoding="utf-8")
+    text = project.yaml(base=path, levels="P2-P5").data.decode()
+    assert "SPPF, [1024, 7]" in text and '# recipe: base = "edited.yaml"' in text
+
+
+def test_check_gives_the_cost_against_the_stock_model_though_the_files_between_are_gone(project):
+    stacked(project, {"module": "cot", "replace": "P4,P5"}, {"module": "sa", "insert": "before:SPPF"})
+    Path("yolo11n-step0.yaml").unlink()
+    printed = yoloinject("check", "yolo11n-step1.yaml", "--imgsz", 64, "--target", project.package).output
+    [line] = (line for line in printed.splitlines() if line.startswith("parameters"))
+    assert line.split() == ["parameters", f"{2_653_008 + 96:,}", "2,624,080", "+1.1%"]
