@@ -94,6 +94,8 @@ def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, monk
     monkeypatch.setattr("yoloinject.study.run.run_study", stop)
     prepare(Path.cwd(), pretrained, "detect")
     Path("my_block.py").write_text(MY_BLOCK)
+    if recipe := re.search(r"```toml\n(base = .*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        Path("paper.toml").write_text(recipe[1], encoding="utf-8")
     if commands(page)[0][0] != "add":
         yoloinject("add", "cot", "ema", "sa", "se", "--no-verify")
     for words in commands(page):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import defined_by
 from yoloinject.checkout.source import Source
 from yoloinject.handover.pickles import Instance, items_of
 from yoloinject.handover.wanted import StoredModel, Wanted
@@ -22,7 +23,7 @@ def difference(checkout: Checkout, stored: StoredModel, wanted: Wanted, key: str
     for name in wanted.classes:
         lineage = checkout.names.lineage(source, name)
         known = words | _words("\n".join(ast.unparse(node) for _, node in lineage))
-        needed = {each for file, node in lineage[:1] for each in _always_set(file, node)}
+        needed = {each for file, node in lineage[:1] for each in _needed(file, node)}
         for instance in (each for each in wanted.instances if each.of.name == name and lineage):
             state = items_of(instance.state)
             if absent := needed.difference(state, *(items_of(state.get(each)) for each in REGISTERS)):
@@ -36,13 +37,16 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def _always_set(source: Source, node: ast.ClassDef) -> set[str]:
-    """Return the attributes that a constructor sets whatever its options, and that fusing does not take away."""
-    bodies = (each.body for each in node.body if isinstance(each, ast.FunctionDef) and each.name == "__init__")
-    targets = [target for body in bodies for each in body if isinstance(each, ast.Assign) for target in each.targets]
-    names = {each.attr for each in targets if isinstance(each, ast.Attribute) and ast.unparse(each.value) == "self"}
+def _needed(source: Source, node: ast.ClassDef) -> set[str]:
+    """Return the attributes that a constructor always sets and the other methods read. Fusing deletes some."""
+    methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
+    body = methods.pop("__init__").body if "__init__" in methods else []
+    targets = [target for each in body if isinstance(each, ast.Assign) for target in each.targets]
+    assigned = {each.attr for each in targets if isinstance(each, ast.Attribute) and ast.unparse(each.value) == "self"}
+    read = set(re.findall(r"\bself\.(\w+)", "\n".join(map(ast.unparse, methods.values()))))
+    with_defaults = {name for each in node.body for name in defined_by(each)}
     deleting = "\n".join(line for line in source.lines if re.search(r"\bdel\b|delattr", line))
-    return {name for name in names if not name.startswith("_")} - _words(deleting) - {"bn"}
+    return (assigned & read) - with_defaults - _words(deleting) - {"bn"}
 
 
 def _parts(instance: Instance) -> Iterator[str]:
