@@ -32,6 +32,8 @@ def _describe_module(entry: Entry) -> Description:
     commands = [f"yoloinject yaml --base yolo11n --module {entry.key} {policy}" for policy in manifest.recommend[:1]]
     if manifest.neck:
         commands.append(f"yoloinject yaml --base yolo11n --neck {entry.key}")
+    if manifest.group == "head":
+        commands.insert(0, f"yoloinject yaml --base yolo11n --head {entry.key}")
     limits = list(manifest.limits)
     if manifest.min_opset and not any("opset" in limit for limit in limits):
         limits.append(f"ONNX export needs opset {manifest.min_opset} or later.")

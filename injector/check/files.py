@@ -58,7 +58,6 @@ def _family(loader: Loader, graph: Graph, named: Path) -> Iterator[Finding]:
         if (word in FAMILIES or "sam" in word or "nas" in word) and not is_pasted_head:
             cause = f"`yolo` picks another kind of model for a file with {word!r} in its name"
             yield at(row, "head", cause, "Rename the file")
-    goes_by_name = family and loader.family_words(Path(f"a{family}.yaml"))
-    if goes_by_name and family not in words:
+    if loader.goes_by(family) and family not in words:
         cause = f"this head needs its own model class, which `yolo` picks only by {family!r} in the file's name"
         yield at(row, "head", cause, "Put that in the name, or load the file with that class", warning=True)

@@ -8,8 +8,9 @@ from yoloinject.checkout.names import Binding, Names, mentions
 
 
 def rebound(checkout: Checkout, name: str) -> Binding | None:
-    """Return the class that yamls build under a block's name, if its code is not that of the one in `block.py`."""
-    stock, built = (checkout.names.definition(source, name) for source in (checkout.block, checkout.tasks))
+    """Return the class that yamls build under a block's name, if its code is not that of the one in `nn.modules`."""
+    stock = checkout.names.definition(checkout.block, name) or checkout.names.definition(checkout.exports, name)
+    built = checkout.names.definition(checkout.tasks, name)
     return built if stock and built and not _same_code(checkout.names, stock, built, set()) else None
 
 

@@ -63,16 +63,22 @@ class Loop:
         assert isinstance(self.width_test.statement, ast.If)
         return self.width_test.statement
 
-    @property
-    def earlier_branches(self) -> list[ast.If]:
-        """Return the branches that get a row before the width branch does."""
-        branches = (node for node in statements(self.node) if isinstance(node, ast.If) and node.orelse)
-        line = self.width_branch.lineno
-        return [node for node in branches if node.orelse[0].lineno <= line <= last_line(node)]
+    def branch_of(self, name: str) -> ast.If | None:
+        """Return the branch that gives this class its arguments."""
+        if name in self.width_test.members.ever:
+            return self.width_branch
+        later = (node for each in self.width_branch.orelse for node in ast.walk(each) if isinstance(node, ast.If))
+        taken = {test.statement for test in self.naming(name) if name in test.members.always}
+        return next((node for node in (*self.branches_before(self.width_branch), *later) if node in taken), None)
 
-    def reaches(self, node: ast.expr) -> bool:
-        """Tell whether a row that takes the width branch can come to this node."""
-        skipped = [self.width_branch.orelse, *(branch.body for branch in self.earlier_branches)]
+    def branches_before(self, branch: ast.If) -> list[ast.If]:
+        """Return the branches that get a row before this one does."""
+        branches = (node for node in statements(self.node) if isinstance(node, ast.If) and node.orelse)
+        return [node for node in branches if node.orelse[0].lineno <= branch.lineno <= last_line(node)]
+
+    def reaches(self, node: ast.expr, branch: ast.If) -> bool:
+        """Tell whether a row that takes this branch can come to this node."""
+        skipped = [branch.orelse, *(earlier.body for earlier in self.branches_before(branch))]
         return not any(block and block[0].lineno <= node.lineno <= last_line(block[-1]) for block in skipped)
 
     def naming(self, name: str) -> list[ClassTest]:

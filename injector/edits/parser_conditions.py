@@ -17,13 +17,16 @@ class JoinConditions(Edit):
     name: str
     twin: str
     derived: bool  # from its twin, so that `issubclass` says the same of both
+    is_head: bool = False  # its twin has a branch of its own, and is not among the blocks whose channels are scaled
 
     @classmethod
     def ensure(cls, checkout: Checkout, edits: Sequence["JoinConditions"]) -> Splices:
         twins = list(dict.fromkeys(edit.twin for edit in edits))
+        underived = {edit.twin for edit in edits if not edit.derived}
+        heads = {edit.twin for edit in edits if edit.is_head}
         joining: dict[ClassTest, list[str]] = {}
         for loop in checkout.parser.loops:
-            check_extendable(checkout, loop, twins, underived={edit.twin for edit in edits if not edit.derived})
+            check_extendable(checkout, loop, twins, underived, heads)
             check_name_tests(checkout, loop, {edit.name: edit.twin for edit in edits})
             for edit in edits:
                 for test in loop.naming(edit.twin):

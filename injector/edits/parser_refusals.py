@@ -6,37 +6,34 @@ from operator import methodcaller
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import mentions, statements
-from yoloinject.checkout.parser import Loop, expressions
+from yoloinject.checkout.parser import ClassTest, Loop, expressions
 from yoloinject.errors import Refusal
 
 NameTest = tuple[ast.expr, Callable[[str], bool]]
 
 
-def check_extendable(checkout: Checkout, loop: Loop, parents: Sequence[str], underived: set[str]) -> None:
+def check_extendable(
+    checkout: Checkout, loop: Loop, parents: Sequence[str], underived: set[str], heads: set[str]
+) -> None:
     """`underived` are the parents of which some new class is no subclass, so that `issubclass` would miss it."""
     for parent in parents:
-        _check_parent(checkout, loop, parent)
+        if parent in heads:
+            _check_head(checkout, loop, parent)
+        else:
+            _check_block(checkout, loop, parent)
     _check_other_mentions(checkout, loop, set(parents), underived)
 
 
-def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
+def _check_block(checkout: Checkout, loop: Loop, parent: str) -> None:
     at, width = checkout.tasks.at, loop.width_test.members
     for test in loop.tests:
-        group = ast.unparse(test.node.comparators[0])[:60]
+        reached = loop.reaches(test.node, loop.width_branch)
         if not test.members.complete and parent not in test.members.always:
             # A registry that we cannot read is harmless if the parent never gets that far.
-            if parent in test.members.ever or parent not in width.ever or loop.reaches(test.node):
-                raise Refusal(
-                    f"{at(test.node.lineno)}: cannot tell whether `{group}` holds {parent}, whose variant must be "
-                    "treated alike",
-                    "Write the test with a plain set or tuple of classes.",
-                )
-        elif parent in test.members.ever - test.members.always and parent in width.always and loop.reaches(test.node):
-            raise Refusal(
-                f"{at(test.node.lineno)}: `{group}` holds {parent} only under a condition, which its variant "
-                f"cannot follow",
-                f"List {parent} there unconditionally.",
-            )
+            if parent in test.members.ever or parent not in width.ever or reached:
+                _cannot_tell(checkout, test, parent)
+        elif parent in test.members.ever - test.members.always and parent in width.always and reached:
+            _only_sometimes(checkout, test, parent)
     elsewhere = loop.naming(parent)
     if loop is checkout.parser.main and parent not in width.ever and elsewhere:
         raise Refusal(
@@ -44,6 +41,38 @@ def _check_parent(checkout: Checkout, loop: Loop, parent: str) -> None:
             f"{loop.width_test.node.lineno}",
             "Move it there.",
         )
+
+
+def _check_head(checkout: Checkout, loop: Loop, parent: str) -> None:
+    branch = loop.branch_of(parent)
+    for test in loop.tests:
+        if parent in test.members.always or (branch and not loop.reaches(test.node, branch)):
+            continue
+        if parent in test.members.ever:
+            _only_sometimes(checkout, test, parent)
+        # A registry that held the head would leave the head's own branch, further down, with nothing to do.
+        if not test.members.complete and not (branch and test.statement in loop.branches_before(branch)):
+            _cannot_tell(checkout, test, parent)
+
+
+def _cannot_tell(checkout: Checkout, test: ClassTest, parent: str) -> None:
+    raise Refusal(
+        f"{checkout.tasks.at(test.node.lineno)}: cannot tell whether `{_group(test)}` holds {parent}, whose variant "
+        "must be treated alike",
+        "Write the test with a plain set or tuple of classes.",
+    )
+
+
+def _only_sometimes(checkout: Checkout, test: ClassTest, parent: str) -> None:
+    raise Refusal(
+        f"{checkout.tasks.at(test.node.lineno)}: `{_group(test)}` holds {parent} only under a condition, which its "
+        "variant cannot follow",
+        f"List {parent} there unconditionally.",
+    )
+
+
+def _group(test: ClassTest) -> str:
+    return ast.unparse(test.node.comparators[0])[:60]
 
 
 def _check_other_mentions(checkout: Checkout, loop: Loop, parents: set[str], underived: set[str]) -> None:
@@ -84,12 +113,12 @@ def check_name_tests(checkout: Checkout, loop: Loop, twins: Mapping[str, str]) -
 
     `twins` gives the stock twin of each new class, or nothing for one that has a branch of its own.
     """
-    earlier = {branch.lineno for branch in loop.earlier_branches}
+    earlier = {branch.lineno for branch in loop.branches_before(loop.width_branch)}
     for statement in statements(loop.node):
         for node, holds in _name_tests(statement, loop):
-            if not loop.reaches(node):
-                continue
             for name, twin in twins.items():
+                if not loop.reaches(node, loop.branch_of(twin) or loop.width_branch):
+                    continue
                 if twin and holds(twin) and not holds(name):
                     _cannot_extend(checkout, loop, node, twin)
                 captured = holds(name) and (not holds(twin) if twin else statement.lineno in earlier)

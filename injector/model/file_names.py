@@ -88,6 +88,10 @@ class Loader:
         """Return the words in a file name for which `yolo` picks another model class, such as "rtdetr" or "sam"."""
         return {word for word in self._family_words if word in path.stem.lower()}
 
+    def goes_by(self, family: str) -> bool:
+        """Tell whether `yolo` picks a model class of its own for a file with this word in its name."""
+        return family in self._family_words
+
     @cached_property
     def _family_words(self) -> set[str]:
         functions = [self._function("entrypoint", path) for path in ("cfg/__init__.py", "yolo/cfg/__init__.py")]

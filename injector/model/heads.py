@@ -12,6 +12,7 @@ Task = Literal["detect", "segment", "pose", "obb", "classify", "semantic", "dept
 class Head:
     task: Task
     family: str = ""  # the word that its file's name needs, for `yolo` to pick the right model class
+    front_end: str = "YOLO"  # the class with which to load it in Python
     reads_levels: bool = True  # it takes a list of maps, one for each stride
     has_classes: bool = True  # its first argument is the number of classes
 
@@ -24,7 +25,7 @@ HEADS = {
     **dict.fromkeys(("YOLOESegment", "YOLOESegment26"), Head("segment", family="yoloe")),
     "YOLOEDetect": Head("detect", family="yoloe"),
     "WorldDetect": Head("detect", family="-world"),
-    "RTDETRDecoder": Head("detect", family="rtdetr"),
+    "RTDETRDecoder": Head("detect", family="rtdetr", front_end="RTDETR"),
     "Classify": Head("classify", reads_levels=False),
     "SemanticSegment": Head("semantic"),
     "Depth": Head("depth", has_classes=False),

@@ -14,6 +14,7 @@ from yoloinject.checkout.records import Record
 from yoloinject.checkout.source import Source, spliced
 from yoloinject.errors import Refusal
 from yoloinject.plan.host_variants import MARKER, host_code, host_variants
+from yoloinject.plan.leaving_out import supported_part
 from yoloinject.plan.moved_parameters import moved_parameters
 from yoloinject.plan.relink import relink
 from yoloinject.plan.scopes import add_prefix
@@ -24,6 +25,7 @@ NAMED_OPTIONS = "# parse_model counts the arguments of this block's rows, so the
 
 
 def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
+    entry = supported_part(entry, checkout)
     manifest, path = entry.manifest, checkout.injected_path(entry.key)
     source = Source.of_text(entry.path, entry.code)
     defined = {name for node in statements(source.tree) for name in defined_by(node)}

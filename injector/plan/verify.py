@@ -128,6 +128,8 @@ def _difference(case: Case, ours: list[Observed], theirs: list[Observed]) -> str
         if found["output_shape"] != expected["output_shape"]:
             cure = _other_slot(case.row, found["output_shape"][-1] / expected["output_shape"][-1])
             return f"its output is {found['output_shape']}, and should be {expected['output_shape']}{cure}"
+        if idle := set(found["idle"]) - set(expected["idle"]):
+            return f"its `{min(idle)}` never runs in this checkout"
         if case.trial["as_twin"]:
             scale, twin = found["scale"], case.trial["stock"][2]
             if found["arguments"] != expected["arguments"]:

@@ -11,6 +11,7 @@ from .messages import Config
 from .messages.verify import TRIAL_WIDTH, Observed, Stepped, Tried, VerifyAnswer, VerifyRequest, YamlRow
 from .models import build, count_parameters, input_channels
 from .target import describe, load
+from .tensors import tensors_in
 
 SCALES = ("n", "m")  # on either side of the parser's scale rules
 STEP_SIZE = (128, 192)  # so that a P6 model still has a map for its batch norms
@@ -64,10 +65,15 @@ def _observe(rows: list[YamlRow], template: Config) -> Observed:
     row = rows[0]
     width = max([TRIAL_WIDTH, *(first for first in row[3][:1] if isinstance(first, int))])
     stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [TRIAL_WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
-    # The Conv after the row fails unless the parser has recorded the row's true width.
-    head = [[-1, 1, "Conv", [32]], [[3 + len(rows)], 1, "Detect", ["nc"]]]
-    config = {**template, "backbone": [*stem, *rows], "head": head}
-    block = getattr(load("nn.tasks"), row[2])
+    tasks = load("nn.tasks")
+    block = getattr(tasks, row[2])
+    is_head = issubclass(block, tasks.Detect)
+    if is_head:
+        config = {"kpt_shape": [17, 3], **template, "backbone": stem, "head": rows}
+    else:
+        # The Conv after the row fails unless the parser has recorded the row's true width.
+        head = [[-1, 1, "Conv", [32]], [[3 + len(rows)], 1, "Detect", ["nc"]]]
+        config = {**template, "backbone": [*stem, *rows], "head": head}
     received, constructor = [], block.__init__
 
     def record(layer: Any, *arguments: Any, **keywords: Any) -> None:
@@ -79,14 +85,19 @@ def _observe(rows: list[YamlRow], template: Config) -> Observed:
         model = build(config).eval()
     finally:
         block.__init__ = constructor
-    layer, shapes = model.model[3], []
+    layer, outputs, ran = model.model[3], [], set()
     if not any(type(part) is block for part in layer.modules()):
         raise TypeError(f"the parser built a {type(layer).__name__} in its place")
-    model.model[-3].register_forward_hook(lambda _, __, output: shapes.append(list(output.shape)))
+    model.model[-1 if is_head else -3].register_forward_hook(lambda _, __, output: outputs.append(output))
+    for part in layer.modules():
+        if count_parameters(part):  # all Convs share one activation, so that says nothing
+            part.register_forward_hook(lambda part, _, __: ran.add(part))
     model(torch.rand(1, input_channels(config), 64, 96))
+    idle = [name for name, part in layer.named_children() if count_parameters(part) and ran.isdisjoint(part.modules())]
     return {
         "scale": config["scale"],
         "arguments": repr(received[0]),
-        "output_shape": shapes[0],
-        "head_size": count_parameters(model.model[-1]),
+        "output_shape": list((tensors_in(outputs)[0] if is_head else outputs[0]).shape),
+        "head_size": None if is_head else count_parameters(model.model[-1]),
+        "idle": idle if is_head else [],
     }

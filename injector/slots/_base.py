@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.edits.branches import AddBranch, Branch
 from yoloinject.edits.edit import Edit
 from yoloinject.edits.muon import KeepFromMuon
 from yoloinject.edits.noting import NoteSource
 from yoloinject.edits.parser_conditions import JoinConditions
 from yoloinject.edits.reexports import ImportClass
+from yoloinject.errors import Refusal
 from yoloinject.probes.messages import Config
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, StepTrial, Trial, YamlRow
 from yoloinject.slots._rows import Arguments, Call, Inputs, Kind, Misfit, ModelRow, Output, Part, kept_from
@@ -49,10 +51,15 @@ class Slot(ABC):
         """Return all that the checkout needs for this class, apart from its injected file."""
         edits: list[Edit] = [ImportClass(key, row.name, row.stock)]
         if twin := row.parent or self.twin:
-            edits.append(JoinConditions(key, row.name, twin, derived=self.follows_parent and bool(row.parent)))
+            derived = self.follows_parent and bool(row.parent)
+            edits.append(JoinConditions(key, row.name, twin, derived, is_head=self.kind == "head"))
         elif self.branch:
             edits.append(AddBranch(row.name, self.branch))
         return [*edits, KeepFromMuon(key), NoteSource(key, source, row.name, row.stock)]
+
+    def unsupported(self, checkout: Checkout, row: RowClass) -> Refusal | None:
+        """Say why this checkout cannot have the class, if it cannot. `add` then leaves the class out."""
+        return None
 
     @abstractmethod
     def trials(self, row: RowClass) -> list[Trial]:

@@ -39,6 +39,7 @@ class Variant:
     rows: list[NumberedRow]
     notes: list[str]
     warnings: list[str]
+    family: str = ""  # the word that a new head needs in the file's name
 
     @cached_property
     def model(self) -> Model:
@@ -58,7 +59,7 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     built = _build(base, Recipe(request.base, (replace(step, modules=_modules(base, request)),)))
     [taken] = built.taken
     outdated = replaced_words(base.model.document, taken.losses)
-    name = request.name or default_name(base.loader, base.model, taken.words, outdated)
+    name = request.name or default_name(base.loader, base.model, taken.words, outdated, built.revision.new_family)
     commands = yaml_commands(base.model, request.base, taken.step.options, name)
     return _finished(built, base.model, Origin(request.base, taken.names, taken.places, built.recipe, commands, name))
 
@@ -70,7 +71,7 @@ def make_from_recipe(
     base = _base(checkout, recipe.base, python)
     built = _build(base, recipe)
     words = [title] if title else [word for each in built.taken for word in each.words]
-    name = name or default_name(base.loader, base.model, words)
+    name = name or default_name(base.loader, base.model, words, family=built.revision.new_family)
     parts = [part for each in built.taken for part in each.names]
     command = command_line("yoloinject", "apply", name)
     return _finished(built, base.model, Origin(recipe.base, parts, [], built.recipe, [command], name))
@@ -109,7 +110,8 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
     notes = list(dict.fromkeys(revision.notes))
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    return Variant(origin.name, data, base, revision.rows, notes, list(dict.fromkeys(revision.warnings)))
+    warnings = list(dict.fromkeys(revision.warnings))
+    return Variant(origin.name, data, base, revision.rows, notes, warnings, revision.new_family)
 
 
 def _start_of(recipe: Recipe, variant: Graph) -> Graph | None:

@@ -10,9 +10,10 @@ from yoloinject.slots import makes_rows
 
 def only_module(checkout: Checkout) -> str:
     manifests = {key: checkout.manifest(key) for key in checkout.records}
-    modules = [
-        key for key, each in manifests.items() if makes_rows(each) and each.group not in ("backbone", "neck", "head")
-    ]
+    whole = {
+        key for key, each in manifests.items() if each.group in ("backbone", "neck", "head") and not each.recommend
+    }
+    modules = [key for key, each in manifests.items() if makes_rows(each) and key not in whole]
     if not modules and list(checkout.records) == [LOSSES]:
         raise Refusal("only the losses are injected", "Choose one with --loss, or run `yoloinject add KEY` first.")
     if not modules and checkout.records:
@@ -27,6 +28,11 @@ def only_module(checkout: Checkout) -> str:
 
 def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     """Return the key that a word means, and the class if it names one."""
+    injected = {name.lower(): record.key for name, (record, _) in checkout.injected_classes.items()}
+    key = injected.get(word.lower(), word.lower())
+    manifest = checkout.manifest(key) if key in checkout.records or key in keys() else None
+    if manifest and manifest.group == "head" and not manifest.recommend:
+        raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
     if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
         return word.lower(), None
     if find_loss(word) or word.lower() == LOSSES:

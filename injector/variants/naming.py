@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from yoloinject.errors import Refusal
@@ -13,8 +14,13 @@ from yoloinject.variants.policy import STAGE, Place
 MAX_STEM = 100
 
 
-def default_name(loader: Loader, base: Model, words: Sequence[str], outdated: Sequence[Sequence[str]] = ()) -> str:
-    """`outdated` are runs of words in the base's name that would not be true of the variant."""
+def default_name(
+    loader: Loader, base: Model, words: Sequence[str], outdated: Sequence[Sequence[str]] = (), family: str = ""
+) -> str:
+    """`outdated` are runs of words in the base's name that would not be true of the variant.
+
+    `family` is a word that the variant's new head needs in the name.
+    """
     stem = base.name
     for run in outdated:
         stem = re.sub(rf"-{re.escape(_slug(run))}(?=-|$)", "", stem)
@@ -24,8 +30,12 @@ def default_name(loader: Loader, base: Model, words: Sequence[str], outdated: Se
     tail = _slug(words)
     if len(stem + tail) > MAX_STEM:
         tail = f"{tail[:40]}-{hashlib.sha256(tail.encode()).hexdigest()[:8]}"
+    if family not in stem + tail:
+        tail += f"-{family}"
+    if loader.packaged(loader.without_letter(Path(f"{stem}-{tail}.yaml"))):  # such as yolov8n-rtdetr
+        tail += "-variant"
     # To older releases, "dysample" names a SAM model, and a YOLOv5 file that ends in u names another file.
-    for word in loader.family_words(Path(f"{stem}-{tail}.yaml")) - loader.family_words(Path(f"{stem}.yaml")):
+    for word in loader.family_words(Path(f"{stem}-{tail}.yaml")) - loader.family_words(Path(f"{stem}-{family}.yaml")):
         tail = tail.replace(word, f"{word[0]}-{word[1:]}")
     if tail.endswith("u") and re.search("yolov[35]", stem):
         tail += "_"
@@ -54,11 +64,11 @@ def _is_another_stage(previous: Place, place: Place) -> bool:
     return same_scope and bool(STAGE.fullmatch(place.words[-1].lower())) and previous.words[-1][-1].isdigit()
 
 
-def file_for(loader: Loader, base: Model, named: Path) -> Path:
+def file_for(loader: Loader, base: Model, named: Path, family: str = "") -> Path:
     """Return where to save a variant so that `model=named` builds it. Refuse a name that would build another."""
     if named.suffix not in SUFFIXES:
         raise Refusal(f"{named} does not end in .yaml, so ultralytics would not take it for a model", "Rename it.")
-    example = f"Try -o {default_name(loader, base, ['mine'])}."
+    example = f"Try -o {default_name(loader, base, ['mine'], family=family)}."
     letter = loader.scale_letter(named)
     if not _builds_same_scale(loader, base, letter):
         raise Refusal(
@@ -66,7 +76,9 @@ def file_for(loader: Loader, base: Model, named: Path) -> Path:
             f"not {base.scale or 'that of the base'}",
             example,
         )
-    ensure_same_kind(loader, base, named, example)
+    if family and family not in loader.family_words(named):
+        raise Refusal(f"`yolo` can train this head only from a file with {family!r} in its name", example)
+    ensure_same_kind(loader, replace(base, name=f"{base.name}-{family}") if family else base, named, example)
     if stock := loader.packaged(Path(named.name)) or loader.packaged(loader.without_letter(Path(named.name))):
         raise Refusal(f"{named.name} is a name of the stock {stock[0].name}, and the two would be mixed up", example)
     file = loader.without_letter(named) if loader.needs_letterless_file else named

@@ -1,6 +1,7 @@
 """The whole parts that a request names, in the order in which they go into a model."""
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.variants.heads import NewHead
 from yoloinject.variants.levels.choice import Levels
 from yoloinject.variants.necks import find_neck
 from yoloinject.variants.request import Changes
@@ -25,6 +26,8 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
     # The backbone
 
     # The head
+    if changes.head:
+        parts.append(NewHead(checkout, changes.head))
 
     return parts
 

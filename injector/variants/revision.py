@@ -27,6 +27,12 @@ class Revision:
             self.graph = Graph(self.base.checkout, replace(self.base.model, document=document), self.base.python)
         self.draft = self._new_draft()
 
+    @property
+    def new_family(self) -> str:
+        """Return the word that the file's name needs, if the model has become one of another kind, such as RT-DETR."""
+        old, new = (graph.head(graph.rows[-1]) for graph in (self.base, self.graph))
+        return new.family if new and new != old else ""
+
     def _in_base(self, row: Row | None) -> Row | None:
         return self.rows[row.index].origin if row else None
 

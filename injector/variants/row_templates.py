@@ -7,6 +7,7 @@ Once rendered, a template is a yaml mapping. Its rows are those of a model yaml,
     P4: cat4
 
 The last line gives a row a second name. The names P3, P4 and so on are the outputs. Empty lines are kept.
+In place of outputs, a head's template may have a row named `head`, which replaces the model's head.
 """
 
 import ast
@@ -36,6 +37,7 @@ WORD = re.compile(r"[\w.+-]+", re.ASCII)
 class NewRows:
     nodes: list[Node]  # in the template's order; they are in no draft yet
     outputs: dict[int, Node]  # by level; an output may also be one of the inputs
+    head: Node | None = None  # it is not among `nodes`, and there are no `outputs` then
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,9 @@ class _Reader:
             else:
                 self.named[name] = self._row(name, fields, line)
                 self.origins[self.named[name]] = (name, line)
+        if self.template.part == "head" and (head := self.named.get("head")) in self.origins:
+            self._ensure_all_read([head])
+            return NewRows([node for node in self.origins if node is not head], {}, head)
         outputs = {level: self._output(level) for level in levels}
         self._ensure_all_read(outputs.values())
         if self.origins:

@@ -120,7 +120,7 @@ def described(
 ) -> WrittenVariant:
     """Find a variant its file, and say what there is to know of it. `base` is as it was typed. Nothing is written."""
     path = Path(output) if output and output != STDOUT else Path(variant.name)
-    file = path if output == STDOUT else file_for(Loader(checkout), variant.base, path)
+    file = path if output == STDOUT else file_for(Loader(checkout), variant.base, path, variant.family)
     family = [variant.base, *ancestors(checkout, variant.base)]
     document, first = variant.base.document, family[-1]
     typed = [base, *(each.base for each in family if each.base)][-1]

@@ -11,8 +11,12 @@ from yoloinject.slots import slot_named
 ENTRIES = [entry for entry in all_entries() if entry.path.is_file()]  # some only arrange rows
 # Pick has no maths and Timm's is timm's, so they have no paper and no fingerprint. Their tests are their own.
 WITH_MATHS = [entry for entry in ENTRIES if entry.manifest.group != "backbone"]
+# Those that give one map. Heads, and layers that give a list, have tests of their own too.
 ROWS = [
-    (entry.key, row) for entry in WITH_MATHS for row in entry.manifest.classes if not slot_named(row.slot).gives_list
+    (entry.key, row)
+    for entry in WITH_MATHS
+    for row in entry.manifest.classes
+    if not slot_named(row.slot).gives_list and slot_named(row.slot).kind != "head"
 ]
 
 every_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.key)

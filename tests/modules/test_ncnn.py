@@ -11,8 +11,9 @@ import torch
 from torch import nn
 
 from tests.modules.side_by_side import SideBySide
-from tests.modules.support import error, every_entry_with_maths, extremes, host_variants
+from tests.modules.support import ROWS, error, extremes, host_variants
 from tests.support.subjects import build, noise, parameters, tensors
+from yoloinject.catalogue.entries import find_entry
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.:FutureWarning")
 
@@ -49,7 +50,7 @@ def run(folder, *command):
     assert result.returncode == 0, result.stderr[-2000:]
 
 
-@every_entry_with_maths
+@pytest.mark.parametrize("entry", [find_entry(key) for key in dict(ROWS)], ids=lambda entry: entry.key)
 def test_every_class_and_option_and_a_host(entry, injected, tmp_path):
     cases = {}
     for row in entry.manifest.classes:

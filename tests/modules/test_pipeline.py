@@ -12,7 +12,7 @@ from torch import nn
 from ultralytics import YOLO
 from ultralytics.utils.torch_utils import initialize_weights
 
-from tests.modules.support import ENTRIES, error, every_class
+from tests.modules.support import ENTRIES, ROWS, error, every_class
 from tests.support.checkouts import release
 from tests.support.subjects import build, fuse, noise, scramble, source, tensors
 
@@ -81,7 +81,9 @@ def test_an_early_trainer_optimises_every_parameter(tmp_path):
         for entry in ENTRIES
         if "RepConv" not in entry.code.partition("\nclass ")[0]  # the release has none to import
         for example in entry.manifest.examples
-        if example.fingerprint and hasattr(source(entry.key), example.build.partition("(")[0])
+        if entry.key in dict(ROWS)
+        and example.fingerprint
+        and hasattr(source(entry.key), example.build.partition("(")[0])
     ]
     environment = {**os.environ, "HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
     del environment["YOLO_CONFIG_DIR"]  # this release crashes if it is set

@@ -16,6 +16,7 @@ def parse(entry):
 @every_entry
 def test_imports_only_the_standard_library_torch_and_conv(entry):
     stock = {"Conv", "RepConv", *(row.name for row in entry.manifest.classes if row.stock)}
+    stock |= {row.parent for row in entry.manifest.classes}
     for node in ast.walk(parse(entry)):
         if isinstance(node, ast.ImportFrom) and node.module == "ultralytics.nn.modules":
             assert {alias.name for alias in node.names} <= stock

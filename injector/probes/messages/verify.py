@@ -19,6 +19,7 @@ class Trial(_MayGoOn):
     """Two versions of row 3 in a small detector, whose rows 0, 1 and 2 have strides 4, 8 and 16.
 
     Rows 1 and 2 have `TRIAL_WIDTH` channels, before scaling. Both versions must give an output of the same shape.
+    A subclass of Detect is the detector's head.
     """
 
     row: YamlRow  # with the new class
@@ -44,7 +45,8 @@ class Observed(TypedDict):
     scale: str
     arguments: str  # as the row's class received them
     output_shape: list[int]
-    head_size: int
+    head_size: int | None  # the parameters of the head behind it, unless the row is itself the head
+    idle: list[str]  # if it is the head, those of its parts that did not run
 
 
 class Tried(TypedDict):

@@ -1,0 +1,162 @@
+"""`--head`: new rows in front of a model's head, or another class in its place."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from yoloinject.catalogue.entries import all_entries, keys, owner_of
+from yoloinject.catalogue.manifest import Manifest
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.namesakes import rebound
+from yoloinject.console import shown
+from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.model.anatomy import Anatomy, anatomy_of
+from yoloinject.model.document import Row
+from yoloinject.model.draft import Node
+from yoloinject.model.graph import Graph
+from yoloinject.model.heads import HEADS, stock_head
+from yoloinject.model.losses import unsuitable_head
+from yoloinject.modules.loss.options import KEY
+from yoloinject.probe_runner import ProbeFailure
+from yoloinject.slots import slot_named, twin_of
+from yoloinject.variants.revision import Revision
+from yoloinject.variants.row_templates import RowTemplate
+
+USUAL_CHANNELS = 256  # as the stock yamls write them at P3
+ROWS_FIT = "A head that only adds layers, such as dyhead or seam, works there."
+
+
+class NewHead:
+    def __init__(self, checkout: Checkout, word: str) -> None:
+        self.checkout, self.name = checkout, _head_key(checkout, word)
+        self.manifest = checkout.manifest(self.name)
+        self.template = RowTemplate(checkout, self.name, self.manifest, "head")
+
+    @property
+    def option_names(self) -> Collection[str]:
+        return self.template.options
+
+    def apply(self, revision: Revision, settings: Mapping[str, str]) -> None:
+        graph = revision.graph
+        anatomy = anatomy_of(graph)
+        present = _our_heads(graph, [*anatomy.neck, anatomy.head])
+        if row := present.get(self.name):
+            raise Refusal(f"the base has {self.name} already, in row {row.index}", "Start from the model without it.")
+        if self.manifest.head:
+            self._add_rows(revision, anatomy, settings)
+        else:
+            self._derive(revision, anatomy.head)
+        revision.notes += [f"The base has the head {key} too. It stays, so the model has both." for key in present]
+
+    def _derive(self, revision: Revision, head: Row) -> None:
+        """Put the subclass of the model's own head in its place."""
+        checkout, name = self.checkout, revision.graph.model.name
+        self._ensure_replaceable(head)
+        subclass = next((row for row in self.manifest.classes if twin_of(row) == head.module), None)
+        if not subclass:
+            parents = ", ".join(map(twin_of, self.manifest.classes))
+            raise Refusal(f"{name} ends in {head.module}, and {self.name} replaces only {parents}", ROWS_FIT)
+        if refusal := slot_named(subclass.slot).unsupported(checkout, subclass):
+            raise refusal
+        if other := rebound(checkout, head.module):
+            raise Refusal(
+                f"{name} is built with the {head.module} at {other.place}, which is not the one that {self.name} "
+                "derives from",
+                ROWS_FIT,
+            )
+        new = self.template.class_name(subclass.name)
+        if new not in checkout.injected_classes:
+            raise Refusal(f"{self.name} has no {new} in {shown(checkout.package)} yet", "Run `yoloinject sync` first.")
+        revision.draft.replace(revision.draft.node(head), new, list(head.arguments))
+
+    def _add_rows(self, revision: Revision, anatomy: Anatomy, settings: Mapping[str, str]) -> None:
+        graph, draft, head = revision.graph, revision.draft, revision.draft.node(anatomy.head)
+        inputs = {level: draft.node(row) for level, row in anatomy.head_inputs.items()}
+        channels = {level: graph.outputs[row.index][0].width for level, row in anatomy.head_inputs.items()}
+        has_classes = head.arguments and graph.takes_classes_first(anatomy.head)
+        new = self.template.rows(
+            {f"N{level}": node for level, node in inputs.items()},
+            anatomy.levels,
+            settings,
+            channels=channels,
+            W=channels.get(3, channels[anatomy.levels[0]]) or USUAL_CHANNELS,
+            nc=head.arguments[0] if has_classes else "nc",
+        )
+        for node in new.nodes:
+            draft.insert(node, "before", head)
+        if new.head:
+            self._replace(revision, anatomy.head, new.head)
+        else:
+            outputs = {inputs[level]: node for level, node in new.outputs.items()}
+            draft.reconnect(head, [outputs[node] for node in head.inputs])
+        if anatomy.head.module not in HEADS and anatomy.head.module not in self.checkout.injected_classes:
+            self._ensure_builds(revision)
+
+    def _ensure_builds(self, revision: Revision) -> None:
+        """A fork's own head may need the channels that it had."""
+        revision.commit()
+        try:
+            revision.graph.measured  # noqa: B018
+        except ProbeFailure as failure:
+            raise Refusal(
+                f"{revision.graph.rows[-1].module} does not build behind {self.name}: {failure.error}",
+                "Start from a model with a stock head.",
+            ) from failure
+
+    def _replace(self, revision: Revision, old: Row, new: Node) -> None:
+        """Put a template's own head in place of the model's. It must serve the same task, with the same losses."""
+        graph, draft, name = revision.graph, revision.draft, revision.graph.model.name
+        self._ensure_replaceable(old)
+        was, kind = graph.head(old), stock_head(self.checkout.lineage(new.module))
+        if old.module == new.module:
+            raise Refusal(f"the base ends in {old.module} already", "Leave out --head.")
+        if not was or not kind or was.task != kind.task or was.family:
+            wanted = f"a plain {kind.task} head" if kind else "its own kind of head"
+            raise Refusal(f"{name} ends in {old.module}, and {new.module} can replace only {wanted}", ROWS_FIT)
+        if kind.family and not graph.loader.goes_by(kind.family):
+            raise Refusal(f"ultralytics {self.checkout.version} cannot train a model with {new.module}", "Upgrade it.")
+
+        draft.replace(draft.node(old), new.module, new.arguments)
+        draft.reconnect(draft.node(old), new.reads)
+        revision.commit()
+        losses = graph.model.config.get(KEY)
+        if losses and (refusal := unsuitable_head(revision.graph, losses)):
+            raise Refusal(f"the base has another loss, and {refusal.cause}", "Start from the model without that loss.")
+        if kind.family:
+            revision.notes.append(
+                f"Keep {kind.family} in the file's name: `yolo` picks the kind of model by it. In Python, load this "
+                f"model with {kind.front_end}(...)."
+            )
+
+    def _ensure_replaceable(self, head: Row) -> None:
+        if injected := self.checkout.injected_classes.get(head.module):
+            raise Refusal(
+                f"the base has the head {injected[0].key}, and {self.name} would take its place",
+                f"Start from the model without {injected[0].key}.",
+            )
+
+
+def _our_heads(graph: Graph, rows: Sequence[Row]) -> dict[str, Row]:
+    """Return the injected heads that these rows hold, each with its last row. One inside a block does not count."""
+    checkout, found = graph.checkout, {}
+    for row in rows:
+        injected = checkout.injected_classes.get(row.module)
+        if injected and graph.kind(row) != "block" and _is_head(checkout.manifest(injected[0].key)):
+            found[injected[0].key] = row
+    return found
+
+
+def _is_head(manifest: Manifest) -> bool:
+    return bool(manifest.head) or any(slot_named(row.slot).kind == "head" for row in manifest.classes)
+
+
+def _head_key(checkout: Checkout, word: str) -> str:
+    key = word.lower()
+    if (key in checkout.records or key in keys()) and _is_head(checkout.manifest(key)):
+        return key
+    heads = {entry.key for entry in all_entries() if _is_head(entry.manifest)}
+    heads |= {each for each in checkout.records if _is_head(checkout.manifest(each))}
+    owner = owner_of(word)
+    if owner and owner.key in heads:
+        hint = f"Did you mean {owner.key}? `yoloinject show {word}` says how the two relate."
+    else:
+        hint = did_you_mean(word, heads) or f"Choose from {', '.join(sorted(heads))}."
+    raise Refusal(f"there is no head {word!r}", hint)
