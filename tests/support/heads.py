@@ -18,7 +18,7 @@ def faults_in_life(package, folder, cases):
         words += [variant.path.name, draw_dataset(folder / variant.task, train=4, val=2, task=variant.task)]
     offline = Path(__file__).with_name("offline")
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (offline, package.parent)))}
-    command = [sys.executable, Path(__file__).with_name("head_life.py"), *words]
+    command = [sys.executable, Path(__file__).parent / "scripts" / "head_life.py", *words]
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stdout[-1000:] + result.stderr[-2000:]
     lives = json.loads(result.stdout.splitlines()[-1])
