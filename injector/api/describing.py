@@ -1,10 +1,11 @@
 """`show`: all that the catalogue says of one module or loss."""
 
 import ast
+from dataclasses import replace
 
 from yoloinject.api.describing_losses import describe_all_losses, describe_loss, describe_modifier
 from yoloinject.api.description import Description, Section, filled, text_section
-from yoloinject.catalogue.entries import Entry, keys, owner_of
+from yoloinject.catalogue.entries import Entry, find_entry, keys, owner_of
 from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier, loss_names
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.signatures import constructor
@@ -14,7 +15,11 @@ from yoloinject.slots import slot_named
 
 
 def describe(word: str) -> Description:
-    if loss := find_loss(word):
+    if (loss := find_loss(word)) and word.lower() in keys():  # focal is both
+        first, second = describe_loss(loss), _describe_module(find_entry(word))
+        heading = text_section(f"Also a module, for --module: {second.title}", second.summary)
+        return replace(first, sections=[*first.sections, heading, *second.sections])
+    if loss:
         return describe_loss(loss)
     if modifier := find_modifier(word):
         return describe_modifier(modifier)
@@ -40,7 +45,7 @@ def _describe_module(entry: Entry) -> Description:
     sections = filled(
         text_section("Paper", manifest.paper, manifest.link),
         text_section("Departures from the paper", *manifest.departures),
-        Section("Classes", terms=tuple((row.name, slot_named(row.slot).meaning) for row in manifest.classes)),
+        Section("Classes", terms=tuple((row.name, slot_named(row.slot).meaning) for row in manifest.placed)),
         text_section("Host variants, for each host that the checkout has", ", ".join(manifest.variant_names)),
         Section("Options (yaml --set)", terms=tuple(options)),
         text_section("Where to put it", *commands, *manifest.advice),
@@ -55,7 +60,7 @@ def _defaults(entry: Entry) -> dict[str, str]:
     classes = {node.name: node for node in ast.parse(code).body if isinstance(node, ast.ClassDef)}
     public = [classes[row.name] for row in reversed(entry.manifest.classes) if row.name in classes]
     parameters = [parameter for node in (*classes.values(), *public) for parameter in constructor([node]) or []]
-    stated = {name: f"={each.default}" for name, each in entry.manifest.options.items() if each.default}
+    stated = {name: f"={each.default}" for name, each in entry.manifest.options.items() if each.default is not None}
     return {"where": "=output"} | stated | {each.name: f"={each.value}" for each in parameters if each.value is not ...}
 
 

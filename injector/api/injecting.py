@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoloinject.catalogue.entries import Entry
+from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
@@ -87,6 +88,8 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
             entry, inferred = entry_for(word, checkout, run.python, own)
             if entries.setdefault(entry.key, entry) != entry:
                 raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
+            if entry.bundled and find_loss(word):  # focal is both a module and a loss
+                entries.setdefault(LOSSES, find_entry(LOSSES))
             if inferred:
                 run.progress(Step("read", inferred))  # now, since it may explain a failure
         return plan_add(checkout, list(entries.values()), prefix)

@@ -65,13 +65,14 @@ def with_needs(entries: Sequence[Entry]) -> list[Entry]:
     for entry in entries:
         for each in [*with_needs([find_entry(key) for key in entry.manifest.needs]), entry]:
             found.setdefault(each.key, named.get(each.key, each))
-    return [entry for entry in found.values() if entry.manifest.classes]
+    return [entry for entry in found.values() if entry.manifest.has_code]
 
 
 def owner_of(name: str) -> Entry | None:
     """Return the entry with this key, else with this class, else with this as one of its names elsewhere."""
     entries = all_entries()
     spellings = [(entry, [entry.key]) for entry in entries] + [(entry, entry.manifest.class_names) for entry in entries]
+    spellings += [(entry, [row.name for row in entry.manifest.stock_blocks]) for entry in entries]
     spellings += [(entry, list(entry.manifest.other_names)) for entry in entries]
     return next((entry for entry, names in spellings if name.lower() in map(str.lower, names)), None)
 

@@ -61,6 +61,7 @@ class Hosting(_Table, frozen=True):
     build: str  # a call, in terms of `c` and `shortcut` (attach, unit) or of `c1` and `c2` (tail)
     hosts: tuple[str, ...] = ()
     full_width: bool = False  # tail only: the module needs c1 == c2
+    last_layer: str = ""  # unit only: its last layer before its shortcut, which `then` follows; else the whole unit
     within: Mapping[str, str] = {}  # host -> the only inner class whose units change
 
     @property
@@ -72,7 +73,7 @@ class Option(_Table, frozen=True):
     """A constructor parameter that `--set` accepts. Its default and type are the constructor's."""
 
     help: str
-    default: Value | None = None  # only for an option of a template, which has no constructor
+    default: Value | None = None  # only for an option of a template, or to overrule a stock block's
     choices: tuple[Value, ...] = ()
     minimum: int | float | None = None
     maximum: int | float | None = None
@@ -80,6 +81,7 @@ class Option(_Table, frozen=True):
 
 
 WHERE = Option("where a host holds it: on the host's output, or inside each unit", choices=("output", "unit"))
+THEN = Option("the key of an attention module, to put inside each unit")
 
 
 class Example(_Table, frozen=True):
@@ -96,6 +98,7 @@ class Manifest(_Table, frozen=True):
     title: str
     summary: str
     classes: tuple[RowClass, ...] = ()  # none, if it only arranges rows
+    stock_blocks: tuple[RowClass, ...] = ()  # ultralytics' own, which its parser knows already: they are only placed
     group: Group = "own"
     needs: tuple[str, ...] = ()  # keys of the catalogue, which `add` brings along
     packages: tuple[str, ...] = ()  # what its constructors import, beside torch
@@ -110,6 +113,7 @@ class Manifest(_Table, frozen=True):
     quadratic: bool = False  # its cost grows with the square of the map's area
     reorders: Literal["", "interleave_halves"] = ""  # stored headers may hold it; `weights` measures shuffles
     recommend: tuple[str, ...] = ()  # such as "--replace P5"; the first that fits the base is used
+    weights_of: str = ""  # the stock block whose layers do the same job as those of the same names in its classes
     suffix: str = ""
     hosting: tuple[Hosting, ...] = ()
     options: Mapping[str, Option] = {}
@@ -133,8 +137,18 @@ class Manifest(_Table, frozen=True):
     @property
     def all_options(self) -> dict[str, Option]:
         """Return the entry's own options, and those that its host variants add."""
-        attaches = any(hosting.form == "attach" for hosting in self.hosting)
-        return {**self.options, **({"where": WHERE} if attaches else {})}
+        added = (("where", WHERE) if hosting.form == "attach" else ("then", THEN) for hosting in self.hosting)
+        return {**self.options, **dict(added)}
+
+    @property
+    def placed(self) -> tuple[RowClass, ...]:
+        """Return all that `yaml` may put in a row, the host variants aside."""
+        return (*self.classes, *self.stock_blocks)
+
+    @property
+    def has_code(self) -> bool:
+        """Tell whether `add` writes a file for it."""
+        return bool(self.classes or self.hosting)
 
 
 def parse_manifest(data: object, source: str) -> Manifest:
@@ -143,7 +157,7 @@ def parse_manifest(data: object, source: str) -> Manifest:
         manifest = msgspec.convert(data, Manifest)
     except msgspec.ValidationError as error:
         raise Refusal(f"{source}: {error}", _spelling_hint(error) or "Correct the manifest.") from error
-    if not (manifest.classes or manifest.neck or manifest.head):
+    if not (manifest.classes or manifest.stock_blocks or manifest.neck or manifest.head):
         raise Refusal(f"{source}: the manifest needs at least one [[classes]] table", "Add one.")
     if len({hosting.form for hosting in manifest.hosting}) < len(manifest.hosting):
         raise Refusal(f"{source}: two [[hosting]] tables have the same form", "Merge them.")
@@ -152,6 +166,7 @@ def parse_manifest(data: object, source: str) -> Manifest:
     names += manifest.options
     for hosting in manifest.hosting:
         names += [f"C2f_{manifest.suffix}" if manifest.suffix else "", *hosting.within.values()]
+        names += [hosting.last_layer] if hosting.last_layer else []
         if unknown := set(hosting.hosts) - set(HOSTS):
             raise Refusal(f"{source}: {unknown.pop()!r} is not a host", f"Choose from {', '.join(HOSTS)}.")
     for name in names:

@@ -20,6 +20,9 @@ def origin_findings(graph: Graph) -> Iterator[Finding]:
         if need and (other := _other_origin(checkout, row.module, need)):
             cause = f"the yaml was written for the class from {_spelt(need.source)}, but this one is from {other}"
             yield at(row, "source", cause, _replace(checkout, row.module, need))
+        if (key := row.inner_key) and row.module in checkout.injected_classes and key not in checkout.records:
+            inner = next((each for each in graph.model.needs if each.key == key), Need(key, "", CATALOGUE, ()))
+            yield at(row, "name", f"its units hold {key}, which is not injected", f"Run {add_command(inner)}")
     for need in graph.model.needs:
         record = checkout.records.get(need.key)
         if not need.classes and record and record.source != need.source:  # an option names it, and no row does

@@ -108,6 +108,10 @@ class Parser:
         """Tell whether meeting this class clears the `legacy` flag, which picks the head's class branch."""
         return any(test.sets_head_type for test in self.main.naming(name))
 
+    def passes_head_type(self, head: str) -> bool:
+        """Tell whether a head may get the `legacy` flag. Those of YOLOv10 and RT-DETR do not."""
+        return any("legacy" in mentions(node) for test in self.main.naming(head) for node in test.body)
+
     def takes_repeats(self, name: str) -> bool:
         """Tell whether the row's repeat count becomes this class's third argument."""
         nested = [test for test in self.main.naming(name) if test is not self.main.width_test]

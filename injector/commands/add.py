@@ -82,7 +82,7 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     explain_copy(done.package, python)
     manifest = checkout.manifest(key)
     stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
-    module = ["--module", key] if len(checkout.records) > 1 else []
+    module = ["--module", key] if list(checkout.records) != [key] else []
     if manifest.group in ("neck", "head"):
         module = [f"--{manifest.group}", key]
     elif manifest.group == "backbone":

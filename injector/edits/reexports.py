@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.names import mentions
 from yoloinject.checkout.notes import read_notes
 from yoloinject.checkout.records import STEM
 from yoloinject.edits.edit import Edit, Splices
@@ -51,6 +52,9 @@ class ImportClass(Edit):
         # A note leaves out a stock class that the file imported before we came.
         noted = {note.key: note.names for note in read_notes(tasks).values()}
         ours = {edit.name for edit in edits if edit.stock and edit.name in noted.get(edit.key, [edit.name])}
+        # With the note lost, other uses still tell: fuse() names RepConv.
+        parsers = [loop.function for loop in checkout.parser.loops] if ours else []
+        ours -= {name for node in tasks.tree.body if ours and node not in parsers for name in mentions(node)}
 
         splices = {tasks: drop_names(tasks, checkout.imports(tasks, exports), new | ours)}
         if exports is not block:

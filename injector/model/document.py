@@ -72,6 +72,12 @@ class Row:
         return [source for source in self.inputs if source not in earlier]
 
     @property
+    def inner_key(self) -> str | None:
+        """Return the key of the attention module that its option `then` puts inside its units."""
+        options = (each for each in self.arguments if isinstance(each, dict))
+        return next((str(each["then"]) for each in options if each.get("then")), None)
+
+    @property
     def values(self) -> list[Any]:
         """Return the arguments as `parse_model` passes them on: it evaluates a string such as `None` or `1e-4`."""
         return [evaluated(each) for each in self.arguments]

@@ -1,7 +1,7 @@
 """What each row of a model is, and which maps it gives. No torch is needed unless a block is unknown."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ class Graph:
     def __init__(self, checkout: Checkout, model: Model, python: Path) -> None:
         self.checkout, self.model, self.python = checkout, model, python
         self.rows = model.document.rows
-        self._lineages = {name: self._lineage(name) for name in {row.module for row in self.rows}}
+        self._lineages = cache(self._lineage)
 
     def _lineage(self, name: str) -> list[str]:
         """An injected twin counts as its parent, whether or not it derives from it."""
@@ -43,7 +43,7 @@ class Graph:
     # What a row is
 
     def is_a(self, row: Row, names: set[str]) -> bool:
-        return not names.isdisjoint(self._lineages[row.module])
+        return not names.isdisjoint(self._lineages(row.module))
 
     def slot_of(self, name: str) -> Slot | None:
         """Return the slot that describes an injected class. One with a stock parent is described by that."""
@@ -54,6 +54,8 @@ class Graph:
         slot = self.slot_of(row.module)
         if row is self.rows[-1] or self.head(row):
             return "head"
+        if self.is_a(row, stock.POOLING):
+            return "sppf"
         if self.is_a(row, stock.PAST_THE_STAGE):
             return "other"
         if slot and slot.kind != "other":
@@ -70,7 +72,7 @@ class Graph:
 
     def head(self, row: Row) -> Head | None:
         """Return the stock head that a row is or derives from. For the last row, a copy's name will do."""
-        if head := stock_head(self._lineages[row.module]):
+        if head := stock_head(self._lineages(row.module)):
             return head
         return head_by_name(row.module) if row is self.rows[-1] else None
 
@@ -178,7 +180,7 @@ class Graph:
         return [source.smaller(factor, self._stock_width(row, source))]
 
     def _stock_factor(self, row: Row) -> Any:
-        for name in self._lineages[row.module]:
+        for name in self._lineages(row.module):
             if name in stock.FACTOR_FROM_ARGUMENTS:
                 return stock.FACTOR_FROM_ARGUMENTS[name](row.values)
             if name in stock.WITH_STRIDE_ARGUMENT:
@@ -216,6 +218,16 @@ class Graph:
             ]
         except ProbeFailure as failure:
             return failure  # kept, since a second try would take as long and end alike
+
+    def channels(self, index: int) -> int:
+        """Return the real channels that a row gives, by building the model."""
+        try:
+            return (self.measured[index]["shape"] or [0])[0]
+        except ProbeFailure as failure:
+            raise Refusal(
+                f"{self.model.name} could not be built to measure the channels of row {index}: {failure.error}",
+                "Correct the yaml, or name a Python that can run the checkout with --python.",
+            ) from failure
 
     def stride(self, index: int) -> float | None:
         """Return a row's stride, building the model only if an unknown block lies before that row."""
@@ -262,6 +274,15 @@ class RowInGraph:
     @property
     def scales_width(self) -> bool:
         return bool(self.row.arguments) and self.graph.checkout.parser.scales_width(self.row.module)
+
+    @property
+    def keeps_channels(self) -> bool:
+        graph, rows = self.graph, (self.row.inputs[0], self.row.index)
+        if rows[0] < 0:
+            return False
+        read, given = (graph.outputs[index][0].width for index in rows)
+        # The parser rounds and limits channels, so two written numbers may still give the same.
+        return bool(read and read == given) or graph.channels(rows[0]) == graph.channels(rows[1])
 
     @property
     def input_strides(self) -> list[float | None]:

@@ -27,6 +27,8 @@ def plan_add(
 ) -> Plan:
     """With no prefix given, an entry that is already there keeps its own. `prefixes` gives one for each key."""
     named = [entry.key for entry in entries]
+    for entry in entries:
+        ensure_stock_classes(checkout, entry)
     entries = with_needs(entries)
     moved = moves(checkout, [entry.key for entry in entries])
     checkout = checkout.with_changes(moved)
@@ -58,6 +60,19 @@ def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:
     planned = checkout.with_changes(moved)
     plan = plan_add(planned, [injected_entry(planned, key) for key in chosen])
     return replace(plan, changes=in_import_order(planned, chained(moved, plan.changes)))
+
+
+def ensure_stock_classes(checkout: Checkout, entry: Entry) -> None:
+    """Refuse an entry that stands for a class of ultralytics which this release lacks."""
+    manifest = entry.manifest
+    lacking = [row.name for row in manifest.stock_blocks if not checkout.parser.main.naming(row.name)]
+    wired = [row.name for row in manifest.classes if row.stock]
+    lacking += [name for name in wired if not any(checkout.names.bound(file, name) for file in checkout.wired_files)]
+    if lacking:
+        raise Refusal(
+            f"{entry.key} is ultralytics' own {lacking[0]}, which came after ultralytics {checkout.version}",
+            "Use a newer checkout. Or put that class in a file of your own, and run `yoloinject add FILE.py`.",
+        )
 
 
 def still_defined(checkout: Checkout, record: Record) -> Record:

@@ -14,6 +14,8 @@ from yoloinject.templates import render
 
 MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
 LIKE_STOCK = "like_stock"  # the option with which a row asks that the rest of its block stay as it was
+# What an injected file holds if its units take the option `then`, and if that option can name its module.
+TAKES_THEN, IS_ATTENTION = "def adapt(self, _, then=None", "\nATTENTION = "
 MIXINS = {"attach": "_Attach", "unit": "_SwapUnits", "tail": "_SwapSecondConv"}
 # Bottleneck's own defaults. A class with another one, such as g=4, means it.
 USUAL_DEFAULTS = {"g": 1, "k": (3, 3)}
@@ -92,7 +94,19 @@ def host_code(entry: Entry, file: ClassFile, prefix: str, variants: list[HostVar
         variants=variants,
         mixins={variant.mixin: variant.build for variant in variants},
         kept=_kept_parameters(entry, file, prefix),
-        then="then" in entry.manifest.options,
+        then="then" in entry.manifest.all_options,
+        unit_end=next((hosting.last_layer for hosting in entry.manifest.hosting if hosting.form == "unit"), ""),
         full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
-        attention=is_attention(entry.manifest) and variants[0].module,
+        attention=is_attention(entry.manifest) and _attention(entry, prefix),
     )
+
+
+def _attention(entry: Entry, prefix: str) -> str:
+    """Spell what builds an attention module from its channels alone."""
+    attached = next((hosting for hosting in entry.manifest.hosting if hosting.form == "attach"), None)
+    if not attached:
+        return prefix + entry.manifest.classes[0].name
+    call = _call(entry, attached, prefix)
+    call.keywords.pop()
+    name, build = ast.unparse(call.func), ast.unparse(call)
+    return name if build == f"{name}(c)" else f"lambda c: {build}"

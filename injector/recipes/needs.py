@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import injected_entry
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
 from yoloinject.variants.recipe import Recipe, Step, blaming
+from yoloinject.variants.stock_modules import stock_module
 
 BACKBONES = "timm"
 
@@ -38,6 +40,10 @@ class _Finder:
             with blaming(f"step {step.name}, `{name}`"):
                 return self._key(word, otherwise)
 
+        def loss(word: str) -> str:
+            key("loss", LOSSES if find_loss(word) else word)  # by its own name, focal would be the module
+            return word
+
         inner = {name: key("set", text) for name, text in step.settings.items() if name.rpartition(".")[2] == "then"}
         return replace(
             step,
@@ -45,7 +51,7 @@ class _Finder:
             backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(BACKBONES)),
             head=step.head and key("head", step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
-            losses=tuple(key("loss", word) for word in step.losses),
+            losses=tuple(map(loss, step.losses)),
             settings={**step.settings, **inner},
         )
 
@@ -83,8 +89,7 @@ class _Finder:
         return entry
 
     def _unless_stock(self, word: str) -> Entry | None:
-        parser = self.checkout.parser
-        return None if parser.scales_width(word) else find_entry(word)
+        return None if stock_module(self.checkout, word) else find_entry(word)
 
     def _note(self, entry: Entry) -> Entry:
         known = self.entries.get(entry.key)

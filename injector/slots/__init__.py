@@ -30,9 +30,10 @@ def twin_of(row: "RowClass") -> str:
 
 
 def is_attention(manifest: "Manifest") -> bool:
-    """Tell whether an entry is a layer of one width that hosts attach, and so may also follow another module."""
+    """Tell whether an entry is attention that keeps its input's channels, and so may go inside another's units."""
     attaches = any(hosting.form == "attach" for hosting in manifest.hosting)
-    return attaches and slot_named(manifest.classes[0].slot).takes_one_width
+    is_layer = any(slot_named(row.slot).takes_one_width for row in manifest.classes[:1])
+    return attaches or (manifest.group == "attention" and is_layer and bool(manifest.hosting))
 
 
 def makes_rows(manifest: "Manifest") -> bool:

@@ -113,7 +113,7 @@ def keeping_width(part: Part, source: Output) -> Call:
 
 def past_the_stages(part: Part, row: ModelRow) -> Call | None:
     """Let a user's own class stand in for SPPF or C2PSA. Such rows are only ever chosen by name or number."""
-    if part.is_users and row.scales_width and row.kind == "other" and row.factor == 1:
+    if part.is_users and row.scales_width and row.kind in ("sppf", "other") and row.factor == 1:
         return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "k"), fixed={"s": 1})])
     return None
 

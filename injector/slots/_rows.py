@@ -1,11 +1,11 @@
 """What a slot is told about a model, and what it answers. `model/` and `variants/` implement the two protocols."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 # What a row is to the words of --replace and --insert.
-Kind = Literal["block", "unit", "conv", "up", "concat", "head", "other"]
+Kind = Literal["block", "unit", "conv", "up", "sppf", "concat", "head", "other"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Call:
 
     module: str
     arguments: list[Any]
+    notes: tuple[str, ...] = field(default=(), compare=False)  # what it does not keep of the row that it replaces
+    repeats: int | None = None  # where they are not those of that row
 
 
 class Misfit(Exception):
@@ -64,6 +66,10 @@ class ModelRow(Arguments, Protocol):
         """Tell whether its first argument is its channels, which the parser scales."""
 
     @property
+    def keeps_channels(self) -> bool:
+        """Tell whether it gives as many channels as it reads."""
+
+    @property
     def input_strides(self) -> list[float | None]: ...
 
 
@@ -76,6 +82,10 @@ class Part(Protocol):
     @property
     def is_users(self) -> bool:
         """Tell whether it is from the user's own file."""
+
+    @property
+    def group(self) -> str:
+        """Return its entry's group in the catalogue."""
 
     def takes(self, parameter: str) -> bool: ...
 

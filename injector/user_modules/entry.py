@@ -40,6 +40,9 @@ def entry_from_file(
 def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entry:
     if entry.bundled:
         return entry
+    if entry.manifest.stock_blocks:
+        cause = f"{shown(entry.path.parent)}: [[stock_blocks]] is only for the catalogue"
+        raise Refusal(cause, "Delete it. To place a stock block, give its name to `yaml --module`.")
     if not entry.manifest.classes:
         folder, option = entry.path.parent, "--neck" if entry.manifest.neck else "--head"
         raise Refusal(

@@ -34,10 +34,12 @@ def injected_from(path: Path, checkout: Checkout) -> list[str]:
 
 def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
     """Return the injected modules that a word names: a key, or a path as it was added."""
-    if word.lower() in checkout.traces:
-        return [word.lower()]
-    if find_loss(word) and LOSSES in checkout.traces and checkout.traces[LOSSES].source == CATALOGUE:
-        return [LOSSES]
+    has_losses = LOSSES in checkout.traces and checkout.traces[LOSSES].source == CATALOGUE
+    losses = [LOSSES] if has_losses and find_loss(word) else []
+    if named := checkout.traces.get(word.lower()):  # `add focal` injects a module and the losses
+        return [named.key, *(losses if named.source == CATALOGUE else [])]
+    if losses:
+        return losses
     path = Path(word)
     trace = checkout.traces.get(_as_key(path.stem))
     return injected_from(path, checkout) or ([trace.key] if trace and trace.source != CATALOGUE else [])

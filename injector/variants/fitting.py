@@ -1,4 +1,4 @@
-"""How one injected module fits one row: under which class, and with which arguments."""
+"""How one module fits one row: under which class, and with which arguments."""
 
 import ast
 from collections.abc import Iterator, Mapping
@@ -8,16 +8,20 @@ from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.namesakes import rebound
+from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row, evaluated
 from yoloinject.model.graph import Graph, RowInGraph
-from yoloinject.plan.host_variants import LIKE_STOCK
+from yoloinject.model.stock_blocks import UNCONDITIONAL
+from yoloinject.plan.host_variants import LIKE_STOCK, TAKES_THEN
 from yoloinject.plan.injected import NAMED_OPTIONS
 from yoloinject.slots import slot_named
 from yoloinject.slots._base import Slot
 from yoloinject.slots._rows import Call, Misfit, kept_from
-from yoloinject.variants.settings import as_argument, as_yaml, attention_key, parse_value, positions
+from yoloinject.variants.settings import as_argument, as_yaml, attention_key, ensure_current, parse_value, positions
+from yoloinject.variants.stock_fitting import StockBlock
+from yoloinject.variants.stock_modules import module_manifest
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 FEW_OPTIONS = 1  # after the width: `[1024, 5]` is the longest row that the parser takes for an older SPPF
@@ -25,19 +29,35 @@ FEW_OPTIONS = 1  # after the width: `[1024, 5]` is the longest row that the pars
 
 class Fitter:
     def __init__(self, graph: Graph, key: str, settings: Mapping[str, str], only: str | None = None) -> None:
-        """`only` names the one class to use, where the user asked for a class and not for a key."""
+        """`key` may also be a stock block's name. `only` names the one class to use, where the user asked for it."""
         self.graph, self.checkout, self.key = graph, graph.checkout, key
         self.name = only or key
-        self.record, self.manifest = self.checkout.records[key], self.checkout.manifest(key)
+        self.manifest = module_manifest(self.checkout, key)
         self.options = self.manifest.all_options
         self.settings = {name: text for name, text in settings.items() if name in self.options}
         self.used: set[str] = set()  # the settings that have reached a row
+        self._stock = [StockBlock(graph, each.name, self) for each in self.manifest.stock_blocks if not only]
         declared = {self.record.prefix + each.name for each in self.manifest.classes}
-        classes = [each for each in self.record.classes if only in (None, each.name)]
+        classes = [each for each in self.record.classes if only in (None, each.name)] if self.manifest.has_code else []
         self._hosts = {each.parent: each for each in classes if each.name not in declared}
         self._classes = [each for each in classes if each.name in declared]
         if self._hosts:  # a whole block then stands in for a host only on request: the host's variant changes less
             self._classes = [each for each in self._classes if each.parent or slot_named(each.slot).kind != "block"]
+
+    @property
+    def record(self) -> Record:
+        return self.checkout.records[self.key]
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Tell whether its cost grows with the square of the map's area, or that of the attention inside it."""
+        inner = self.settings.get("then", "").lower()
+        return self.manifest.quadratic or (inner in self.checkout.records and self.checkout.manifest(inner).quadratic)
+
+    def needs_trial(self, call: Call) -> bool:
+        """Tell whether only building the model can show that a row of this module works."""
+        is_stock = any(block.name == call.module for block in self._stock)
+        return is_stock and (call.module not in UNCONDITIONAL or bool(self.settings))
 
     @property
     def follows_output(self) -> bool:
@@ -62,12 +82,18 @@ class Fitter:
         for slot, part in self._parts(row):
             if not part.row_class.parent and (call := slot.replacing(part, RowInGraph(self.graph, row))):
                 return call
+        for block in self._stock:
+            if call := block.replacing(row):
+                return call
         raise Misfit(f"is no block that {self.key} can replace")
 
     def following(self, source: int) -> Call:
         """Return a row of its own that reads the given row and keeps its channels and size."""
         for slot, part in self._parts():
             if call := slot.following(part, self.graph.outputs[source][0]):
+                return call
+        for block in self._stock:
+            if call := block.following(source):
                 return call
         raise Misfit(f"cannot have {self.key} next to it as a row of its own")
 
@@ -119,6 +145,7 @@ class Fitter:
             options["where"] = self.setting(Parameter("where", ast.Constant("output")))
         if hosting.form != "attach" and "then" in self.settings:
             options["then"] = attention_key(self.checkout, self.settings["then"])
+            ensure_current(self.record, TAKES_THEN, "its units take no attention")
             self.used.add("then")
         return options
 
@@ -192,6 +219,10 @@ class _Part:
     def is_users(self) -> bool:
         return self.fitter.record.manifest is not None
 
+    @property
+    def group(self) -> str:
+        return self.fitter.manifest.group
+
     def takes(self, parameter: str) -> bool:
         return any(SYNONYMS.get(each.name, each.name) == parameter for each in self._parameters)
 
@@ -205,6 +236,9 @@ class _Part:
                     raise Misfit(f"needs {parameter.name}={fixed[name]}, since the rows after it depend on that")
                 arguments[parameter.name] = as_argument(value)
             elif wanted.get(name, parameter.value) != parameter.value:
+                option = self.fitter.options.get(parameter.name)
+                if option and option.choices and wanted[name] not in option.choices:
+                    raise Misfit(f"has {name}={wanted[name]}, which {self.name} cannot have")
                 arguments[parameter.name] = self._as_written(wanted[name])
         if self.is_users:
             arguments = self._padding(arguments) | arguments

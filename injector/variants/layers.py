@@ -73,7 +73,7 @@ def _places(graph: Graph) -> dict[int, str]:
     stages = [f"P{level}" for level in range(1, 8)]
     places = [*stages, *(f"{scope}:{stage}" for scope in ("neck", "down") for stage in stages)]
     words: dict[int, str] = {}
-    for place in (*places, "neck:down", "up", "concat", "Detect"):
+    for place in (*places, "neck:down", "up", "SPPF", "concat", "Detect"):
         with contextlib.suppress(Refusal):
             for row in select(graph, Place("replace", tuple(place.split(":")))):
                 words.setdefault(row.index, place)

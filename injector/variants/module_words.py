@@ -4,8 +4,9 @@ from yoloinject.catalogue.entries import keys
 from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
-from yoloinject.errors import Refusal
+from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.slots import makes_rows
+from yoloinject.variants.stock_modules import stock_module, stock_names
 
 
 def only_module(checkout: Checkout) -> str:
@@ -35,11 +36,13 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
         raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
     if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
         return word.lower(), None
-    if find_loss(word) or word.lower() == LOSSES:
+    if (find_loss(word) or word.lower() == LOSSES) and word.lower() not in keys():
         raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
     for name, (record, _) in checkout.injected_classes.items():
         if name.lower() == word.lower():
             return record.key, name
+    if stock := stock_module(checkout, word):
+        return stock, None
     if "," in word:
         raise Refusal(
             f"--module {word} is a list",
@@ -51,4 +54,7 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
         raise Refusal(
             f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
         )
-    return checkout.injected_key(word), None  # refuses, with the near matches
+    if near := did_you_mean(word, [*checkout.injected_keys, *stock_names(checkout)]):
+        cause = f"no module {word!r} is injected in {shown(checkout.package)}, and no stock block has that name"
+        raise Refusal(cause, near)
+    return checkout.injected_key(word), None  # refuses, and lists them

@@ -43,7 +43,7 @@ class NeckVariables:
         old = self.old
         top = old.stages[old.levels[-1]]
         path = old.leading_to([top], among=old.before)
-        pool = next((row for row in path if self.graph.is_a(row, {"SPP", "SPPF", "SPPELAN"})), None)
+        pool = next((row for row in path if self.graph.kind(row) == "sppf"), None)
         before_pool = self.graph.rows[pool.inputs[0]] if pool else top
         others = {source for row in old.fusing for source in row.inputs if source < len(old.before)}
         others -= {row.index for row in old.stages.values()}

@@ -1,7 +1,7 @@
 """Apply a policy: decide which rows are replaced and which new rows go where, then do that to a draft."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from yoloinject.console import shown
@@ -9,9 +9,11 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
+from yoloinject.model.heads import HEADS
 from yoloinject.slots._rows import Call, Misfit
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.policy import Place, parse_option, select
+from yoloinject.variants.trial_build import build_on_trial
 
 
 @dataclass
@@ -22,15 +24,25 @@ class Placement:
     after: dict[int, list[Call]] = field(default_factory=dict)  # a chain behind the row, read by all its readers
     before: dict[tuple[int, int], list[Call]] = field(default_factory=dict)  # a chain on one input of the row
     feeding: dict[int, list[Call]] = field(default_factory=dict)  # one row per input, each reading them all
+    holders: dict[int, Fitter] = field(default_factory=dict)  # whose each replaced row is
     places: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def new_rows(self) -> list[Call]:
+        chains = (*self.after.values(), *self.before.values(), *self.feeding.values())
+        return [call for chain in chains for call in chain]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [*self.replaced.values(), *self.new_rows]
 
     def apply(self, draft: Draft) -> None:
         for row in draft.document.rows:
             node = draft.node(row)
             if call := self.replaced.get(row.index):
-                draft.replace(node, call.module, call.arguments)
+                draft.replace(node, call.module, call.arguments, call.repeats)
             for position in range(len(row.inputs)):
                 for call in self.before.get((row.index, position), []):
                     new = draft.insert(Node(call.module, call.arguments, node.inputs[position]), "before", node)
@@ -63,7 +75,21 @@ def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Plac
         if place not in placement.places:
             raise refusal
     _check_head_type(graph, placement)
+    placement.notes += _replacement_notes(placement.replaced)
+    if untried := [call.module for call in placement.calls if any(each.needs_trial(call) for each in fitters)]:
+        draft = Draft(graph.model.document)
+        placement.apply(draft)
+        placement.warnings += build_on_trial(graph, draft, " and ".join(dict.fromkeys(untried)))
     return placement
+
+
+def _replacement_notes(replaced: Mapping[int, Call]) -> list[str]:
+    """Say each thing once, with all the rows for which it holds."""
+    rows: dict[str, list[str]] = {}
+    for index, call in sorted(replaced.items()):
+        for note in call.notes:
+            rows.setdefault(note, []).append(str(index))
+    return [f"{'Rows' if len(numbers) > 1 else 'Row'} {', '.join(numbers)}: {note}" for note, numbers in rows.items()]
 
 
 def _place(graph: Graph, fitter: Fitter, place: Place, placement: Placement) -> None:
@@ -76,7 +102,7 @@ def _place(graph: Graph, fitter: Fitter, place: Place, placement: Placement) -> 
             skipped.append(f"row {row.index} ({row.module}) {misfit}")
             continue
         stride = graph.known_strides[row.inputs[0] if place.action == "before" else row.index]
-        if fitter.manifest.quadratic and stride and stride <= FINE_STRIDE:
+        if fitter.is_quadratic and stride and stride <= FINE_STRIDE:
             placement.warnings.append(
                 f"row {row.index} works at stride {stride:.0f}, and the cost of {fitter.key} grows with the square "
                 "of the map's area. `yoloinject check` measures it."
@@ -95,22 +121,27 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
             "which does not come before it",
             "Correct its `from`. `yoloinject check` finds every such row.",
         )
-    taken = placement.replaced.get(row.index)
-    holder = graph.checkout.injected_classes.get(taken.module if taken else row.module)
-    if not holder:
+    taken, holder = placement.replaced.get(row.index), placement.holders.get(row.index)
+    module = taken.module if taken else row.module
+    record, held = graph.checkout.injected_classes.get(module, (None, None))
+    key = holder.key if holder else record and record.key
+    if not key:
         if "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
             raise Misfit(f"is not a plain Conv; `--replace {row.index}` replaces it all the same")
         placement.replaced[row.index] = fitter.replacing(row)
+        placement.holders[row.index] = fitter
         return
-    record, held = holder
-    if taken and record.key == fitter.key and fitter.name in (fitter.key, held.name):
+    if taken and key == fitter.key and fitter.name in (key, module):
         return  # two places name this row
-    if record.key == fitter.key or not held.parent or not fitter.follows_output:
-        raise Misfit(f"already holds {record.key}")
+    is_block = bool(held.parent) if held else graph.kind(row) == "block"
+    if key == fitter.key or not is_block or not fitter.follows_output:
+        nests = record and "where" in fitter.settings and "then" in graph.checkout.manifest(key).all_options
+        hint = f"; `--module {key} --set then={fitter.key}` puts {fitter.key} inside its units" if nests else ""
+        raise Misfit(f"already holds {key}{hint}")
     _check_numbering(graph)
     call = fitter.following(row.index)
     if _extend(placement.after.setdefault(row.index, []), call):
-        placement.notes.append(f"Row {row.index} holds {record.key}, so {call.module} follows it as a row of its own.")
+        placement.notes.append(f"Row {row.index} holds {key}, so {call.module} follows it as a row of its own.")
     fitter.used.add("where")
 
 
@@ -179,15 +210,22 @@ def _suggestion(graph: Graph, fitter: Fitter, place: Place) -> str:
 
 def _check_head_type(graph: Graph, placement: Placement) -> None:
     """The parser picks the head's class branch by the blocks that it has met, so a swap can change the head."""
-    chains = (*placement.after.values(), *placement.before.values(), *placement.feeding.values())
+    parser, head = graph.checkout.parser, graph.rows[-1].module
+    if head in HEADS and not parser.passes_head_type(head):
+        return
     old = {row.module for row in graph.rows}
     new = {placement.replaced.get(row.index, row).module for row in graph.rows}
-    new |= {call.module for chain in chains for call in chain}
-    sets_head_type = graph.checkout.parser.sets_head_type
-    if any(map(sets_head_type, old)) != any(map(sets_head_type, new)):
+    new |= {call.module for call in placement.new_rows}
+    before, after = (sorted(filter(parser.sets_head_type, names)) for names in (old, new))
+    if before and not after:
         raise Refusal(
-            "this would change the head too: the parser picks the head's type by the blocks that it meets",
-            "Leave at least one of the stock blocks, as with --replace neck.",
+            f"this would change the head too: with no {' or '.join(before)} left, ultralytics builds YOLOv8's head",
+            "Leave at least one such block, as with --replace neck.",
+        )
+    if after and not before:
+        raise Refusal(
+            f"this would change the head too: with {after[0]} in the model, ultralytics builds YOLO11's head",
+            "Choose another block, or start from a model that has that head, such as yolo11n.",
         )
 
 

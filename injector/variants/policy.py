@@ -142,6 +142,8 @@ def _matching(graph: Graph, word: str, place: Place) -> list[Row]:
         return [row for row in rows if graph.kind(row) == word]
     if word == "detect":  # whatever the task calls its head
         return [row for row in rows if graph.kind(row) == "head"]
+    if word == "sppf" and (pools := [row for row in rows if graph.kind(row) == word]):  # SPP and SPPELAN too
+        return pools
     if named := [row for row in rows if word in _names(graph, row)]:
         return named
     known = [*(row.module for row in rows), *SECTIONS, *KINDS, "Detect"]

@@ -148,8 +148,7 @@ def _own_words(checkout: Checkout, record: Record) -> list[str]:
 
 
 def _then_keys(document: Document) -> list[str]:
-    options = (each for row in document.rows for each in row.arguments if isinstance(each, dict))
-    return [str(each["then"]) for each in options if "then" in each]
+    return [row.inner_key for row in document.rows if row.inner_key]
 
 
 def _one_line(text: str) -> str:

@@ -6,10 +6,13 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from yoloinject.catalogue.entries import find_entry, keys
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.plan.host_variants import IS_ATTENTION
 from yoloinject.slots import is_attention
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -79,11 +82,24 @@ def attention_key(checkout: Checkout, text: str) -> str:
     """Check the value of `then`: the key of an injected attention module."""
     attention = [key for key in checkout.records if is_attention(checkout.manifest(key))]
     if text.lower() not in attention:
+        if text.lower() in keys() and is_attention(find_entry(text).manifest):
+            raise Refusal(f"--set then={text}: it is not injected", f"Run `yoloinject add {text.lower()}` first.")
         present = f"Choose from {', '.join(attention)}, or run" if attention else "Run"
         raise Refusal(
             f"--set then={text}: that is no injected attention module", f"{present} `yoloinject add KEY` first."
         )
+    ensure_current(checkout.records[text.lower()], IS_ATTENTION, "it cannot go inside another module")
     return text.lower()
+
+
+def ensure_current(record: Record, sign: str, lack: str) -> None:
+    """Refuse a module whose injected file is from before a feature. `sign` is the text that the feature puts there."""
+    if sign in record.body:
+        return
+    cure = "Run `yoloinject sync` first."
+    if record.edited:  # which `sync` leaves alone
+        cure = f"Save your edits of {record.path.name}, run `yoloinject remove {record.key} --force`, and add it again."
+    raise Refusal(f"as {record.key} is injected, {lack}", cure)
 
 
 def as_argument(value: Any) -> Any:

@@ -23,6 +23,7 @@ from yoloinject.variants.recipe import Step, blaming
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import share_out
+from yoloinject.variants.stock_modules import module_manifest
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _looked_up(checkout: Checkout, step: Step, label: str) -> _Ready:
     places = parse_policy(step.replace, step.insert)
     parts, losses = whole_parts(checkout, step), find_losses(step.losses)
     modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
-    of_modules: dict[str, Collection[str]] = {key: checkout.manifest(key).all_options for key, _ in modules}
+    of_modules: dict[str, Collection[str]] = {key: module_manifest(checkout, key).all_options for key, _ in modules}
     options = of_modules | {loss.name: accepted_options(loss.name) for loss in losses}
     options |= {part.name: part.option_names for part in parts}
     if step.settings and not options:

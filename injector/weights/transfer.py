@@ -112,7 +112,11 @@ def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> l
 
 def hosts_of(checkout: Checkout) -> dict[str, str]:
     """Return each injected class that is a variant of a stock block, with that block."""
-    return {name: row.parent for name, (_, row) in checkout.injected_classes.items() if row.parent}
+    hosts = {
+        name: row.parent or checkout.manifest(record.key).weights_of
+        for name, (record, row) in checkout.injected_classes.items()
+    }
+    return {name: host for name, host in hosts.items() if host}
 
 
 def name_from_any_folder(loader: Loader, model: Model) -> Path | None:

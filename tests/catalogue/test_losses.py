@@ -52,7 +52,7 @@ def test_other_words_are_no_loss(word):
 def test_every_name_finds_its_loss_and_none_is_a_modules_key():
     assert len(loss_names()) == 17
     assert [find_loss(name).name for name in loss_names()] == loss_names()
-    assert not [key for key in keys() if find_loss(key) or find_modifier(key)]
+    assert [key for key in keys() if find_loss(key) or find_modifier(key)] == ["focal"]  # which means both
 
 
 def test_a_caller_may_change_the_options_that_it_gets():

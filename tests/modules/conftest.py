@@ -18,7 +18,7 @@ def injected(stocked):
     """The injected files by key, loaded beside the installed ultralytics, which is the same release."""
     files = {}
     with pytest.MonkeyPatch.context() as patch:
-        for key in (entry.key for entry in all_entries() if entry.manifest.classes):
+        for key in (entry.key for entry in all_entries() if entry.manifest.has_code):
             name = f"ultralytics.nn.modules.injected_{key}"
             spec = spec_from_file_location(name, stocked / "nn" / "modules" / f"injected_{key}.py")
             files[key] = module_from_spec(spec)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.support.fingerprints import fingerprint
-from tests.support.subjects import parameters, tensors
+from tests.support.subjects import NEEDS_CHANNELS_IN_FOURS, parameters, tensors
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.slots import slot_named
 
@@ -15,7 +15,7 @@ WITH_MATHS = [entry for entry in ENTRIES if entry.manifest.group != "backbone"]
 ROWS = [
     (entry.key, row)
     for entry in WITH_MATHS
-    for row in entry.manifest.classes
+    for row in entry.manifest.placed
     if not slot_named(row.slot).gives_list and slot_named(row.slot).kind != "head"
 ]
 
@@ -39,8 +39,11 @@ def host_variants(file, entry, hosting, host):
     """Yield each form of one host variant in an injected file, with its input and output channels."""
     variant = getattr(file, f"{host}_{entry.manifest.suffix}")
     for arguments in HOST_ARGUMENTS[host][-1:] if host in hosting.within else HOST_ARGUMENTS[host]:
+        c1, c2, *others = arguments
+        if entry.key in NEEDS_CHANNELS_IN_FOURS:
+            c2 = 64
         for options in ({}, {"where": "unit"}) if hosting.form == "attach" else ({},):
-            yield variant(*arguments, options), arguments[0], arguments[1]
+            yield variant(c1, c2, *others, options), c1, c2
 
 
 def extremes(key, row, name, option):
@@ -48,7 +51,8 @@ def extremes(key, row, name, option):
     if isinstance(parameters(key, row)[name].default, bool):
         return False, True
     assert option.choices or option.minimum is not None, "an option needs choices or a minimum"
-    return option.choices or (option.minimum, option.maximum or 1001)
+    ends = option.choices or (option.minimum, option.maximum or 1001)
+    return [(end,) for end in ends] if isinstance(parameters(key, row)[name].default, tuple) else ends
 
 
 def examples(hosted):

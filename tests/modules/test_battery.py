@@ -9,7 +9,7 @@ from torch import nn
 from ultralytics.utils.torch_utils import initialize_weights
 
 from tests.modules.support import check_trains, each, error, every_class, every_entry
-from tests.support.subjects import build, fuse, noise, output_shape, scramble, source
+from tests.support.subjects import NEEDS_CHANNELS_IN_FOURS, build, fuse, noise, output_shape, scramble, source
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,6 +44,8 @@ def test_one_pixel_trains_unless_a_batch_norm_reads_the_map(key, row):
 def test_what_goes_in_a_host_takes_any_even_width(entry):
     for hosting in entry.manifest.hosting:
         for c in (2, 4, 6, 10, 12, 20, 36, 48):
+            if c % 4 and entry.key in NEEDS_CHANNELS_IN_FOURS:
+                continue
             c1 = c // 2 if hosting.form == "tail" and not hosting.full_width and "c2" in hosting.build else c
             module = eval(hosting.build, vars(source(entry.key)) | {"c": c, "c1": c1, "c2": c, "shortcut": True})
             assert check_trains(module, torch.randn(2, c1, 5, 4)).shape == (2, c, 5, 4)

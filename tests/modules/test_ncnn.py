@@ -53,7 +53,7 @@ def run(folder, *command):
 @pytest.mark.parametrize("entry", [find_entry(key) for key in dict(ROWS)], ids=lambda entry: entry.key)
 def test_every_class_and_option_and_a_host(entry, injected, tmp_path):
     cases = {}
-    for row in entry.manifest.classes:
+    for row in entry.manifest.placed:
         for c, h, w in ((64, 6, 10), (24, 1, 1)):
             cases[f"{row.name} on {h}x{w}"] = build(entry.key, row, c), noise(row, 1, c, h, w)
         for options in [*option_extremes(entry, row), *ROW_ARGUMENTS.get(row.name, [])]:

@@ -5,9 +5,6 @@ import pytest
 from tests.modules.support import ENTRIES, check_trains, every_entry, extremes
 from tests.support.subjects import build, noise, parameters
 
-TEMPLATE_OPTIONS = {"then"}  # the host variants implement these
-
-
 CASES = [
     pytest.param(entry.key, row, name, option, id=f"{row.name}-{name}")
     for entry in ENTRIES
@@ -19,9 +16,10 @@ CASES = [
 
 @every_entry
 def test_each_option_is_a_constructor_parameter(entry):
-    known = {name for row in entry.manifest.classes for name in parameters(entry.key, row)}
+    known = {name for row in entry.manifest.placed for name in parameters(entry.key, row)}
     options = {name for name, option in entry.manifest.options.items() if option.default is None}  # not a template's
-    assert options - TEMPLATE_OPTIONS <= known - {"c1", "c2", "s", "scale", "level"}
+    set_by_the_row = {"c1", "c2", "s", "level", *(["scale"] if entry.manifest.group == "up" else [])}
+    assert options <= known - set_by_the_row
 
 
 @pytest.mark.parametrize(("key", "row", "name", "option"), CASES)

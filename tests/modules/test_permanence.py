@@ -9,7 +9,7 @@ import pytest
 import tomli
 import torch
 
-from tests.modules.support import check_trains, error, every_entry
+from tests.modules.support import ENTRIES, check_trains, error
 
 HEADING = "# Checkpoints hold these classes and attributes. Only ever add to them.\n"
 # For each key, a list of (module, input, output): its classes and one host, as release 0.1.0 built and ran them.
@@ -36,7 +36,7 @@ def assigned_by(statement):
     return [statement.target] if isinstance(statement, ast.AnnAssign) else []
 
 
-@every_entry
+@pytest.mark.parametrize("entry", [each for each in ENTRIES if each.manifest.has_code], ids=lambda entry: entry.key)
 def test_the_entrys_folder_pins_every_stored_name(entry, stocked):
     names = stored_names(stocked / "nn" / "modules" / f"injected_{entry.key}.py")
     pins = entry.path.with_name("stored_names.toml")

@@ -16,7 +16,7 @@ def parse(entry):
 @every_entry
 def test_imports_only_the_standard_library_torch_and_conv(entry):
     stock = {"Conv", "RepConv", *(row.name for row in entry.manifest.classes if row.stock)}
-    stock |= {row.parent for row in entry.manifest.classes}
+    stock |= {row.parent for row in entry.manifest.classes} | {row.name for row in entry.manifest.stock_blocks}
     for node in ast.walk(parse(entry)):
         if isinstance(node, ast.ImportFrom) and node.module == "ultralytics.nn.modules":
             assert {alias.name for alias in node.names} <= stock
@@ -43,7 +43,7 @@ def test_defaults_are_literals(entry):
 def test_no_class_inherits_from_conv(entry):
     """fuse() would bypass its forward."""
     classes = [value for value in vars(source(entry.key)).values() if isinstance(value, type)]
-    assert not [each for each in classes if issubclass(each, Conv) and each is not Conv]
+    assert not [each for each in classes if issubclass(each, Conv) and each.__module__ != Conv.__module__]
 
 
 @every_entry_with_maths
@@ -64,7 +64,7 @@ def test_the_manifest_has_what_list_and_show_print(entry):
 
 
 def test_no_two_entries_claim_a_name():
-    names = [row.name for entry in ENTRIES for row in entry.manifest.classes]
+    names = [row.name for entry in ENTRIES for row in entry.manifest.placed]
     names += [name for entry in ENTRIES for name in entry.manifest.other_names]
     names += [f"C2f_{entry.manifest.suffix}" for entry in ENTRIES if entry.manifest.hosting]
     assert len(names) == len(set(names))

@@ -8,8 +8,12 @@ from types import SimpleNamespace
 import torch
 from torch import nn
 
-from tests.support.straightforward import attention, convolutions, self_attention, structure
+from tests.support.straightforward import attention, convolutions, pooling, self_attention, structure
 from yoloinject.slots import slot_named
+
+# Limits of ultralytics' own classes, which their manifests state.
+NEEDS_EVEN_SIDES = {"ADown"}
+NEEDS_CHANNELS_IN_FOURS = {"ghost"}
 
 
 def source(key):
@@ -18,7 +22,7 @@ def source(key):
 
 def straightforward(key):
     """Return the straightforward form of an entry's first class, if one is written."""
-    files = (attention, convolutions, self_attention, structure)
+    files = (attention, convolutions, pooling, self_attention, structure)
     return next((getattr(file, key) for file in files if hasattr(file, key)), None)
 
 
@@ -35,6 +39,8 @@ def build(key, row, c, **options):
 
 def noise(row, b, c, h, w):
     """Return the input of a class. A list starts at this shape, and has twice the channels at each coarser level."""
+    if row.name in NEEDS_EVEN_SIDES:
+        h, w = h + h % 2, w + w % 2
     maps = [torch.randn(b, c * stride, math.ceil(h / stride), math.ceil(w / stride)) for stride in _strides(row)]
     return maps if len(maps) > 1 else maps[0]
 
@@ -52,6 +58,8 @@ def _usual_options(key, row):
     """A convolution is used to downsample, and the middle level is the one that resizes both ways."""
     if "s" in parameters(key, row):
         return {"k": 3, "s": 2} if "k" in parameters(key, row) else {"s": 2}
+    if "c3" in parameters(key, row):
+        return {"c3": 8}
     return {"level": 1} if "level" in parameters(key, row) else {}
 
 

@@ -11,6 +11,8 @@ from ..target import load
 from .rows import Row
 
 Pairs = List[Tuple[torch.Tensor, torch.Tensor]]  # ours, theirs
+# These are one function. Each has a Conv before its pools and one after them, under these names.
+POOLING = {"SPP": ("cv1", "cv2"), "SPPF": ("cv1", "cv2"), "SPPELAN": ("cv1", "cv5")}
 
 
 class Classes:
@@ -26,6 +28,8 @@ class Classes:
         for parent in parents:
             if parent == self.hosts.get(name) or parent in words:
                 return parent
+        if self.hosts.get(name) in POOLING:  # it need not derive from that block, nor be named after it
+            return self.hosts[name]
         blocks = [word for word in words if word != name and isinstance(getattr(load("nn.tasks"), word, None), type)]
         return blocks[0] if blocks else None
 
@@ -35,6 +39,8 @@ class Classes:
     def alike(self, ours: nn.Module, theirs: nn.Module) -> bool:
         """Tell whether parts of the same name do the same job in both, as in a class and its subclass."""
         our_role, their_role = self.role(ours), self.role(theirs)
+        if our_role in POOLING and their_role in POOLING:
+            return True
         return our_role == their_role or our_role in _lineage(theirs) or their_role in _lineage(ours)
 
     def pair_rows(self, ours: Row, theirs: Row) -> Pairs:
@@ -57,10 +63,12 @@ class Classes:
             own = []  # a bias is of no use without its weight
 
         in_variant = in_variant or bool(self.host(ours) or self.host(theirs))
+        renamed = dict(zip(POOLING.get(self.role(ours), ()), POOLING.get(self.role(theirs), ())))
+        partners = {name: theirs._modules.get(renamed.get(name, name)) for name in ours._modules}
         parts = {
-            name: self._pair(part, theirs._modules[name], in_variant=in_variant)
+            name: self._pair(part, partners[name], in_variant=in_variant)
             for name, part in ours._modules.items()
-            if part is not None and theirs._modules.get(name) is not None
+            if part is not None and partners[name] is not None
         }
         if "conv" in theirs._modules and not parts.get("conv"):
             parts.pop("bn", None)  # its statistics describe a convolution that stays behind

@@ -163,7 +163,7 @@ def _body_length(graph: Graph, rows: list[Row]) -> int:
     """The body ends with the first block after the downsampling row, or with the last of a run of such blocks."""
     length, block = 1, ""
     for place, row in enumerate(rows[1:], 2):
-        if graph.is_a(row, stock.PAST_THE_STAGE) or (block and row.module != block):
+        if graph.kind(row) == "sppf" or graph.is_a(row, stock.PAST_THE_STAGE) or (block and row.module != block):
             break
         if graph.kind(row) != "other" or graph.checkout.parser.scales_width(row.module):
             length, block = place, row.module

@@ -1,0 +1,31 @@
+"""`Cls(c1, c2, *options)`: takes the place of SPPF, SPP or SPPELAN. Its parameter `k`, if any, is the pool's size."""
+
+from yoloinject.catalogue.manifest import RowClass
+from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
+from yoloinject.slots._base import Slot, keeping_width, same_output
+from yoloinject.slots._pooling import pool_size, unlike_the_pool
+from yoloinject.slots._rows import Call, ModelRow, Output, Part
+
+
+class Pooling(Slot):
+    meaning = "takes the place of SPPF, and is parsed like Conv"
+    twin = "Conv"  # for an SPPF, the parser would also reset the activation of its `cv1`
+    supplied = 2
+    places = ("--replace SPPF", "--insert after:P5")
+    kind = "sppf"
+
+    def trials(self, row: RowClass) -> list[Trial]:
+        return [same_output([2, 1, row.name, [TRIAL_WIDTH]])]
+
+    def replacing(self, part: Part, row: ModelRow) -> Call | None:
+        if row.kind != "sppf" or not row.scales_width:
+            return None
+        size = pool_size(row)
+        options = part.options({"k": size} if size else {}, fixed={"s": 1})
+        return Call(part.name, [row.arguments[0], *options], unlike_the_pool(part.name, row, pools=part.takes("k")))
+
+    def following(self, part: Part, source: Output) -> Call | None:
+        return keeping_width(part, source)
+
+
+SLOT = Pooling()
