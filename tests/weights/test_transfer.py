@@ -101,6 +101,8 @@ YAMLS = {
     "classifier": small(BLOCK, DOWN, head="[-1, 1, Classify, [nc]]", nc=7),
     "small-world": small(BLOCK, DOWN, head="[[-1], 1, WorldDetect, [nc, 512, True]]", nc=80),
     "yoloe-small": small(BLOCK, DOWN, DOWN, head="[[3, 4, 5], 1, YOLOEDetect, [nc, 512, True]]", nc=80),
+    "pool": small(BLOCK, "SPPF, [64, 5]", DOWN),
+    "elan": small(BLOCK, "SPPELAN, [64, 32]", DOWN),
     "old": OLD_SEGMENTER,
 }
 # Variants that serve as sources or as bases. Each has a base, a module, --replace, --insert and settings.
@@ -108,6 +110,7 @@ VARIANTS = {
     "yolo11n-sa": ("yolo11n", "sa", ("P4",), ("before:SPPF",)),
     "deep-cot": ("deep", "cot", ("3",), ()),
     "plain-cot": ("plain", "cot", ("3",), ()),
+    "plain-pconv": ("plain", "pconv", ("3",), ()),
     "in-units": ("deep", "sa", ("3",), (), {"where": "unit"}),
 }
 # Sources that were trained on data unlike their yaml's.
@@ -134,6 +137,10 @@ SAME_PREDICTIONS = {
     "before-aifi": ("aifi", "aifi", "sa", (), ("before:AIFI",)),
     "before-protos": ("protos", "protos", "sa", (), ("before:Segment26",)),
     "behind-a-trained-unit": ("plain-cot", "plain", "cot", ("3",), (), {"then": "sa"}),
+    "inside-a-trained-unit": ("plain-pconv", "plain", "pconv", ("3",), (), {"then": "sa"}),
+    "to-sppelan": ("pool", "elan"),
+    "from-sppelan": ("elan", "pool"),
+    "to-spp": ("pool", "pool", "SPP"),
     "identity": ("yolo11n", "yolo11n-identity"),
     "back-to-stock": ("yolo11n-sa", "yolo11n"),
     "back-from-units": ("in-units", "deep"),
@@ -163,10 +170,12 @@ LEFT_OUT = {
     "protos": ("added-protos", "added-protos", "sa", (), ("before:Segment26",)),
     "between-trained-units": ("deep-cot", "deep", "cot", ("3",), (), {"then": "sa"}),
 }
+SHARE_WITH_SPPF, SHARE_NOTHING = ("sppf_lska", "simsppf"), ("sppcspc", "rfb", "aspp")
 OTHERS = {
     "cot": ("yolo11n", "yolo11n", "cot", ("P3",), ()),
     "cot-then-sa": ("deep", "deep", "cot", ("3",), (), {"then": "sa"}),
     "tail": ("yolo11n", "yolo11n", "cra", ("C2PSA",), ()),
+    **{key: ("pool", "pool", key) for key in (*SHARE_WITH_SPPF, *SHARE_NOTHING)},
     "p2": ("yolov8n", "yolov8n-p2"),
     "twice": ("plain", "twice"),
     "thrice": ("twice", "thrice"),
@@ -226,7 +235,8 @@ def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("权重")
     package = copy_checkout(folder)
     yoloinject("add", "sa", "--target", package, "--no-verify")
-    yoloinject("add", "cot", "cra", "--prefix", "My", "--target", package, "--no-verify")
+    keys = ("cot", "cra", "pconv", *SHARE_WITH_SPPF, *SHARE_NOTHING)
+    yoloinject("add", *keys, "--prefix", "My", "--target", package, "--no-verify")
     with (package / "nn/tasks.py").open("a", encoding="utf-8") as file:
         file.write(PASTED)
     checkout = Checkout(package)
@@ -271,6 +281,20 @@ def test_a_replaced_tail_keeps_the_rest_of_its_unit(results):
     row = results.transfers["tail"].rows[10]
     assert "m.0.attn.qkv.bn.running_var" in row.arrived
     assert all(name.startswith("m.0.ffn.") for name in row.new)
+
+
+@pytest.mark.parametrize("key", SHARE_WITH_SPPF)
+def test_a_block_that_is_modelled_on_sppf_gets_both_its_convs(results, key):
+    row = results.transfers[key].rows[4]
+    assert len(row.arrived) == 12 and {name.split(".")[0] for name in row.arrived} == {"cv1", "cv2"}
+    assert all(name.startswith("gate.") for name in row.new)
+
+
+@pytest.mark.parametrize("key", SHARE_NOTHING)
+def test_another_block_in_the_place_of_sppf_gets_nothing_and_the_rest_gets_all(results, key):
+    rows = results.transfers[key].rows
+    assert not rows[4].arrived
+    assert [row.index for row in rows if row.new] == [4]
 
 
 def test_an_added_level_shifts_the_branches_of_the_head(results):
