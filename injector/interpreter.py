@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from yoloinject.console import command_line
 from yoloinject.errors import Refusal
 
 
@@ -39,6 +40,10 @@ def _locate(
         )
     found = re.search(rb'^\{"origin".*', result.stdout, re.MULTILINE)
     return dict(json.loads(found[0])) if found else None
+
+
+def install_command(python: Path, *packages: str) -> str:
+    return command_line(python, "-m", "pip", "install", *packages)
 
 
 def can_import(python: Path, name: str) -> bool:

@@ -222,16 +222,26 @@ class Project:
 
     @refusing_os_errors()
     def weights(
-        self, model: StrPath, *, source: StrPath, output: StrPath | None = None, force: bool = False
+        self,
+        model: StrPath,
+        *,
+        source: StrPath | None = None,
+        backbone: StrPath | bool = False,
+        output: StrPath | None = None,
+        force: bool = False,
     ) -> "Weights":
-        """Carry the weights of the checkpoint `source` over to a variant, and write a checkpoint to train from."""
+        """Carry the weights of the checkpoint `source` over to a variant, and write a checkpoint to train from.
+
+        `backbone` is a file with timm's weights for the variant's timm backbone, or True to have timm download them.
+        """
         from yoloinject.weights.write import write_weights
 
         return write_weights(
             self._checkout(),
             self.python,
             os.fspath(model),
-            source=Path(source),
+            source=Path(source) if source else None,
+            backbone=Path(backbone) if backbone and backbone is not True else bool(backbone),
             output=Path(output) if output else None,
             force=force,
             progress=self.progress,

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from yoloinject.check.findings import Finding, at, row_of
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import command_line
 from yoloinject.errors import Refusal
-from yoloinject.interpreter import can_import
+from yoloinject.interpreter import can_import, install_command
 from yoloinject.model.graph import Graph
 from yoloinject.probes.messages.trials import ExportOutcome, Format
 
@@ -51,7 +50,7 @@ def require_packages(checkout: Checkout, formats: Iterable[Format], python: Path
                 missing[package] = format
     if missing:
         options = " ".join(f"--{format}" for format in dict.fromkeys(missing.values()))
-        install = command_line(python, "-m", "pip", "install", *missing)
+        install = install_command(python, *missing)
         raise Refusal(f"{options} needs {' and '.join(missing)}", f"Run: {install}")
 
 

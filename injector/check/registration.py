@@ -58,7 +58,7 @@ def _missing_tests(graph: Graph, row: Row, parent: str) -> list[ClassTest]:
     own_rules = [test for test in ours if test not in theirs]
     if own_rules == ours:
         # It has a branch of its own. That leaves the kind of head, which any one row may settle.
-        settled = any(parser.sets_head_type(each.module) for each in graph.rows)
+        settled = any(map(graph.sets_head_type, graph.rows))
         return [] if settled else [test for test in missing if test.sets_head_type]
 
     if parser.takes_repeats(row.module) or _has_no_use_for_repeats(graph.checkout, row):

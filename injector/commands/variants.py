@@ -31,7 +31,8 @@ def say_what_was_written(variant: WrittenVariant, package: Path, python: Path) -
         say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
     explain_copy(package, python)
     loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
-    files = (variant.path, "--from", variant.pretrained or "PRETRAINED.pt", "-o", variant.path.with_suffix(".pt"))
+    sources = (*(["--backbone"] if variant.backbone else []), "--from", variant.pretrained or "PRETRAINED.pt")
+    files = (variant.path, *sources, "-o", variant.path.with_suffix(".pt"))
     say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
 
     # The first releases take the mode only as a setting.

@@ -88,7 +88,7 @@ def _insert(tasks: Source, loop: Loop, edits: Sequence[AddBranch]) -> Splice:
     lines = []
     for edit in edits:
         lines.append(f"{outer}elif {loop.variable} is {edit.name}:  # {edit.branch.comment}")
-        lines += [inner + statement for statement in edit.branch.statements]
+        lines += [inner + line for statement in edit.branch.statements for line in statement.splitlines()]
     above = last_line(width_branch.body[-1])
     position = tasks.line_start(above + 1)
     return Splice(position, position, "".join(line + tasks.newline(above) for line in lines))

@@ -16,7 +16,7 @@ TRAINER = "engine/trainer.py"
 FAULTY, CORRECTED = "param.ndim >= 2 and use_muon", "param.ndim in {2, 4} and use_muon"
 COMMENT = "  # yoloinject: Muon takes only 2-D and 4-D weights"
 # Whatever can make a weight of another shape. Where none is made, the edit does no harm.
-ODD_WEIGHTS = re.compile(r"Conv(Transpose)?[13]d|Parameter\(")
+ODD_WEIGHTS = re.compile(r"Conv(Transpose)?[13]d|Parameter\(|import timm")
 
 
 @dataclass(frozen=True)

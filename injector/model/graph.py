@@ -96,6 +96,12 @@ class Graph:
         slot = self.slot_of(row.module)
         return slot.joins_maps if slot else row.module == "Concat"
 
+    def sets_head_type(self, row: Row) -> bool:
+        """Tell whether the parser clears `legacy` at this row. That flag picks the head's class branch."""
+        slot = self.slot_of(row.module)
+        by_arguments = bool(slot and slot.sets_head_type(RowInGraph(self, row)))
+        return by_arguments or self.checkout.parser.sets_head_type(row.module)
+
     def gives_list(self, row: Row) -> bool:
         """Tell whether a row is an injected one that returns a list of maps, if only of one."""
         slot = self.slot_of(row.module)
@@ -156,6 +162,9 @@ class Graph:
 
     def factor(self, row: Row) -> float | None:
         """Return how many times smaller a row makes its map, where that is known without building it."""
+        slot = self.slot_of(row.module)
+        if slot and slot.takes_list:
+            return None  # its inputs have several sizes
         return _common_stride(self._outputs(row, [[IMAGE] for _ in row.inputs]))
 
     def _outputs(self, row: Row, inputs: Inputs) -> list[Output]:

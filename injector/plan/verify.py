@@ -4,16 +4,27 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
+from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import STEM
 from yoloinject.errors import Refusal, VerificationFailed
+from yoloinject.interpreter import can_import, install_command
 from yoloinject.model.lookup import stock_model
 from yoloinject.plan.changes import Plan
 from yoloinject.plan.steps import step_failure
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import TIMEOUT, started
-from yoloinject.probes.messages.verify import VERIFY, Observed, StepTrial, Trial, Tried, VerifyAnswer, VerifyRequest
+from yoloinject.probes.messages.verify import (
+    VERIFY,
+    Observed,
+    StepTrial,
+    Trial,
+    Tried,
+    VerifyAnswer,
+    VerifyRequest,
+    YamlRow,
+)
 from yoloinject.slots import all_slots, slot_named
 
 
@@ -46,7 +57,9 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     model = stock_model(checkout)
     config = model.config if model else None
     classes = [(record.key, row) for record in plan.records for row in record.classes]
-    cases = [Case(key, row, trial) for key, row in classes for trial in slot_named(row.slot).trials(row)]
+    lacking = _lacking_packages(plan, python)
+    triable = [(key, row) for key, row in classes if key not in lacking]
+    cases = [Case(key, row, trial) for key, row in triable for trial in slot_named(row.slot).trials(row)]
     stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
     steps = [trial for _, row in classes for trial in slot_named(row.slot).step_trials(config)] if config else []
     stock_step = [config] if config and steps else []
@@ -54,7 +67,7 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     ours = VerifyRequest(
         stock=config,
         names=names,
-        rows=[[case.trial["row"], *case.trial.get("then", [])] for case in cases],
+        rows=[[case.trial["row"], *_following(case.trial, plan, checkout)] for case in cases],
         steps=stock_step + [each["config"] for each in steps],
     )
     theirs = VerifyRequest(stock=config, names=names, rows=[[row] for row in stock_rows.values()], steps=stock_step)
@@ -82,8 +95,28 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     gap = _judge(plan, cases, after, before, dict(zip(stock_rows, before["rows"], strict=True)))
     if not all(slot_named(row.slot).is_row for _, row in classes):
         gap = _judge_steps(steps, after, before) or gap
+    _require_proof(plan, lacking)
+    gap = next(iter(lacking.values()), gap)
     built = len({case.row.name for case in cases})
     return Proof(built, model.name if model and comparable else None, gap, stepped=bool(steps))
+
+
+def _following(trial: Trial, plan: Plan, checkout: Checkout) -> list[YamlRow]:
+    """Return the rows after a trial's own. They may name a class that was added with a prefix."""
+    records = [*checkout.records.values(), *plan.records] if "then" in trial else []
+    names = {row.name.removeprefix(record.prefix): row.name for record in records for row in record.classes}
+    return [[*row[:2], names.get(row[2], row[2]), row[3]] for row in trial.get("then", [])]
+
+
+def _lacking_packages(plan: Plan, python: Path) -> dict[str, str]:
+    """Say which entries cannot be built yet. Only their constructors import the package, so they break nothing."""
+    lacking = {}
+    for record in plan.records:
+        packages = (record.manifest or find_entry(record.key).manifest).packages
+        if missing := [package for package in packages if not can_import(python, package)]:
+            install = install_command(python, *missing)
+            lacking[record.key] = f"{' and '.join(missing)} must be installed before a model can use it: {install}"
+    return lacking
 
 
 def _judge_steps(trials: list[StepTrial], after: VerifyAnswer, before: VerifyAnswer) -> str:

@@ -8,12 +8,11 @@ from yoloinject.catalogue.entries import Entry, find_entry
 from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
+from yoloinject.model.backbones import TIMM
 from yoloinject.plan.adding import injected_entry
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
 from yoloinject.variants.recipe import Recipe, Step, blaming
 from yoloinject.variants.stock_modules import stock_module
-
-BACKBONES = "timm"
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class _Finder:
         return replace(
             step,
             neck=step.neck and key("neck", step.neck),
-            backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(BACKBONES)),
+            backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(TIMM)),
             head=step.head and key("head", step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
             losses=tuple(map(loss, step.losses)),

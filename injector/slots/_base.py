@@ -74,6 +74,10 @@ class Slot(ABC):
         source = inputs[0][0]
         return [source.smaller(1 / self.size_factor, row.arguments[0] if self.twin else source.width)]
 
+    def sets_head_type(self, row: Arguments) -> bool:
+        """Tell whether this row's arguments make the parser clear `legacy`, which picks the head's class branch."""
+        return False
+
     def replacing(self, part: Part, row: ModelRow) -> Call | None:
         """Return what takes a row's place, or None if it is no row for this kind. Raise Misfit if it nearly is."""
         return None

@@ -14,6 +14,7 @@ from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, find_named, load_model
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
+from yoloinject.variants.backbones import freeze_notes
 from yoloinject.variants.losses import replaced_words
 from yoloinject.variants.module_words import only_module
 from yoloinject.variants.naming import default_name
@@ -107,7 +108,7 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
     checkout, document = revision.graph.checkout, revision.graph.model.document
     _ensure_wired(checkout, document)
     data = with_header(checkout, Model(origin.name, document, base.letter), base, origin)
-    notes = list(dict.fromkeys(revision.notes))
+    notes = [*dict.fromkeys(revision.notes), *freeze_notes(revision)]
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
     warnings = list(dict.fromkeys(revision.warnings))

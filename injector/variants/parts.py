@@ -1,6 +1,7 @@
 """The whole parts that a request names, in the order in which they go into a model."""
 
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.variants.backbones import TimmBackbone
 from yoloinject.variants.heads import NewHead
 from yoloinject.variants.levels.choice import Levels
 from yoloinject.variants.necks import find_neck
@@ -24,6 +25,8 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
     parts += levels.after_neck
 
     # The backbone
+    if changes.backbone:
+        parts.append(TimmBackbone(changes.backbone))
 
     # The head
     if changes.head:

@@ -213,6 +213,8 @@ def _check_head_type(graph: Graph, placement: Placement) -> None:
     parser, head = graph.checkout.parser, graph.rows[-1].module
     if head in HEADS and not parser.passes_head_type(head):
         return
+    if any(graph.gives_list(row) and graph.sets_head_type(row) for row in graph.rows):
+        return  # a whole backbone has settled it
     old = {row.module for row in graph.rows}
     new = {placement.replaced.get(row.index, row).module for row in graph.rows}
     new |= {call.module for call in placement.new_rows}

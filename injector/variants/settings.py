@@ -16,6 +16,7 @@ from yoloinject.plan.host_variants import IS_ATTENTION
 from yoloinject.slots import is_attention
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
+ALL_OTHERS = ("*",)  # the option names of a part that takes whatever no other part has, as timm does
 
 
 class UnknownOption(Refusal):
@@ -50,6 +51,7 @@ def share_out(
         if not parts:
             raise Refusal(f"--set {written}: this model gets no {whose}", f"It gets {' and '.join(options)}.")
         owners = [part for part in parts if name in options[part]]
+        owners = owners or [part for part in parts if options[part] == ALL_OTHERS]
         if not owners:
             known = {option for part in parts for option in options[part]}
             hint = did_you_mean(name, known) or f"It has {', '.join(sorted(known)) or 'none'}."

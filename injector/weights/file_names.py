@@ -1,6 +1,7 @@
 """Refuse a source that is not there, and an output that ultralytics would not load as it is meant."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
@@ -33,8 +34,8 @@ def check_source(checkout: Checkout, source: Path, python: Path) -> None:
     )
 
 
-def check_output(checkout: Checkout, model: Model, source: Path, output: Path) -> None:
-    if output.exists() and output.samefile(source):
+def check_output(checkout: Checkout, model: Model, sources: Iterable[Path], output: Path) -> None:
+    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise Refusal(f"{output} is the source, which is never overwritten", "Choose another name with -o.")
     if output.suffix != ".pt" or output.is_dir():
         raise Refusal(f"ultralytics would not take {output} for a checkpoint", "Give -o a file that ends in .pt.")

@@ -24,6 +24,10 @@ REFUSALS: dict[Reason, tuple[str, str]] = {
     "scale": ("{source} has {detail}", "Use weights of the model's own scale."),
     "model": ("{name} cannot be built: {detail}", "`yoloinject check` says why."),
     "nothing": ("no layer of {source} fits {name}", "Use the weights of the model that it was made from."),
+    "backbone": (
+        "timm cannot load {backbone} into the backbone of {name}: {detail}",
+        "After --backbone, give a file with timm's weights for that very model. A YOLO checkpoint goes after --from.",
+    ),
 }
 PARTS_SHOWN = 4
 
@@ -31,9 +35,10 @@ PARTS_SHOWN = 4
 @dataclass(frozen=True)
 class Job:
     model: Model
-    source: Path
+    source: Path | None  # a checkpoint; without one, only the backbone is filled
     output: Path  # written as it is: choosing a safe place is the caller's job
     seed: int = 0  # for the tensors that are new
+    backbone: Path | None = None  # from `backbone_file`; it wins over the source
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,11 @@ class Transfer:
         return sum(len(row.arrived) for row in self.rows)
 
     @property
+    def from_backbone(self) -> int:
+        """Return how many of the tensors that arrived are timm's."""
+        return len(self.rows[0].arrived) if self.job.backbone else 0
+
+    @property
     def total(self) -> int:
         return self.arrived + sum(len(row.new) for row in self.rows)
 
@@ -85,9 +95,10 @@ class Transfer:
             for row in self.rows
             if row.left_out
         ]
-        if self.arrived < self.offered / 2:
+        carried = self.arrived - self.from_backbone
+        if self.job.source and carried < self.offered / 2:
             warnings.append(
-                f"only {self.arrived} of the {self.offered} tensors in {shown(self.job.source)} have a place in "
+                f"only {carried} of the {self.offered} tensors in {shown(self.job.source)} have a place in "
                 f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."
             )
         return warnings
@@ -136,7 +147,8 @@ def _message(loader: Loader, job: Job) -> TransferJob:
     yaml_file = name_from_any_folder(loader, job.model) or f"{job.model.name}.yaml"
     return TransferJob(
         config=job.model.config | {"yaml_file": str(yaml_file)},
-        source=str(job.source.absolute()),
+        source=str(job.source.absolute()) if job.source else None,
+        backbone=str(job.backbone.absolute()) if job.backbone else None,
         output=str(job.output.absolute()),
         seed=job.seed,
     )
@@ -151,7 +163,8 @@ def _refusal(job: Job, answer: Refused) -> tuple[str, str]:
     cause, cure = REFUSALS[answer["reason"]]
     if f"{STEM}{LOSSES}'" in answer["detail"]:
         cure = "It was trained with another loss. Run `yoloinject add loss` first."
-    return cause.format(source=shown(job.source), name=job.model.name, detail=answer["detail"]), cure
+    source, backbone = (shown(file) if file else "" for file in (job.source, job.backbone))
+    return cause.format(source=source, backbone=backbone, name=job.model.name, detail=answer["detail"]), cure
 
 
 def _paths(tensor: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.model.backbones import backbone_name
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.model.losses import loss_line
@@ -14,6 +15,7 @@ from yoloinject.model.optimizer import FairTraining, fair_training
 from yoloinject.plan.output import write_output
 from yoloinject.progress import Progress, Step, ignore
 from yoloinject.tables import ShownAsTable, Table
+from yoloinject.weights.backbones import backbone_file
 from yoloinject.weights.file_names import check_output, check_source
 from yoloinject.weights.transfer import Job, RowTransfer, name_from_any_folder, transfer_weights
 
@@ -29,6 +31,7 @@ class Weights(ShownAsTable):
     task: str
     rows: list[RowTransfer]
     arrived: int  # tensors
+    from_backbone: int  # those of them that are timm's
     total: int
     notes: list[str]
     warnings: list[str]
@@ -44,19 +47,29 @@ def write_weights(
     python: Path,
     model: str | Path,
     *,
-    source: str | Path,
+    source: str | Path | None = None,
+    backbone: str | Path | bool = False,
     output: str | Path | None = None,
     force: bool = False,
     progress: Progress = ignore,
 ) -> Weights:
-    """Write a checkpoint of `model`, with every tensor of the checkpoint `source` that has a place in it."""
+    """Write a checkpoint of `model`, with every tensor of the checkpoint `source` that has a place in it.
+
+    `backbone` is a file with timm's weights for its backbone, or True to have timm download them.
+    """
+    if not (source or backbone):
+        raise Refusal("no weights were named", "Give --from yolo11n.pt, or --backbone for a timm backbone, or both.")
     variant = load_model(checkout, str(model))
-    source, output = Path(source), Path(output or f"{variant.name}.pt")
-    check_source(checkout, source, python)
-    check_output(checkout, variant, source, output)
-    progress(Step("transfer", f"{shown(source)} to {variant.name}"))
+    source, output = Path(source) if source else None, Path(output or f"{variant.name}.pt")
+    named = None if isinstance(backbone, bool) else Path(backbone)
+    if source:
+        check_source(checkout, source, python)
+    check_output(checkout, variant, filter(None, (source, named)), output)
+    timm_name = backbone_name(checkout, variant)
     with tempfile.TemporaryDirectory() as scratch:
-        job = Job(variant, source, Path(scratch, "weights.pt"))
+        file = backbone_file(checkout, python, variant, named, Path(scratch), progress) if backbone else None
+        progress(Step("transfer", f"{shown(source) if source else timm_name} to {variant.name}"))
+        job = Job(variant, source, Path(scratch, "weights.pt"), backbone=file)
         [transfer] = transfer_weights(checkout, [job], python)
         notes = []
         if transfer.front_end in REOPEN_THEIR_YAML:
@@ -67,15 +80,19 @@ def write_weights(
         notes.append(f"It keeps the source's {transfer.classes} classes. Training takes the count from your data.")
     if line := loss_line(variant.document):
         notes.append(f"It trains with {line}.")
+    warnings = transfer.warnings
+    if timm_name and transfer.rows[0].new:
+        warnings.append(f"the backbone, {timm_name}, starts untrained. Add --backbone for timm's pretrained weights.")
     return Weights(
         path=output,
         verb=verb,
         task=transfer.task,
         rows=transfer.rows,
         arrived=transfer.arrived,
+        from_backbone=transfer.from_backbone,
         total=transfer.total,
         notes=notes,
-        warnings=transfer.warnings,
+        warnings=warnings,
         fair=fair_training(checkout, variant),
     )
 
@@ -91,7 +108,7 @@ def _ensure_yaml_is_found(checkout: Checkout, model: Model) -> None:
 def _line(row: RowTransfer) -> tuple[object, ...]:
     origin = "" if row.source is None else str(row.source)
     if row.source_module not in ("", row.module):
-        origin += f" {row.source_module}"
+        origin = f"{origin} {row.source_module}".lstrip()
     return row.index, row.module, origin, len(row.arrived), len(row.new), _notes(row)
 
 
@@ -106,6 +123,6 @@ def _notes(row: RowTransfer) -> str:
     new = [name for name in row.new if name not in row.left_out]
     if new and row.arrived:
         notes.append(f"new: {row.parts(new)}")
-    elif new or row.source is None:
+    elif new or (row.source is None and not row.arrived):
         notes.append("new")
     return "; ".join(notes)

@@ -22,7 +22,9 @@ def test_imports_only_the_standard_library_torch_and_conv(entry):
             assert {alias.name for alias in node.names} <= stock
         elif isinstance(node, ast.Import | ast.ImportFrom):
             names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-            assert {name.partition(".")[0] for name in names} <= {"torch", "torchvision", *sys.stdlib_module_names}
+            # Only when a model is built: the checkout must import without them.
+            packages = {"torch", "torchvision", *(entry.manifest.packages if node.col_offset else ())}
+            assert {name.partition(".")[0] for name in names} <= {*packages, *sys.stdlib_module_names}
 
 
 @every_entry

@@ -35,7 +35,7 @@ def test_widths_and_strides_are_those_of_the_built_model(stocked, tmp_path):
     checkout = Checkout(stocked)
     graph = Graph(checkout, load_model(checkout, str(tmp_path / "m.yaml")), PYTHON)
     assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} == {
-        slot.name for slot in all_slots() if slot.is_row
+        slot.name for slot in all_slots() if slot.is_row and not slot.gives_list
     }
 
     # With no scales, a written width is the real one. A concatenation has none that could be written.

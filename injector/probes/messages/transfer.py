@@ -9,7 +9,8 @@ from . import Config, Probe
 
 class TransferJob(TypedDict):
     config: Config  # its `yaml_file` is stored in the checkpoint
-    source: str
+    source: str | None
+    backbone: str | None  # a file with timm's weights for the first row
     output: str
     seed: int
 
@@ -40,7 +41,7 @@ class Carried(TypedDict):
     offered: int
 
 
-Reason = Literal["unreadable", "foreign", "fused", "scale", "model", "nothing"]
+Reason = Literal["unreadable", "foreign", "fused", "scale", "model", "nothing", "backbone"]
 
 
 class Refused(TypedDict):

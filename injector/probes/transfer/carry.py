@@ -8,10 +8,11 @@ import torch
 
 from ..checkpoints import model_in, read_checkpoint, write_checkpoint
 from ..messages import Config
-from ..messages.transfer import Carried, Reason, Refused, TransferJob, TransferRequest
+from ..messages.transfer import Carried, CarriedRow, Reason, Refused, TransferJob, TransferRequest
 from ..models import Kind, build, kind_of
 from ..target import describe, load
 from .pairing import Classes
+from .pretrained_backbone import pretrained_state
 from .rows import Row, read_rows
 from .whole_model import transfer
 
@@ -31,47 +32,97 @@ def main(request: TransferRequest) -> list[Carried | Refused]:
     answers: list[Carried | Refused] = []
     for job in request["jobs"]:
         try:
-            answers.append(carry(classes, job))
+            answers.append(carry(classes, job, job["source"]) if job["source"] else start_afresh(job))
         except Unusable as error:
             answers.append(error.answer)
     return answers
 
 
-def carry(classes: Classes, job: TransferJob) -> Carried:
-    checkpoint, source, source_rows = _open(job["source"])
+def start_afresh(job: TransferJob) -> Carried:
+    """Write a checkpoint in which only the backbone is trained."""
+    model, rows = _build(job["config"], job["seed"])
+    report = [_without_source(index, row) for index, row in enumerate(rows)]
+    if job["backbone"]:
+        report[0] = _fill_backbone(rows[0], _read_backbone(rows[0], job["backbone"]))
+    return _write(model, job, report, offered=0)
+
+
+def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
+    checkpoint, source, source_rows = _open(source_file)
     config, kind = job["config"], kind_of(job["config"])
     _ensure_same_scale(source.yaml, config)
     same_task = kind_of(source.yaml).task == kind.task
     shares_classes = same_task or _both_find_objects(source, kind)
     if shares_classes:
-        config = {**config, **_set_by_data(source, config, kind)}
-    torch.manual_seed(job["seed"])
-    try:
-        model = build(config, config.get("nc"))
-        rows = read_rows(model)
-    except Exception as error:
-        raise Unusable("model", describe(error)) from error
+        values = _set_by_data(source, config, kind)
+        if job["backbone"]:
+            values.pop("channels", None)  # timm fits its first layer to the yaml's
+        config = {**config, **values}
+    model, rows = _build(config, job["seed"])
+    backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
     with torch.no_grad():
         report = transfer(classes, rows, source_rows)
     if not any(row["arrived"] for row in report):
         raise Unusable("nothing")
+    if backbone:
+        report[0] = _fill_backbone(rows[0], backbone)
 
     for name in ATTRIBUTES:
         if shares_classes and hasattr(source, name):
             setattr(model, name, getattr(source, name))
-    if hasattr(rows[-1].layer, "kpt_shape"):
-        model.kpt_shape = rows[-1].layer.kpt_shape  # prediction needs it, and most releases set it only in training
     arguments = (checkpoint.get("train_args") or {}) if same_task else {}
     defaults = {name: value for name, value in dict(arguments).items() if name in TRAINING_DEFAULTS}
     licence = {name: checkpoint[name] for name in ("license", "docs") if name in checkpoint}
-    write_checkpoint(model, job["output"], train_args=defaults, **licence)
+    return _write(model, job, report, offered=len(source.state_dict()), train_args=defaults, **licence)
+
+
+def _build(config: Config, seed: int) -> tuple[Any, list[Row]]:
+    torch.manual_seed(seed)
+    try:
+        model = build(config, config.get("nc"))
+        return model, read_rows(model)
+    except Exception as error:
+        raise Unusable("model", describe(error)) from error
+
+
+def _read_backbone(row: Row, file: str) -> dict[str, torch.Tensor]:
+    try:
+        return pretrained_state(row.layer, file)
+    except Exception as error:
+        raise Unusable("backbone", describe(error).partition(" (nn/modules/")[0]) from error
+
+
+def _fill_backbone(row: Row, state: dict[str, torch.Tensor]) -> CarriedRow:
+    row.layer.load_state_dict(state)
+    return {**_without_source(0, row), "source_module": "timm", "arrived": list(state), "new": []}
+
+
+def _without_source(index: int, row: Row) -> CarriedRow:
+    return CarriedRow(
+        index=index,
+        module=row.module,
+        source=None,
+        source_module="",
+        arrived=[],
+        new=list(row.layer.state_dict()),
+        left_out=[],
+        reordered=False,
+        other_input=False,
+    )
+
+
+def _write(model: Any, job: TransferJob, report: list[CarriedRow], *, offered: int, **fields: Any) -> Carried:
+    if hasattr(model.model[-1], "kpt_shape"):
+        model.kpt_shape = model.model[-1].kpt_shape  # prediction needs it, and most releases set it only in training
+    write_checkpoint(model, job["output"], **fields)
+    kind = kind_of(job["config"])
     return Carried(
         outcome="carried",
         rows=report,
         task=kind.task,
         front_end=kind.front_end.__name__,
         classes=model.yaml["nc"],
-        offered=len(source.state_dict()),
+        offered=offered,
     )
 
 
