@@ -97,7 +97,7 @@ def test_layers_and_check_follow_each_map(stocked, weights):
     rows = [line.split() for line in yoloinject("layers", "yolo11n-timm.yaml", "--target", stocked).stdout.splitlines()]
     assert rows[2][:9] == ["0", "image", "Timm", "8,", "16,", "32", "32,", "48,", "64"]
     assert rows[4] == ["2", "0", "Pick", "P4", "16", "48", "0", "P4"]
-    report = Project(stocked).check("yolo11n-timm.yaml", onnx=True, imgsz=64, cost=False).reports[0]
+    report = Project(stocked).check("yolo11n-timm.yaml", onnx=True, imgsz=64, cost=False).models[0].report
     assert report.findings == [] and {"training step", "fuse", "reload", "onnx"} <= set(report.passed)
 
     text = Path("yolo11n-timm.yaml").read_text(encoding="utf-8")
