@@ -26,7 +26,6 @@ PICK = "pick"
 NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 OWN_KEYS = ("name", "strides", "legacy")  # of the row's mapping; the others go to timm
 P6_STRIDE = 64
-SPP = {"SPP", "SPPF", "SPPELAN"}
 SEE_NAMES = "timm.list_models() gives every name."
 OTHER = "Choose another backbone."
 REFUSALS: dict[Reason, tuple[str, str]] = {
@@ -136,7 +135,7 @@ def _stages(graph: Graph) -> list[Row]:
     """Return the rows that go: the backbone's, up to SPPF or to a P6 stage, which timm's models do not have."""
 
     def goes(row: Row) -> bool:
-        if row.section != "backbone" or graph.kind(row) == "head" or graph.is_a(row, SPP):
+        if row.section != "backbone" or graph.kind(row) in ("sppf", "head"):
             return False
         is_pick = row.index > 0 and graph.gives_list(graph.rows[row.inputs[0]])
         return is_pick or (_stride(graph, row) or 0) < P6_STRIDE
@@ -202,7 +201,7 @@ def _lost_shortcuts(revision: Revision, fitted: Fitted) -> list[str]:
     }
     warnings = []
     for node in nodes:
-        if node.origin and graph.is_a(node.origin, SPP) and graph.arguments_by_name(node.origin).get("shortcut"):
+        if node.origin and graph.kind(node.origin) == "sppf" and graph.arguments_by_name(node.origin).get("shortcut"):
             [given], [own] = channels[node.inputs[0]], channels[node]
             if given != own:
                 warnings.append(

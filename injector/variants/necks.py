@@ -140,8 +140,9 @@ def _ensure_same_head(graph: Graph, draft: Draft, name: str) -> None:
     parser = graph.checkout.parser
     if not any("legacy" in test.changed_attributes for test in parser.main.naming(graph.rows[-1].module)):
         return
-    before = [row.module for row in graph.rows if parser.sets_head_type(row.module)]
+    before = [row.module for row in graph.rows if graph.sets_head_type(row)]
     after = [node.module for node in draft.nodes if parser.sets_head_type(node.module)]
+    after += [row.module for row in graph.rows if graph.gives_list(row) and graph.sets_head_type(row)]
     if after and not before:
         raise Refusal(
             f"{after[0]} would change the head too: ultralytics builds another head for a model with that block",

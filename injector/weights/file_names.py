@@ -30,7 +30,7 @@ def check_source(checkout: Checkout, source: Path, python: Path) -> None:
     script = f"from {checkout.package.name} import YOLO; import sys; YOLO(sys.argv[1])"
     fetch = command_line("yoloinject", "run", "--target", shown(checkout.package), python, "-c", script, name)
     raise Refusal(
-        f"there is no file {source}", f"yoloinject downloads nothing. ultralytics fetches {name} with: {fetch}"
+        f"there is no file {source}", f"yoloinject does not download it. ultralytics fetches {name} with: {fetch}"
     )
 
 

@@ -52,7 +52,11 @@ REQUESTS = {
     "P2-P4": {"levels": "P2-P4"},
     "trimmed": {"levels": "P2-P4", "trim_backbone": True},
     "slim": {"backbone": "resnet18", "neck": "slim"},
-    "settings": {"modules": ["se"], "insert": ["before:SPPF"], "settings": {"reduction": "4", "drop_path_rate": "1e-5"}},
+    "settings": {
+        "modules": ["se"],
+        "insert": ["before:SPPF"],
+        "settings": {"reduction": "4", "drop_path_rate": "1e-5"},
+    },
     "text": {"settings": {"act_layer": "gelu"}},
     "places": {"modules": ["se"], "insert": ["after:P3,P5,neck:P4", "before:Detect"]},
     "loss": {"losses": ["wiou"]},

@@ -10,7 +10,6 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from tests.support.backbones import TINY
 from tests.support.cli import refusal, yoloinject
 from tests.support.packaging import ONLINE_ENVIRONMENT
 from tests.support.subjects import scramble
@@ -59,11 +58,11 @@ def test_a_file_and_a_checkpoint_both_arrive_and_the_model_trains_and_resumes(st
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "cause"),
-    [(TINY, {}, "it lacks"), (RENAMED, {"depths": (1, 2, 5, 2)}, "tensors of a larger model")],
+    ("depths", "cause"),
+    [((1, 1, 1, 1), "it lacks"), ((1, 2, 5, 2), "tensors of a larger model")],
 )
-def test_the_file_of_another_model_is_refused_though_timm_takes_it(weights, tmp_path, name, options, cause):
-    file = timm_file(tmp_path / "other.safetensors", name, **options)
+def test_the_file_of_another_model_is_refused_though_timm_takes_it(weights, tmp_path, depths, cause):
+    file = timm_file(tmp_path / "other.safetensors", RENAMED, depths=depths)
     assert cause in refusal(*weights, "yolo11n-timm.yaml", "--backbone", file, "-o", "never.pt")
     assert not Path("never.pt").exists()
 

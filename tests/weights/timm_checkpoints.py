@@ -1,4 +1,4 @@
-"""Look into checkpoints with a timm backbone, and train one: `python timm_checkpoints.py JOB ...`, beside a checkout."""
+"""Look into checkpoints with a timm backbone: `python timm_checkpoints.py JOB ...`, beside a checkout."""
 
 import sys
 
