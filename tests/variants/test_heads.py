@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from tests.support.cli import refusal, yoloinject
 from tests.support.heads import faults_in_life
 from tests.support.variants import PYTHON, changed, step_faults
+from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import load_model
@@ -198,3 +200,25 @@ def test_a_chosen_loss_changes_its_own_term_alone(everything):
 def test_a_head_trains_resumes_fuses_and_exports(stocked, tmp_path):
     """benchmarks/heads.py does this for every head, family and task."""
     assert faults_in_life(stocked, tmp_path, [("yolo26n-pose", "lscd"), ("yolov8n", "dyhead")]) == {}
+
+
+SMALL = """
+nc: 3
+backbone:
+  - [-1, 1, Conv, [32, 8, 8, 0]]
+  - [-1, 1, Conv, [32, 3, 2]]
+  - [-1, 1, Conv, [64, 3, 2]]
+head:
+  - [[0, 1, 2], 1, Detect, [nc]]
+"""
+
+
+def test_check_and_layers_take_every_head(checkout):
+    project = Project(checkout)
+    project.add(*PARAMETERS, verify=False)
+    Path("small.yaml").write_text(SMALL, encoding="utf-8")
+    files = [project.yaml(base="small.yaml", head=head).path for head in PARAMETERS]
+    said = yoloinject("check", *files, "--no-cost", "--imgsz", 128).output
+    assert "warning" not in said and said.count("Passed") == len(files), said
+    listed = yoloinject("layers", "small-dyhead.yaml").stdout
+    assert re.findall(r"Pick.*(P\d)", listed) == ["P3", "P4", "P5"], listed

@@ -68,6 +68,8 @@ def feeding(model: Any, feed: Feed) -> Iterator[Outputs]:
 
     def collect(index: int, output: Any) -> None:
         row, branch = keys[index]
+        if branch and isinstance(output, tuple):
+            return  # RT-DETR's decoder, whose boxes and scores are ranked too
         for place, each in enumerate(maps_in(output)):
             outputs[row, f"{branch}[{place}]"] = each.clone()
 
