@@ -1,5 +1,6 @@
 """Put every neck on every family, and build and run the result: `python -m benchmarks.necks`."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -8,7 +9,10 @@ import click
 
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
+from tests.support.drawings import draw_dataset
+from tests.support.resuming import resumed_epochs
 from tests.support.variants import PYTHON
+from yoloinject import Project
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
@@ -28,8 +32,9 @@ SIZE = 128  # older RT-DETR heads need 300 positions
 
 @click.command(help=__doc__)
 @click.option("--release", help="The version of ultralytics.  [default: the installed one]")
+@click.option("--in-use", is_flag=True, help="On YOLO11n, also check each neck with ONNX, train it and resume it.")
 @click.argument("bases", nargs=-1)
-def main(release: str | None, bases: tuple[str, ...]) -> None:
+def main(release: str | None, in_use: bool, bases: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         package = copy_checkout(Path(scratch), release)
         yoloinject("add", *NECKS, "--target", package, "--no-verify")
@@ -41,7 +46,10 @@ def main(release: str | None, bases: tuple[str, ...]) -> None:
                 except Refusal as refusal:
                     print(f"{base} with {neck} is refused: {refusal.cause}")
         faults = _faults(package, variants)
-    print(*faults, f"{len(variants) - len(faults)} of {len(variants)} models build and run.", sep="\n")
+        print(f"{len(variants) - len(faults)} of {len(variants)} models build and run.")
+        if in_use:
+            faults += _faults_in_use(package, Path(scratch))
+    print("\n".join(faults) or "There is no fault.")
     sys.exit(bool(faults))
 
 
@@ -59,11 +67,25 @@ def _faults(package: Path, variants: list[Variant]) -> list[str]:
     return [f"{made.name} has a wrong level in a comment" for made, layers in pairs if not _is_as_stated(made, layers)]
 
 
+def _faults_in_use(package: Path, folder: Path) -> list[str]:
+    project, settings = Project(package), {"gfpn": {"block": "CSPStage"}}
+    paths = [
+        project.yaml(base="yolo11n", neck=neck, set=settings.get(neck, {}), output=folder / f"yolo11n-{neck}.yaml").path
+        for neck in NECKS
+    ]
+    result = project.check(*paths, onnx=True, cost=False, imgsz=64)
+    faults = [f"{model.word}: {finding}" for model in result.models for finding in model.report.findings]
+    epochs = resumed_epochs(package, paths, draw_dataset(folder / "drawings"), folder)
+    if epochs != [[1, True]] * len(NECKS):
+        faults.append(f"After resuming, these epochs ran: {epochs}")
+    return faults
+
+
 def _is_as_stated(made: Variant, layers: list[MeasuredRow]) -> bool:
     """Tell whether each output has the stride of its comment, such as (P3/8)."""
     lines = made.model.document.text.splitlines()
-    stated = [row for row in made.model.document.rows if row.section == "head" and "(P" in lines[row.line - 1]]
-    return all(f"/{layers[row.index]['stride']}" in lines[row.line - 1] for row in stated[:-1])
+    stated = {row.index: re.search(r"\(P\d/(\d+)", lines[row.line - 1]) for row in made.model.document.rows}
+    return all(layers[index]["stride"] == int(comment[1]) for index, comment in stated.items() if comment)
 
 
 if __name__ == "__main__":

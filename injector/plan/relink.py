@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
+from yoloinject.catalogue.entries import CATALOGUE
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.errors import Refusal
@@ -72,7 +73,13 @@ def _home(name: str, checkout: Checkout) -> str | None:
 def _imports(source: Source, line: int, aliases: Iterable[ast.alias], checkout: Checkout) -> list[str]:
     homes: dict[str, list[str]] = {}
     for alias in aliases:
-        if not (home := _home(alias.name, checkout)):
+        home = _home(alias.name, checkout)
+        if not home and source.path.is_relative_to(CATALOGUE):
+            raise Refusal(
+                f"{source.path.parent.name} needs {alias.name}, which ultralytics {checkout.version} does not have",
+                "Use a newer ultralytics, or leave that module out.",
+            )
+        if not home:
             raise Refusal(
                 f"{source.at(line)}: {alias.name} is defined neither here nor in the checkout's blocks",
                 "Paste it into the file, or import it.",

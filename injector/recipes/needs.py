@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.catalogue.entries import Entry, find_entry, load_folder
 from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
@@ -46,7 +46,7 @@ class _Finder:
         inner = {name: key("set", text) for name, text in step.settings.items() if name.rpartition(".")[2] == "then"}
         return replace(
             step,
-            neck=step.neck and key("neck", step.neck),
+            neck=step.neck and (step.neck if self._is_only_rows(step.neck) else key("neck", step.neck)),
             backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(TIMM)),
             head=step.head and key("head", step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
@@ -66,6 +66,15 @@ class _Finder:
         elif not self._is_noted(word) and (entry := otherwise(word)):
             self._note(entry)
         return word
+
+    def _is_only_rows(self, word: str) -> bool:
+        """A folder with a template and no code has no key in the checkout, so it goes on by its path."""
+        if not is_path(word) or not Path(word, "neck.yaml.jinja").is_file():
+            return False
+        manifest = load_folder(Path(word).resolve()).manifest
+        for key in manifest.needs:
+            self._key(key, find_entry)
+        return not manifest.classes
 
     def _is_noted(self, word: str) -> bool:
         """A later step may name a file of an earlier step by its key or its class."""

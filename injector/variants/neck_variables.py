@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from yoloinject.catalogue.entries import explain_name
+from yoloinject.catalogue.entries import owner_of
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
@@ -135,10 +135,12 @@ def _block_named(graph: Graph, template: RowTemplate, word: str) -> str:
     blocks = [name for name in scaled if _is_plain_block(graph, name)]
     if found := [name for name in blocks if name == word] or [name for name in blocks if name.lower() == word.lower()]:
         return found[0]
-    hint = explain_name(word) if word not in scaled else ""
+    owner = owner_of(word)
+    if owner and owner.key not in checkout.records and word.lower() in map(str.lower, owner.manifest.class_names):
+        raise Refusal(f"--set block={word}: {owner.key} is not injected", f"Run `yoloinject add {owner.key}` first.")
     raise Refusal(
         f"--set block={word}: this checkout has no such block that needs only channels and repeats",
-        hint or did_you_mean(word, blocks) or "Choose one such as C2f, C3 or RepC3.",
+        did_you_mean(word, blocks) or "Choose one such as C2f, C3 or RepC3.",
     )
 
 

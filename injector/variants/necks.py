@@ -6,28 +6,33 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import all_entries, load_folder, owner_of
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.anatomy import levels_text
+from yoloinject.model.anatomy import level_of, levels_text
 from yoloinject.model.document import Row
 from yoloinject.model.draft import Draft, Node
-from yoloinject.model.graph import Graph
-from yoloinject.model.stock_blocks import STOCK
+from yoloinject.model.stock_blocks import STOCK, UPSAMPLERS
 from yoloinject.probe_runner import ProbeFailure
+from yoloinject.variants.head_type import ensure_same_head
 from yoloinject.variants.neck_variables import NeckVariables
-from yoloinject.variants.old_neck import OldNeck
+from yoloinject.variants.old_neck import NECK_KINDS, OldNeck
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.row_templates import NewRows, RowTemplate
+
+KEEPING_THE_HEAD = (
+    "Choose a neck that keeps the base's block, such as bifpn. "
+    "For a new backbone too, give --neck and --backbone with a stock model as the base."
+)
 
 
 def find_neck(checkout: Checkout, word: str) -> "Neck":
     """Return the neck with this key, with this name in papers, or in this folder. The user's own come first."""
-    if Path(word).name != word:
-        entry = load_folder(Path(word).resolve())
-        if not entry.manifest.neck:
-            raise Refusal(f"{word} has no neck.yaml.jinja", "Give the folder that holds that file.")
-        return Neck(RowTemplate(checkout, entry.key, entry.manifest, "neck", entry.path.parent))
     necks = {entry.key: entry.manifest for entry in all_entries()}
-    necks |= {key: record.manifest for key, record in checkout.records.items() if record.manifest}
+    for key, record in checkout.records.items():
+        if record.manifest and (record.manifest.neck or key not in necks):
+            necks[key] = record.manifest
+    if Path(word).name != word or (word.lower() not in necks and Path(word, "manifest.toml").is_file()):
+        return _neck_in_folder(checkout, Path(word).resolve())
     owner = None if word.lower() in necks else owner_of(word)
     key = owner.key if owner else word.lower()
     if key in necks and necks[key].neck:
@@ -36,6 +41,16 @@ def find_neck(checkout: Checkout, word: str) -> "Neck":
     if key in necks:
         raise Refusal(f"{word} is not a neck", f"{choices} `yoloinject show {key}` says how to use {key}.")
     raise Refusal(f"there is no neck {word!r}", choices)
+
+
+def _neck_in_folder(checkout: Checkout, folder: Path) -> "Neck":
+    if not (folder / "neck.yaml.jinja").is_file():
+        cure = "Give a folder that holds that file and a manifest.toml. docs/parts.md has an example."
+        raise Refusal(f"there is no neck.yaml.jinja in {shown(folder)}", cure)
+    entry = load_folder(folder)
+    added = [each for each in checkout.records.values() if each.original]
+    key = next((each.key for each in added if (checkout.package / each.original).resolve() == folder), entry.key)
+    return Neck(RowTemplate(checkout, key, entry.manifest, "neck", folder))
 
 
 @dataclass(frozen=True)
@@ -65,10 +80,13 @@ class Neck:
         else:
             _replace_rows(draft, old, new)
             revision.notes += _notes(old)
-        _ensure_same_head(graph, draft, self.name)
-        revision.warnings += _lost_layers(draft, old)
-        if _needs_building(old, variables.chosen):
-            _ensure_builds(revision, self.name)
+        ensure_same_head(graph, [node.module for node in draft.nodes], KEEPING_THE_HEAD)
+        revision.warnings += _lost_layers(draft, old, new)
+        if not self.template.is_bundled:
+            _ensure_builds(revision, old, self.name, "Correct the rows of its neck.yaml.jinja.")
+        elif _needs_building(old, variables.chosen):
+            cure = "A block, or a row before the head, may need the old neck's channels. The slim neck keeps them."
+            _ensure_builds(revision, old, self.name, cure)
 
 
 def _ensure_replaceable(old: OldNeck) -> None:
@@ -135,39 +153,18 @@ def _notes(old: OldNeck) -> list[str]:
     return [f"These rows of the base stay, between the new neck and the head: {_listed(old.kept)}."]
 
 
-def _ensure_same_head(graph: Graph, draft: Draft, name: str) -> None:
-    """The parser picks the head's class branch by the blocks that it has met."""
-    parser = graph.checkout.parser
-    if not any("legacy" in test.changed_attributes for test in parser.main.naming(graph.rows[-1].module)):
-        return
-    before = [row.module for row in graph.rows if graph.sets_head_type(row)]
-    after = [node.module for node in draft.nodes if parser.sets_head_type(node.module)]
-    after += [row.module for row in graph.rows if graph.gives_list(row) and graph.sets_head_type(row)]
-    if after and not before:
-        raise Refusal(
-            f"{after[0]} would change the head too: ultralytics builds another head for a model with that block",
-            "Choose another block, or start from a model that has this one already, such as yolo11n.",
-        )
-    if before and not after:
-        raise Refusal(
-            f"the {name} neck would change the head too: ultralytics builds another head for a model with no "
-            f"{before[0]}",
-            f"Choose a neck that keeps {before[0]}, such as bifpn. Or give --neck and --backbone in one command, with "
-            "a stock model as the base.",
-        )
-
-
-def _lost_layers(draft: Draft, old: OldNeck) -> list[str]:
+def _lost_layers(draft: Draft, old: OldNeck, new: NewRows) -> list[str]:
     """Warn of what was in the old neck by the user's choice, and is not in the new one."""
-    present = {node.module for node in draft.nodes[len(old.before) :]}
-    lost = [row for row in old.rows if row.module not in present]
+    graph, present = old.graph, {node.module for node in new.nodes}
+    staying = {node.origin.index for node in draft.nodes if node.origin and node.module == node.origin.module}
+    lost = [row for row in old.rows if row.index not in staying and row.module not in present]
     warnings = []
-    if chosen := [row for row in lost if row.module not in STOCK and not row.module.startswith("nn.")]:
+    if chosen := [row for row in lost if row.module not in STOCK | UPSAMPLERS or graph.kind(row) not in NECK_KINDS]:
         warnings.append(
             f"these rows of the base went with its neck: {_listed(chosen)}. "
             "To put such a module into the new neck, use --module."
         )
-    if any(old.graph.is_a(row, {"C2fAttn"}) for row in lost):
+    if any(graph.is_a(row, {"C2fAttn"}) for row in lost):
         warnings.append("the new neck has no C2fAttn, so only the head still reads the text.")
     return warnings
 
@@ -182,15 +179,18 @@ def _needs_building(old: OldNeck, chosen_block: str) -> bool:
     return is_unknown or adds_maps or "A2C2f" in checkout.lineage(chosen_block)  # it takes only some channels
 
 
-def _ensure_builds(revision: Revision, name: str) -> None:
+def _ensure_builds(revision: Revision, old: OldNeck, name: str, cure: str) -> None:
     revision.commit()
+    graph = revision.graph
     try:
-        revision.graph.measured  # noqa: B018
+        graph.measured  # noqa: B018 - reading it builds the model
     except ProbeFailure as failure:
-        raise Refusal(
-            f"{revision.graph.model.name} does not build with the {name} neck: {failure.error}",
-            "A block, or a row before the head, may need the old neck's channels. The slim neck keeps them.",
-        ) from failure
+        raise Refusal(f"{graph.model.name} does not build with the {name} neck: {failure.error}", cure) from failure
+    for was, index in zip(old.head.inputs, graph.rows[-1].inputs, strict=True):
+        level = old.level(old.graph.rows[was])
+        if level_of(graph, graph.rows[index]) != level:
+            cause = f"the P{level} output of the {name} neck has stride {graph.stride(index)}, not {2**level}"
+            raise Refusal(cause, cure)
 
 
 def _listed(rows: list[Row]) -> str:

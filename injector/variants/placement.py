@@ -9,9 +9,9 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
-from yoloinject.model.heads import HEADS
 from yoloinject.slots._rows import Call, Misfit
 from yoloinject.variants.fitting import Fitter
+from yoloinject.variants.head_type import ensure_same_head
 from yoloinject.variants.policy import Place, parse_option, select
 from yoloinject.variants.trial_build import build_on_trial
 
@@ -209,26 +209,9 @@ def _suggestion(graph: Graph, fitter: Fitter, place: Place) -> str:
 
 
 def _check_head_type(graph: Graph, placement: Placement) -> None:
-    """The parser picks the head's class branch by the blocks that it has met, so a swap can change the head."""
-    parser, head = graph.checkout.parser, graph.rows[-1].module
-    if head in HEADS and not parser.passes_head_type(head):
-        return
-    if any(graph.gives_list(row) and graph.sets_head_type(row) for row in graph.rows):
-        return  # a whole backbone has settled it
-    old = {row.module for row in graph.rows}
-    new = {placement.replaced.get(row.index, row).module for row in graph.rows}
-    new |= {call.module for call in placement.new_rows}
-    before, after = (sorted(filter(parser.sets_head_type, names)) for names in (old, new))
-    if before and not after:
-        raise Refusal(
-            f"this would change the head too: with no {' or '.join(before)} left, ultralytics builds YOLOv8's head",
-            "Leave at least one such block, as with --replace neck.",
-        )
-    if after and not before:
-        raise Refusal(
-            f"this would change the head too: with {after[0]} in the model, ultralytics builds YOLO11's head",
-            "Choose another block, or start from a model that has that head, such as yolo11n.",
-        )
+    modules = {placement.replaced.get(row.index, row).module for row in graph.rows}
+    modules |= {call.module for call in placement.new_rows}
+    ensure_same_head(graph, modules, "Leave at least one such block, as with --replace neck.")
 
 
 def _check_numbering(graph: Graph) -> None:

@@ -22,6 +22,7 @@ import yaml
 from yoloinject.catalogue.entries import CATALOGUE, is_bundled
 from yoloinject.catalogue.manifest import Manifest, Option
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
@@ -81,21 +82,31 @@ class RowTemplate:
         for key in (self.key, *self.manifest.needs):
             manifest = self.manifest if key == self.key else checkout.manifest(key)
             if name in manifest.class_names:
-                if key not in checkout.records:
-                    own = self.folder.resolve() if self.folder and key == self.key else key
-                    cure = f"Run `{command_line('yoloinject', 'add', self.key if self._is_bundled else own)}` first."
-                    raise Refusal(f"{key} is not injected in {shown(checkout.package)}", cure)
-                return checkout.records[key].prefix + name
+                return self._record(key).prefix + name
         return name
 
+    def _record(self, key: str) -> Record:
+        package, record = shown(self.checkout.package), self.checkout.records.get(key)
+        if not record:
+            own = self.folder if self.folder and key == self.key else key
+            command = command_line("yoloinject", "add", self.key if self.is_bundled else own)
+            raise Refusal(f"{key} is not injected in {package}", f"Run `{command}` first.")
+        if self.is_bundled and record.manifest:
+            raise Refusal(
+                f"in {package}, {key} is your own module, so the catalogue's {key} cannot be there too",
+                "Use a second checkout for it: `yoloinject init` makes one.",
+            )
+        return record
+
     @property
-    def _is_bundled(self) -> bool:
+    def is_bundled(self) -> bool:
+        """Tell whether the template is the catalogue's, and not the user's own."""
         record = self.checkout.records.get(self.key)
-        return is_bundled(self.key) and not self.folder and not (record and record.manifest)
+        return is_bundled(self.key) and not self.folder and not (record and record.manifest == self.manifest)
 
     @property
     def _file(self) -> str:
-        folder = CATALOGUE / self.key if self._is_bundled else self.folder
+        folder = CATALOGUE / self.key if self.is_bundled else self.folder
         name = f"{self.part}.yaml.jinja"
         return shown(folder / name) if folder else f"{self.key}/{name}"
 

@@ -25,7 +25,11 @@ class ZoomCat(nn.Module):
 
     def forward(self, x: list[torch.Tensor]) -> torch.Tensor:
         fine, middle, coarse = x
-        pooled = F.max_pool2d(fine, 2, 2, ceil_mode=True) + F.avg_pool2d(fine, 2, 2, 0, True, False)
+        round_up = True
+        if min(fine.shape[2:]) < 2:  # NCNN cannot pool a map that is smaller than the window
+            fine, round_up = F.pad(fine, (0, 1, 0, 1), "replicate"), False
+        mean = F.avg_pool2d(fine, 2, ceil_mode=round_up, count_include_pad=False)
+        pooled = F.max_pool2d(fine, 2, ceil_mode=round_up) + mean
         return torch.cat((pooled, middle, F.interpolate(coarse, middle.shape[2:])), 1)
 
 

@@ -240,6 +240,24 @@ def test_rows_that_fuse_the_heads_inputs_read_the_new_neck(everything, tmp_path)
     assert links(with_neck(everything, base, "hsfpn"), first=21) == "20,16,12>ASFF " * 3 + "21,22,23>Detect"
 
 
+def test_a_layer_inside_the_old_neck_is_named_though_another_of_its_class_stays(everything, tmp_path):
+    inside = ("[[-1, 13], 1, Concat, [1]]", "[-1, 1, SE, []]")
+    made = with_neck(everything, by_hand(everything, tmp_path, before_head("[-1, 1, SE, []]"), inside), "ccfm")
+    assert "went with its neck: 18 (SE)." in made.warnings[0]
+
+
+def test_a_users_own_module_keeps_a_necks_key(tmp_path):
+    package = copy_checkout(tmp_path)
+    for key in ("ccfm", "afpn"):
+        file = tmp_path / f"{key}.py"
+        layer = f"class {key.title()}Gate(nn.Identity):\n    def __init__(self, c1):\n        super().__init__()\n"
+        file.write_text(f"from torch import nn\n{layer}")
+        yoloinject("add", file, "--key", key, "--target", package, "--no-verify")
+    assert links(with_neck(Checkout(package), "yolo11n", "ccfm")) == LINKS["ccfm"]
+    with pytest.raises(Refusal, match="afpn is your own module"):
+        with_neck(Checkout(package), "yolo11n", "afpn")
+
+
 def test_a_row_that_needs_the_old_channels_is_refused(everything, tmp_path):
     base = by_hand(everything, tmp_path, before_head("[-1, 1, nn.GroupNorm, [4, 256]]"))
     with pytest.raises(Refusal, match="does not build with the ccfm neck"):
@@ -248,7 +266,7 @@ def test_a_row_that_needs_the_old_channels_is_refused(everything, tmp_path):
 
 def test_a_neck_that_takes_the_last_c3k2_is_refused(everything, tmp_path):
     base = by_hand(everything, tmp_path, ("C2f, [1024]]", "C3k2, [1024]]"), base="yolov8n")
-    with pytest.raises(Refusal, match="the afpn neck would change the head too"):
+    with pytest.raises(Refusal, match="would change the head too: with no C3k2 left"):
         with_neck(everything, base, "afpn")
     assert "C3k2" in modules(with_neck(everything, base, "bifpn"))
 
@@ -262,7 +280,7 @@ def test_a_neck_that_takes_the_last_c3k2_is_refused(everything, tmp_path):
         ("yolov8s-world", "ccfm", {}, "ImagePoolingAttn.*worldv2"),
         ("yolo11n", "pan", {}, "there is no neck 'pan'. Choose from afpn, asf, bifpn"),
         ("yolo11n", "asff", {}, "asff is not a neck"),
-        ("yolov8n", "ccfm", {"settings": {"block": "C3k2"}}, "C3k2 would change the head too"),
+        ("yolov8n", "ccfm", {"settings": {"block": "C3k2"}}, "would change the head too: with C3k2"),
         ("yolo11n", "ccfm", {"settings": {"block": "C2PSA"}}, "no such block"),
         ("yolo11n", "ccfm", {"settings": {"block": "RepC33"}}, "Did you mean RepC3"),
         ("yolo11n", "afpn", {"settings": {"block": "C2f"}}, "afpn has no option 'block'"),
@@ -306,6 +324,22 @@ def test_the_template_in_the_docs_works_from_a_folder_of_ones_own(everything, tm
     with pytest.raises(Refusal, match=r"has no code to add.*--neck"):
         Project(everything.package).add(folder, dry_run=True)
 
+    (tmp_path / "paper.toml").write_text('base = "yolo11n"\n[[step]]\nname = "FPN"\nneck = "my_fpn"\n')
+    applied = Project(everything.package).apply(
+        tmp_path / "paper.toml", output=tmp_path / "yolo11n-paper.yaml", verify=False
+    )
+    assert load_model(everything, str(applied.path)).config["head"] == made.model.config["head"]
+
+    (folder / "neck.yaml.jinja").write_text("P5: B5\nP4: B4\nP3: [B2, 1, Conv, [64]]\n")
+    with pytest.raises(Refusal, match="the P3 output of the my_fpn neck has stride 4, not 8"):
+        with_neck(everything, "yolo11n", str(folder))
     (folder / "neck.yaml.jinja").write_text("P5: B5\nP4: B7\n")
     with pytest.raises(Refusal, match=r"my_fpn.neck\.yaml\.jinja:2: there is no row B7"):
         with_neck(everything, "yolo11n", str(folder))
+
+
+def test_a_release_without_repconv_cannot_add_gfpn_and_still_gets_the_neck(tmp_path):
+    package = copy_checkout(tmp_path, "8.0.58")
+    with pytest.raises(Refusal, match=r"gfpn needs RepConv, which ultralytics 8\.0\.58 does not have"):
+        Project(package).add("gfpn", dry_run=True)
+    assert modules(with_neck(Checkout(package), "yolov8n", "gfpn")).count("Concat") == 5
