@@ -67,7 +67,7 @@ def page(package: Path) -> str:
     groups: dict[str, list[tuple[str, ...]]] = {}
     for entry, size in zip(entries, sizes, strict=True):
         manifest, added = entry.manifest, size["gflops"] - stock["gflops"]
-        names = [*(row.name for row in manifest.classes), *([f"<Host>_{manifest.suffix}"] if manifest.hosting else [])]
+        names = [*(row.name for row in manifest.placed), *([f"<Host>_{manifest.suffix}"] if manifest.hosting else [])]
         groups.setdefault(manifest.group, []).append(
             (
                 f"`{entry.key}`",

@@ -108,7 +108,7 @@ def fit_the_norms(model: Any) -> None:
 
 def layers_of(model: Any, key: str) -> list[nn.Module]:
     manifest = find_entry(key).manifest
-    names = {row.name for row in manifest.classes} | {each.build.partition("(")[0] for each in manifest.hosting}
+    names = {row.name for row in manifest.placed} | {each.build.partition("(")[0] for each in manifest.hosting}
     return [layer for layer in model.modules() if type(layer).__name__ in names]
 
 

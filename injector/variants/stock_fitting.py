@@ -126,7 +126,7 @@ class StockBlock:
         at_least = len(written) if old.module == self.name else 0
         arguments = [old.arguments[0], *self._options(values, fixed="s", at_least=at_least)]
         spelt = ", ".join(f"{name}={value}" for name, value in lost.items())
-        notes = (f"{self.name} has no place for {spelt}.",) if lost else ()
+        notes: tuple[str, ...] = (f"{self.name} has no place for {spelt}.",) if lost else ()
         if self.parser.counts_arguments(self.name) and len(old.arguments) <= 2 < len(arguments):
             notes += (f"With these options, ultralytics builds the first Conv of {self.name} with no activation.",)
         return Call(self.name, arguments, notes, repeats)

@@ -8,6 +8,7 @@ paper's has both.
 from __future__ import annotations
 
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 
@@ -24,7 +25,6 @@ class ASPP(nn.Module):
         self.out = nn.Conv2d((2 + len(rates)) * c2, c2, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        point = self.point(x)
-        overall = self.overall(x.mean((2, 3), keepdim=True)).expand_as(point)
-        y: torch.Tensor = self.out(torch.cat([overall, point, *(conv(x) for conv in self.dilated)], 1))
+        overall = F.interpolate(self.overall(x.mean((2, 3), keepdim=True)), x.shape[2:])  # NCNN has no expand
+        y: torch.Tensor = self.out(torch.cat([overall, self.point(x), *(conv(x) for conv in self.dilated)], 1))
         return y

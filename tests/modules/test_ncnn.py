@@ -62,7 +62,11 @@ def test_every_class_and_option_and_a_host(entry, injected, tmp_path):
         host = hosting.host_names[0]
         for i, (block, c1, _) in enumerate(host_variants(injected[entry.key], entry, hosting, host)):
             cases[f"{host}, form {i}"] = block, torch.randn(1, c1, 5, 6)
-    assert wrong_in_ncnn(cases, tmp_path) == {}
+    wrong = wrong_in_ncnn(cases, tmp_path)
+    if entry.key == "aifi":  # ultralytics' own class, whose manifest states this
+        assert 0.005 < wrong["AIFI on 6x10"] < 0.05
+    else:
+        assert wrong == {}
 
 
 def option_extremes(entry, row):

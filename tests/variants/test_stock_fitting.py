@@ -67,7 +67,7 @@ def test_arguments_are_carried_by_name(everything, base, module, policy, row, no
         ("yolov5n", "ghost", {"replace": "0"}, "kernel or a padding"),
         ("yolov5n", "repconv", {"replace": "10"}, "has k=1"),
         ("yolo11n", "A2C2f", {"replace": "P2"}, "does not run with A2C2f there.*multiple of 32"),
-        ("yolo11n", "aifi", {"num_heads": 5}, "does not run with AIFI there"),
+        ("yolo11n", "aifi", {"num_heads": 5}, "choose from 1, 2, 4"),
     ],
 )
 def test_a_block_that_does_not_fit_is_refused(everything, base, module, policy, cause):
