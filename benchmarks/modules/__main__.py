@@ -51,6 +51,8 @@ def measure(key: str, stage: int, seconds: float, layout: torch.memory_format) -
     # A fusion of levels always reads P3 to P5, and its level says which stage it writes.
     options = {"level": 2 - stage} if "level" in parameters(key, row) else {}
     c, side = STAGES[0 if options else stage]
+    if "s" in parameters(key, row) and "down" not in find_entry(key).manifest.recommend[0]:
+        options = {"c2": c, "s": 1}  # its default place is inside a block
     module = build(key, row, c, **options)
     fused = fuse(copy.deepcopy(module).eval())
     image, batch = noise(row, 1, c, side, side), noise(row, BATCH, c, side, side)

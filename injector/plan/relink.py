@@ -30,6 +30,11 @@ def relink(source: Source, checkout: Checkout, *, complete: bool) -> str:
     for node in imports:
         if _from_blocks(source, node, checkout):
             aliases = [alias for alias in node.names if alias.name != "*"]  # what a star gave is supplied below
+            if complete and (lacking := [alias.name for alias in aliases if not _home(alias.name, checkout)]):
+                raise Refusal(
+                    f"{source.at(node.lineno)}: it needs ultralytics' {lacking[0]}, which this checkout does not have",
+                    "Use a newer release of ultralytics.",
+                )
             apart = node.lineno > 1 and re.match(r"import |from (?!\.|ultralytics)", source.lines[node.lineno - 2])
             text = "\n".join(_imports(source, node.lineno, aliases, checkout))
             splices.append(Splice(*source.span(node), f"\n{text}" if apart and text else text))

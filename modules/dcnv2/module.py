@@ -23,6 +23,14 @@ class _NoOffsets(_InitialWeights):
         set_to_zero(offset.weight, offset.bias, conv.bias)
 
 
+class _TapConv(nn.Conv2d):
+    """A k×k convolution whose taps have been read already. As a Conv2d, it counts in ultralytics' GFLOPs."""
+
+    def forward(self, taps: torch.Tensor) -> torch.Tensor:
+        """Take (batch, channels, taps, h, w)."""
+        return F.conv2d(taps.flatten(1, 2), self.weight.reshape(self.out_channels, -1, 1, 1), self.bias)
+
+
 class DCNv2(nn.Module):
     """A convolution whose taps move by learned offsets, each weighted by a learned mask."""
 
@@ -34,8 +42,8 @@ class DCNv2(nn.Module):
             raise ValueError(f"DCNv2 needs a positive, odd k and a positive s, not {k} and {s}.")
         self.k, self.s = k, s
         self.offset = nn.Conv2d(c1, 3 * k * k, k, s, k // 2)
-        # Named as in Conv, so that a pretrained Conv's weights load. Its input has a k×k tile for each output pixel.
-        self.conv = nn.Conv2d(c1, c2, k, stride=k)
+        # Named as in Conv, so that a pretrained Conv's weights load.
+        self.conv = _TapConv(c1, c2, k, s, k // 2)
         self.bn = nn.BatchNorm2d(c2)
         self.act = Conv.default_act
         self.initial_weights = _NoOffsets(self.offset, self.conv)
@@ -45,18 +53,19 @@ class DCNv2(nn.Module):
         # torchvision's operator saves memory in training. But it is slow on a CPU, it is not deterministic, and neither
         # the exporters nor ultralytics' count of GFLOPs know it.
         by_operator = x.is_cuda and self.training and not (torch.are_deterministic_algorithms_enabled() or is_traced(x))
-        convolve = self._by_operator if by_operator else self._by_tiles
+        convolve = self._by_operator if by_operator else self._by_sampling
         y: torch.Tensor = self.act(self.bn(convolve(x, offsets, mask.sigmoid())))
         return y
 
-    def _by_tiles(self, x: torch.Tensor, offsets: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def _by_sampling(self, x: torch.Tensor, offsets: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         b, _, h, w = offsets.shape
         k = self.k
         down, across = offsets.reshape(b, -1, 2, h, w).unbind(2)
         rows, columns = (each - k // 2 for each in tap_pattern(k * k, k, x))
-        rows, columns = positions(down + rows, across + columns, self.s)
-        rows, columns, mask = (F.pixel_shuffle(each, k) for each in (rows, columns, mask))
-        y: torch.Tensor = self.conv((read(x, rows, columns, "zeros") * mask).to(x.dtype))
+        taps = read(x, *positions(down + rows, across + columns, self.s), "zeros").reshape(b, -1, k * k, h, w)
+        # The taps are k² times the size of the input, so a prediction makes no second copy of them.
+        masked = taps * mask.unsqueeze(1) if torch.is_grad_enabled() or is_traced(x) else taps.mul_(mask.unsqueeze(1))
+        y: torch.Tensor = self.conv(masked.to(x.dtype))
         return y
 
     def _by_operator(self, x: torch.Tensor, offsets: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

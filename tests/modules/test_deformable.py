@@ -27,7 +27,7 @@ def test_dcnv2_uses_torchvisions_operator_only_to_train_on_cuda(monkeypatch):
     module, x = scramble(source("dcnv2").DCNv2(8, 16, 5, 2)), torch.randn(2, 8, 7, 10)
     expected = module(x)
     calls = []
-    module.conv.register_forward_hook(lambda *_: calls.append("tiles"))
+    module.conv.register_forward_hook(lambda *_: calls.append("sampling"))
     monkeypatch.setattr(torch.Tensor, "is_cuda", True)
     monkeypatch.setattr(torch, "are_deterministic_algorithms_enabled", lambda: False)
     assert error(module(x), expected) < 1e-5
@@ -35,7 +35,7 @@ def test_dcnv2_uses_torchvisions_operator_only_to_train_on_cuda(monkeypatch):
         assert error(module(x), expected) < 0.02
     assert calls == []
     module.eval()(x)
-    assert calls == ["tiles"]
+    assert calls == ["sampling"]
 
 
 def test_dcnv3_starts_as_a_blur_between_its_two_convolutions():
