@@ -32,7 +32,9 @@ class CPCA(nn.Module):
         self.strips = nn.ModuleList(_strips(c1, length) for length in (7, 11, 21))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        u = F.gelu(self.mix(x.contiguous(memory_format=torch.channels_last)))  # the strips are faster in this layout
+        if not self.training:  # the strips are faster in this layout, but their backward pass is slower
+            x = x.contiguous(memory_format=torch.channels_last)
+        u = F.gelu(self.mix(x))
         gated = u * (self.mlp(u.mean((2, 3), keepdim=True)) + self.mlp(u.amax((2, 3), keepdim=True)))
         near = self.square(gated)
         weights = self.mix(sum((strips(near) for strips in self.strips), near))
