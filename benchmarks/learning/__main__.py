@@ -162,11 +162,13 @@ def main(chosen: tuple[str, ...], faults: bool) -> None:
         stock = [record.fit("stock", base, "", None, seed, STEPS)["score"] for seed in STOCK_SEEDS]
         bar = bar_from(stock)
         click.echo(f"Stock: {statistics.mean(stock):.3f} ± {statistics.stdev(stock):.3f}. The bar is {bar:.3f}.")
-        for name, case, tamper in trials + broken:
-            path = project.yaml(
-                base=base, output=Path(scratch, "yolo11n-variant.yaml"), force=True, **case.request
-            ).path
-            verdicts[name], fits = judge(partial(record.fit, name, path, code_of(case.key), tamper), bar)
+        trainers = {}
+        for number, (name, case, tamper) in enumerate(trials + broken):
+            path = project.yaml(base=base, output=Path(scratch, f"yolo11n-{number}.yaml"), **case.request).path
+            trainers[name] = partial(record.fit, name, path, code_of(case.key), tamper)
+            trainers[name](0, STEPS)  # every entry gets its first run before any gets a long one
+        for name, train in trainers.items():
+            verdicts[name], fits = judge(train, bar)
             scores = ", ".join(f"{each['score']:.3f}" for each in fits)
             rows.append([name, verdicts[name], scores, fits[-1]["problem"]])
     click.echo(tabulate(rows, ["Entry", "Verdict", "mAP50-95", "Problem"], tablefmt="github", disable_numparse=True))
