@@ -19,6 +19,12 @@ from yoloinject.study.extras import require_extra
 @click.option("--seeds", type=int, default=3, show_default=True, help="Runs for each model, at most 100.")
 @click.option("--out", type=click.Path(path_type=Path), default="study", show_default=True, help="The study folder.")
 @click.option("--from", "source", metavar="FILE.pt", help="Start every model from these weights.")
+@click.option(
+    "--backbone-weights",
+    metavar="download|[NAME=]FILE",
+    multiple=True,
+    help="Start the timm backbones from timm's pretrained weights.",
+)
 @click.option("--split", type=click.Choice(["val", "test"]), default="val", help="The split to report.  [default: val]")
 @click.option(
     "--ablation",

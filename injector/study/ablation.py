@@ -11,6 +11,7 @@ from yoloinject.model.graph import Graph, stage_name
 from yoloinject.model.lookup import load_model
 from yoloinject.recipes.building import build, load_applied
 from yoloinject.study.sharing import Entry
+from yoloinject.study.sweep import remarks_on
 from yoloinject.variants.make import Variant
 from yoloinject.variants.policy import Place, parse_policy, select
 from yoloinject.variants.recipe import blaming
@@ -57,7 +58,7 @@ class Ablation:
             variant = self._variant(choice)
             entries.append(Entry(label, variant.model, choice, generated=True))
             notes += [f"{label}: {note}" for name in choice for note in self._other_meanings(name, choice)]
-            for note in (*variant.warnings, *variant.notes):
+            for note in remarks_on(variant):
                 said.setdefault(note, []).append(label)
         return entries, notes + [f"{', '.join(labels)}: {note}" for note, labels in said.items()]
 

@@ -32,6 +32,7 @@ def compare(
     seeds: int = 3,
     out: Word = "study",
     weights: Word | None = None,
+    backbone_weights: Word | Sequence[Word] = (),
     split: str = "val",
     ablation: str | None = None,
     base: Word | None = None,
@@ -91,11 +92,12 @@ def compare(
         split=split,
         arguments=arguments,
         weights=str(weights) if weights else None,
+        backbone_weights=_listed(backbone_weights),
         devices=None if device is None else str(device),
         ray=ray,
     )
     return run_study(design, Path(out), checkout, python, progress)
 
 
-def _listed(words: str | Sequence[str]) -> tuple[str, ...]:
-    return (words,) if isinstance(words, str) else tuple(words)
+def _listed(words: Word | Sequence[Word]) -> tuple[str, ...]:
+    return (str(words),) if isinstance(words, str | os.PathLike) else tuple(map(str, words))

@@ -87,6 +87,10 @@ def _model_changes(old_name: str, old: StoredModel, name: str, new: StoredModel)
         changes.append("parse_model in nn/tasks.py now builds other layers from it")
     if old.frozen != new.frozen:
         changes.append("freeze now means other tensors in it")
+    if old.packages is not None:
+        changes += _changed(old.packages, new.packages or {})
+    if old.backbone_weights != new.backbone_weights:
+        changes.append("its backbone now starts from other weights")
     return changes
 
 

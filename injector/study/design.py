@@ -18,5 +18,6 @@ class Design:
     split: str
     arguments: Arguments
     weights: str | None  # as the user named them
+    backbone_weights: Sequence[str]  # likewise
     devices: str | None  # likewise
     ray: str | None

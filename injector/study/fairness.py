@@ -34,7 +34,8 @@ def unfair_to_models(arguments: Arguments, models: Mapping[str, BuiltModel], bas
     if 0 < len(unfrozen) < len(models):
         yield Refusal(
             f"freeze={arguments['freeze']} names layers of {baseline}, and {unfrozen[0]} has none of their weights",
-            "Leave freeze out, or compare only variants of one model.",
+            "Leave freeze out, or compare only variants of one model. "
+            "With another backbone, freeze must hold all the layers that it replaces.",
         )
 
 

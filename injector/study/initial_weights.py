@@ -16,6 +16,17 @@ class InitialWeights:
     transfer: Transfer  # the same for every seed
 
     @property
+    def warnings(self) -> list[str]:
+        transfer, source = self.transfer, self.transfer.job.source
+        if transfer.job.backbone and source:
+            return [
+                *transfer.warnings,
+                f"its backbone starts from timm's weights, and not from {source.name}. They were trained on other "
+                "data, which may explain a part of the difference.",
+            ]
+        return transfer.warnings
+
+    @property
     def arrived(self) -> set[str]:
         """Name the tensors that are pretrained."""
         return {f"model.{row.index}.{tensor}" for row in self.transfer.rows for tensor in row.arrived}
@@ -24,7 +35,8 @@ class InitialWeights:
 def write_initial_weights(
     models: Mapping[str, Model],
     seeds: Mapping[str, Sequence[int]],
-    source: Path,
+    source: Path | None,
+    backbones: Mapping[str, Path],
     scratch: Path,
     checkout: Checkout,
     python: Path,
@@ -34,11 +46,14 @@ def write_initial_weights(
     runs = [(name, seed) for name in seeds for seed in seeds[name]]
     if not runs:
         return {}
-    jobs = [Job(models[name], source, scratch / f"start-{number}.pt", seed) for number, (name, seed) in enumerate(runs)]
+    jobs = [
+        Job(models[name], source, scratch / f"start-{number}.pt", seed, backbones.get(name))
+        for number, (name, seed) in enumerate(runs)
+    ]
     transfers = dict(zip((name for name, _ in runs), transfer_weights(checkout, jobs, python), strict=True))
     written = {}
     for name, transfer in transfers.items():
-        progress(Step("weights", f"{name}: {transfer.arrived} of {transfer.total} tensors come from {source.name}"))
+        progress(Step("weights", f"{name}: {transfer.arrived} of {transfer.total} tensors are pretrained"))
         files = {job.seed: job.output for job in jobs if job.model.name == name}
         written[name] = InitialWeights(files, transfer)
     return written

@@ -86,7 +86,14 @@ def _loss_notes(models: Mapping[str, Model]) -> list[str]:
     for label, model in models.items():
         labels.setdefault(loss_line(model.document), []).append(label)
     notes = [f"{', '.join(each)}: {line}" for line, each in labels.items() if line]
-    if len(labels) > 1:
+    decoders = [label for label, model in models.items() if "RTDETR" in model.document.rows[-1].module]
+    is_mixed = 0 < len(decoders) < len(models)
+    if is_mixed:
+        notes.append(
+            f"{', '.join(decoders)}: RT-DETR has a trainer and a loss of its own, and is scored on images that are "
+            "stretched to a square. It needs no NMS, which the other models' FPS leaves out."
+        )
+    if len(labels) > 1 or is_mixed:
         notes.append(
             "The models have different losses, so their curves of training loss cannot be compared. Go by mAP."
         )

@@ -42,7 +42,7 @@ class Preflight:
     mps: bool
     notes: list[str]
 
-    def stored_model(self, name: str, model: Model) -> StoredModel:
+    def stored_model(self, name: str, model: Model, backbone: Path | None) -> StoredModel:
         built = self.models[name]
         places = places_of(built["classes"])
         if KEY in model.config:  # no layer is of its classes
@@ -54,6 +54,8 @@ class Preflight:
             definitions=self.code.definitions(places),
             structure=built["hashes"]["structure"],
             frozen=digest(built["frozen"]) if built["frozen"] else None,
+            packages=built["hashes"]["packages"],
+            backbone_weights=_sha256(backbone.read_bytes()) if backbone else None,
         )
 
 

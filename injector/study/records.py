@@ -54,6 +54,8 @@ class StoredModel(Struct, omit_defaults=True):
     definitions: Hashes | None = None  # of everything in nn/ that its classes use
     structure: str | None = None
     frozen: str | None = None
+    packages: dict[str, str] | None = None  # the version of each other package that has layers in it, such as timm
+    backbone_weights: str | None = None  # their hash
     warnings: list[str] = []  # from the checks before its last training
     superseded: str = ""  # why some of its runs were put aside, if they were
 

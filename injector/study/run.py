@@ -11,6 +11,7 @@ from yoloinject.errors import Refusal
 from yoloinject.probes.messages.training import RunRequest
 from yoloinject.progress import Progress, Step
 from yoloinject.study import consistency, fairness
+from yoloinject.study.backbone_weights import backbone_files, require_pretrained
 from yoloinject.study.code import Code
 from yoloinject.study.comparison import Comparison
 from yoloinject.study.costs import measure_costs
@@ -64,16 +65,18 @@ class _Sitting:
         self._note(design.notes)
 
         self.progress(Step("check", f"{len(self.names)} models and {shown(Path(design.data))}"))
+        scratch = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="yoloinject-")))
+        backbones = backbone_files(design, self.checkout, self.python, scratch, self.progress)
         warnings = precheck([design.models[name] for name in unscored], design.arguments, self.checkout, self.python)
         found = preflight(design, self.baseline, bool(self._left_to_the_trainer()), code, self.checkout, self.python)
         self._note(found.notes)
         devices = choose_devices(design.devices, found.gpus, found.mps, only_to_time=bool(design.ray))
         machine = Local(self.checkout.package, self.python, devices)
-        weights = self._initial_weights(found, unscored)
+        weights = self._initial_weights(found, backbones, unscored, scratch)
         superseded = self._judge_fairness(found, weights, will_train=bool(unscored))
         backend = self._backend(machine) if unscored or superseded else machine
 
-        self._admit(found, warnings, weights, superseded)
+        self._admit(found, warnings, weights, backbones, superseded)
         self._train(found, weights, backend)
         return self._report(machine)
 
@@ -94,19 +97,21 @@ class _Sitting:
                 seeds[name] = found
         return seeds
 
-    def _initial_weights(self, found: Preflight, unscored: Sequence[str]) -> dict[str, InitialWeights]:
+    def _initial_weights(
+        self, found: Preflight, backbones: Mapping[str, Path], unscored: Sequence[str], scratch: Path
+    ) -> dict[str, InitialWeights]:
         """Write the checkpoints that runs start from. No tensor that is new in them stays frozen."""
-        if not found.weights:
+        if not (found.weights or backbones):
             return {}
         seeds: dict[str, list[int]] = {}
         for name, model in found.models.items():
             kept = {seed for seed, run in self.study.scored_runs(name).items() if run.like_baseline}
             if name in unscored or model["frozen"] or name in self._left_to_the_trainer():
                 seeds[name] = [seed for seed in range(self.design.seeds) if seed not in kept] or [0]
-        scratch = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="yoloinject-")))
         written = write_initial_weights(
-            self.design.models, seeds, found.weights, scratch, self.checkout, self.python, self.progress
+            self.design.models, seeds, found.weights, backbones, scratch, self.checkout, self.python, self.progress
         )
+        require_pretrained(self.design, written, self.checkout, self.python)
         for name, weights in written.items():
             model, arrived = found.models[name], weights.arrived
             model["frozen"] = [tensor for tensor in model["frozen"] if tensor in arrived]
@@ -152,17 +157,18 @@ class _Sitting:
         found: Preflight,
         warnings: Mapping[str, list[str]],
         weights: Mapping[str, InitialWeights],
+        backbones: Mapping[str, Path],
         superseded: Mapping[str, str],
     ) -> None:
         if self.is_new:
             self.study = self.stack.enter_context(locked_study(self.study.folder))
         records = {}
         for name, model in self.design.models.items():
-            record = records[name] = found.stored_model(name, model)
+            record = records[name] = found.stored_model(name, model, backbones.get(name))
             if earlier := self.study.models.get(name):
                 record.warnings, record.superseded = earlier.warnings, earlier.superseded
             if name in warnings:
-                record.warnings = warnings[name] + (weights[name].transfer.warnings if name in weights else [])
+                record.warnings = warnings[name] + (weights[name].warnings if name in weights else [])
             record.superseded = superseded.get(name, record.superseded)
         consistency.admit(self.study, found.settings, found.fingerprints, self.baseline, records)
 
@@ -189,7 +195,7 @@ class _Sitting:
                 arguments=self.design.arguments,
                 seed=seed,
                 device="",  # the backend chooses it
-                weights=str(weights[name].files[seed]) if found.weights else None,
+                weights=str(weights[name].files[seed]) if weights else None,
                 baseline_head=self.baseline.head,
                 frozen=model["frozen"],
                 hashes=model["hashes"],

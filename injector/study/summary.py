@@ -46,6 +46,7 @@ class RunFailure:
 @dataclass(frozen=True)
 class Summary:
     settings: StudySettings
+    pretrained: bool
     split: str
     seeds: int
     layout: Layout
@@ -140,6 +141,7 @@ def summarise(study: Study, layout: Layout, seeds: int, split: str, costs: Costs
         results.append(ModelResult(model, label, runs[model], scored, cost))
     return Summary(
         settings=study.settings,
+        pretrained=bool(study.settings.weights or study.models[models[0]].backbone_weights),
         split=split,
         seeds=seeds,
         layout=layout,

@@ -11,7 +11,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.lookup import load_model
 from yoloinject.study.sharing import Entry
 from yoloinject.variants.losses import find_losses
-from yoloinject.variants.make import make_variant
+from yoloinject.variants.make import Variant, make_variant
 from yoloinject.variants.request import Changes, Request, split_modules
 from yoloinject.variants.settings import UnknownOption
 
@@ -96,8 +96,13 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
             )
         model = variant.model
         entries.append(Entry(model.name, model, _steps(request), generated=True))
-        notes += [f"{model.name}: {note}" for note in (*variant.warnings, *variant.notes)]
+        notes += [f"{model.name}: {note}" for note in remarks_on(variant)]
     return entries, notes
+
+
+def remarks_on(variant: Variant) -> list[str]:
+    """Leave out the new numbers for `freeze`, which in a study counts the baseline's layers."""
+    return [note for note in (*variant.warnings, *variant.notes) if "freeze=" not in note]
 
 
 def _choices(texts: Sequence[str]) -> list[str]:

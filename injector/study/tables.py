@@ -36,7 +36,7 @@ def alarm(summary: Summary) -> str:
     measure = summary.headline
     best = max(result.scores[measure].mean for result in summary.results if result.runs)
     level = "no better than a guess" if summary.settings.task == "classify" else "near zero"
-    pretrained = "" if summary.settings.weights else " start from pretrained weights with --from,"
+    pretrained = "" if summary.pretrained else " start from pretrained weights with --from,"
     return (
         f"The models have not learnt: the best {measure.label} is {best:.2f}%, which is {level}. The differences "
         f"mean nothing. In a new study, train for more epochs,{pretrained} or check the labels."

@@ -27,7 +27,12 @@ SETTINGS = StudySettings(
 )
 FINGERPRINTS = Fingerprints(files={"utils/loss.py": "a" * 64}, labels={"val": "a" * 64}, arguments={})
 MODEL = StoredModel(
-    {"scale": "n"}, {"nn/modules/injected_se.py": "d" * 64}, yaml="e" * 64, definitions={}, structure="a" * 64
+    {"scale": "n"},
+    {"nn/modules/injected_se.py": "d" * 64},
+    yaml="e" * 64,
+    definitions={},
+    structure="a" * 64,
+    packages={"timm": "1.0"},
 )
 COST = ModelCost(parameters=2_590_035, gflops=6.5, latency_ms=20.0, training_memory_mb=1234.0)
 

@@ -38,6 +38,8 @@ def test_changed_settings_are_refused_and_nothing_is_written(tmp_path, settings,
         ("base", {"sources": {"nn/modules/injected_se.py": OTHER}}, "source of nn/modules/injected_se.py changed"),
         ("base", {"structure": OTHER}, "parse_model in nn/tasks.py now builds other layers"),
         ("base", {"frozen": OTHER}, "freeze now means other tensors"),
+        ("base", {"packages": {"timm": "1.1"}}, "timm was 1.0, now 1.1. Put it back"),
+        ("base", {"backbone_weights": OTHER}, "its backbone now starts from other weights"),
         ("Base", {}, "name was base, now Base"),  # one folder on Windows
     ],
 )

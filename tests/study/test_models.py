@@ -46,6 +46,21 @@ def test_each_part_of_a_sweep_has_a_column_and_a_named_yaml_has_no_marks(stocked
     assert [row.steps for row in layout.rows] == [(), ("se", "wiou"), ("se", "eca", "wiou"), None]
 
 
+def test_whole_parts_are_swept_like_modules(stocked):
+    found = lined_up(stocked, base="yolo11n", levels=["P2-P5,P3-P4", "P2,P3,P4"], necks=["bifpn,ccfm"])
+    models = list(found.models.values())[1:]
+    assert [len(model.config["head"][-1][0]) for model in models] == [4, 4, 2, 2, 3, 3]
+    assert ["BiFPN_Add" in model.document.text for model in models] == [True, False] * 3
+    assert found.layout.rows[-1].steps == ("P2,P3,P4", "ccfm")
+
+
+def test_an_rtdetr_head_is_said_to_train_differently(stocked):
+    notes = lined_up(stocked, base="yolo11n", heads=["lscd,rtdetr"]).notes
+    assert (
+        notes[-2].startswith("yolo11n-rtdetr: RT-DETR has a trainer and a loss of its own") and "Go by mAP" in notes[-1]
+    )
+
+
 def test_a_sweep_keeps_what_yaml_would_have_said(stocked, tmp_path):
     words = ["--base", "yolo11n", "--module", "spd", "--replace", "1-3", "--target", stocked]
     said = yoloinject("yaml", *words, "-o", tmp_path / "yolo11n-mine.yaml").stderr

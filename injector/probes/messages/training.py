@@ -23,6 +23,7 @@ class PreflightRequest(TypedDict):
 class ModelHashes(TypedDict):
     layers: str  # the names and shapes of its tensors
     structure: str  # its classes, with their options
+    packages: dict[str, str]  # the version of each package that has layers in it, torch and ultralytics aside
 
 
 class Audit(TypedDict):

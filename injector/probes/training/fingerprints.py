@@ -28,7 +28,15 @@ def model_hashes(model: Any) -> ModelHashes:
         if isinstance(value, bool) and key != "training" and not key.startswith("_")
     ]
     printed = re.sub(r" at 0x\w+", "", repr(model.model))
-    return {"layers": digest(tensors), "structure": digest([printed, *switches])}
+    return {"layers": digest(tensors), "structure": digest([printed, *switches]), "packages": _packages(model)}
+
+
+def _packages(model: Any) -> dict[str, str]:
+    """The study hashes the checkout's code and records torch's version. Of timm's code, the version must tell."""
+    names = {kind.__module__.partition(".")[0] for module in model.modules() for kind in type(module).__mro__}
+    names -= {"builtins", "torch", type(model).__module__.partition(".")[0]}
+    versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in sorted(names)}
+    return {name: str(version) for name, version in versions.items() if version}
 
 
 def classes_used(model: Any, package: Path) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from torch import nn
 
 from ..transfer.alignment import align
 from ..transfer.pairing import Classes
-from ..transfer.rows import read_rows
+from ..transfer.rows import Row, read_rows
 
 ALWAYS_FROZEN = ".dfl"  # the trainer's own rule, which goes by no number
 
@@ -29,17 +29,38 @@ def frozen_like(baseline: Any, model: Any, freeze: object, hosts: dict[str, str]
     if not frozen or model.yaml == baseline.yaml:
         return frozen
     tensors = baseline.state_dict(keep_vars=True)
-    theirs = {id(tensors[name]) for name in frozen}
-    shared = {id(ours) for ours, partner in _partners(model, baseline, hosts) if id(partner) in theirs}
-    return [name for name, tensor in model.state_dict(keep_vars=True).items() if id(tensor) in shared]
-
-
-def _partners(model: Any, baseline: Any, hosts: dict[str, str]) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    held = {id(tensors[name]) for name in frozen}
     classes = Classes(hosts)
     with torch.no_grad():
         ours, theirs = read_rows(model), read_rows(baseline)
     places = align(classes, ours, theirs)
-    return [pair for at, its in places.items() for pair in classes.pair_rows(ours[at], theirs[its])]
+    pairs = [pair for at, its in places.items() for pair in classes.pair_rows(ours[at], theirs[its])]
+    shared = {id(tensor) for tensor, partner in pairs if id(partner) in held}
+
+    if _has_other_backbone(ours[0], theirs[0]):
+        # One backbone stands for the other. No part of it stands for a part, so it is frozen whole or not at all.
+        kept = [(at, its) for at, its in places.items() if at and its and _is_kept(ours[at], theirs[its])]
+        at, its = min(kept, default=(len(ours), len(theirs)))  # SPPF, as a rule
+        new, old = _backbone_tensors(ours[:at]), _backbone_tensors(theirs[:its])
+        if old <= held:
+            shared |= new
+        elif old & held:
+            return []
+    return [name for name, tensor in model.state_dict(keep_vars=True).items() if id(tensor) in shared]
+
+
+def _has_other_backbone(ours: Row, theirs: Row) -> bool:
+    """A first layer that gives several maps is a whole backbone."""
+    return not (ours.shape and theirs.shape) and ours.settings != theirs.settings
+
+
+def _is_kept(ours: Row, theirs: Row) -> bool:
+    """Leave aside the layers without tensors, such as those that pick one of a backbone's maps."""
+    return bool(ours.layer.state_dict() and theirs.layer.state_dict())
+
+
+def _backbone_tensors(rows: list[Row]) -> set[int]:
+    return {id(tensor) for row in rows if row.in_backbone for tensor in row.layer.state_dict(keep_vars=True).values()}
 
 
 def freeze_exactly(trainer: Any, names: list[str]) -> None:
