@@ -64,14 +64,18 @@ def _codes(text: str) -> str:
     return " ".join(f"U+{ord(letter):04X}" for letter in text)
 
 
-def _escaped(table: ReportTable) -> ReportTable:
-    def cell(text: str, kind: str) -> str:
-        return latex_text(text).replace("-", "$-$") if kind in ("number", "difference") else latex_text(text)
+def _cell(text: str, kind: str) -> str:
+    if kind not in ("number", "difference"):
+        return latex_text(text)
+    estimate, _, interval = latex_text(text).replace("-", "$-$").partition(" (")
+    return rf"\withinterval{{{estimate}}}{{({interval}}}" if interval else estimate
 
+
+def _escaped(table: ReportTable) -> ReportTable:
     return replace(
         table,
         title=latex_text(table.title),
         headers=[latex_text(header) for header in table.headers],
-        rows=[list(map(cell, row, table.columns)) for row in table.rows],
+        rows=[list(map(_cell, row, table.columns)) for row in table.rows],
         caption=latex_text(table.caption),
     )

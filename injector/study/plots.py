@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import cycle, product
 from statistics import fmean
+from textwrap import fill
 from typing import Any
 
 import matplotlib
@@ -15,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from yoloinject.study.summary import ModelResult, Summary
 from yoloinject.study.tables import printable
 
+WIDE, NARROW = 9, 3.8  # inches
 GREY = "#57606a"
 # Okabe and Ito's, which are safe for colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -36,25 +38,26 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def plots(summary: Summary) -> dict[str, str]:
-    """Return each figure for which there are numbers, by name."""
+def plots(summary: Summary, narrow: bool = False) -> dict[str, str]:
+    """Return each figure for which there are numbers, by name. The narrow ones are for a phone."""
     drawings = {}
     for draw in (differences, latency, curves):
-        with matplotlib.rc_context({**STYLE, "svg.hashsalt": draw.__name__}), warnings.catch_warnings():
+        salt = f"{draw.__name__} {narrow}"  # one page holds them all, so their ids must differ
+        with matplotlib.rc_context({**STYLE, "svg.hashsalt": salt}), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # of glyphs that matplotlib's own font lacks
-            if summary.measures and (figure := draw(summary)):
+            if summary.measures and (figure := draw(summary, narrow)):
                 text = io.StringIO()
                 figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
                 drawings[draw.__name__] = "<svg" + text.getvalue().partition("<svg")[2]
     return drawings
 
 
-def differences(summary: Summary) -> Figure | None:
+def differences(summary: Summary, narrow: bool) -> Figure | None:
     measure, baseline = summary.headline, summary.results[0]
     if not baseline.runs:
         return None
     rows = list(_styled(summary))
-    figure = Figure((9, 0.9 + 0.42 * len(rows)))
+    figure = Figure((NARROW if narrow else WIDE, 0.9 + 0.42 * len(rows)))
     axes = figure.add_subplot()
     axes.axvline(0, color=GREY, linewidth=1, linestyle="--")
     for row, (result, colour, _) in enumerate(rows):
@@ -64,16 +67,18 @@ def differences(summary: Summary) -> Figure | None:
         axes.plot(fmean(seeds), row, "o", color=colour, markersize=7)
         if (change := score.difference) and change.low is not None and change.high is not None:
             axes.plot([change.low, change.high], [row, row], color=colour, linewidth=2.5, solid_capstyle="round")
-    axes.set_yticks(range(len(rows)), [printable(result.label) for result, *_ in rows])
+    labels = [printable(result.label) for result, *_ in rows]
+    axes.set_yticks(range(len(rows)), [fill(label, 18) for label in labels] if narrow else labels)
     axes.set_ylim(len(rows) - 0.45, -0.5)
     axes.grid(visible=False, axis="y")
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel(f"{measure.label} minus the baseline mean (points): mean, 95% interval, and a tick for each seed")
+    meaning = f"{measure.label} minus the baseline mean (points): mean, 95% interval, and a tick for each seed"
+    figure.supxlabel(fill(meaning, 50) if narrow else meaning, fontsize="medium")
     return figure
 
 
-def latency(summary: Summary) -> Figure | None:
-    figure = Figure((9, 3.2))
+def latency(summary: Summary, narrow: bool) -> Figure | None:
+    figure = Figure((NARROW, 2.8 + 0.2 * len(summary.results)) if narrow else (WIDE, 3.2))
     axes = figure.add_subplot(xlabel="Latency (ms)", ylabel=f"{summary.headline.label} (%)")
     marks = {}
     for result, colour, marker in _styled(summary):
@@ -82,21 +87,22 @@ def latency(summary: Summary) -> Figure | None:
             bars = axes.errorbar(result.cost.latency_ms, score.mean, score.sd, fmt=marker, color=colour, capsize=3)
             marks[printable(result.label)] = bars.lines[0]
     axes.margins(0.15)
-    figure.legend(marks.values(), marks.keys(), loc="outside right upper")
+    figure.legend(marks.values(), marks.keys(), loc="outside lower center" if narrow else "outside right upper")
     return figure if marks else None
 
 
-def curves(summary: Summary) -> Figure:
+def curves(summary: Summary, narrow: bool) -> Figure:
     measure = summary.headline
-    figure = Figure((9, 3.4))
-    left = figure.add_subplot(1, 2, 1, xlabel="Epoch", ylabel="Training loss")
-    right = figure.add_subplot(1, 2, 2, xlabel="Epoch", ylabel=f"{measure.label} on val (%)")
+    figure = Figure((NARROW, 4.6 + 0.2 * len(summary.results)) if narrow else (WIDE, 3.4))
+    grid = (2, 1) if narrow else (1, 2)
+    left = figure.add_subplot(*grid, 1, xlabel="Epoch", ylabel="Training loss")
+    right = figure.add_subplot(*grid, 2, xlabel="Epoch", ylabel=f"{measure.label} on val (%)")
     lines = {}
     for result, colour, marker in _styled(summary):
         _draw_curve(right, result, measure.key, measure.factor, colour, marker)
         _draw_curve(left, result, "loss", 1, colour, marker)
         lines[printable(result.label)] = left.lines[-1]
-    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=3)
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=1 if narrow else 3)
     return figure
 
 

@@ -46,4 +46,5 @@ def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
         warnings=tables.warnings(summary),
         failures=tables.failure_notes(summary),
         figures=figures,
+        narrow_figures=plots(summary, narrow=True),
     )

@@ -41,7 +41,7 @@ def read(tmp_path_factory):
 
 def test_the_page_stands_alone_and_names_stay_text(read):
     page = Page(read("report.html"))
-    assert page.tags.count("svg") == 3
+    assert page.tags.count("svg") == 6  # each figure for a desk, and for a phone
     assert not {"script", "b", "img", "link"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
     assert {*MODELS, CLASS} <= set(page.texts)
