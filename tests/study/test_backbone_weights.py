@@ -23,6 +23,10 @@ from yoloinject.study.costs import Costs
 RECIPE = f'base = "yolo11s-tiny.yaml"\n[[step]]\nname = "骨干"\nbackbone = "{backbones.TINY}"\n'
 
 
+def no_findings(models, *_):
+    return {model.name: [] for model in models}
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("timm")
@@ -41,7 +45,7 @@ def compare(home, stocked):
         options = {**ARGUMENTS, "epochs": 1, "nbs": 4, "freeze": 6, "seeds": 1, "device": "cpu", "out": home / "study"}
         options |= {"source": home / "source.pt", "backbone_weights": home / "model.safetensors", **changes}
         # To save time: these two steps have no say in the weights.
-        with patch.multiple("yoloinject.study.run", precheck=lambda *_: {}, measure_costs=lambda *_: Costs()):
+        with patch.multiple("yoloinject.study.run", precheck=no_findings, measure_costs=lambda *_: Costs()):
             return Project(stocked).compare(home / "paper.toml", data=data, **options)
 
     return compared
