@@ -41,7 +41,7 @@ def fit(config: dict[str, Any]) -> Fitted:
     if not timm.is_model(options["name"]):
         raise Unusable("name", " ".join(timm.list_models()))
     layer, options = _for_any_size(wrapper, input_channels(config), options)
-    _ensure_it_trains(layer)
+    ensure_it_trains(layer)
     first[3] = [layer.channels, options]
     try:
         rows = measure(config, MODEL_SIZE)
@@ -100,7 +100,7 @@ def _size_fault(layer: Any) -> str | None:
     return None
 
 
-def _ensure_it_trains(layer: Any) -> None:
+def ensure_it_trains(layer: Any) -> None:
     side = 2 * max(layer.strides[-1], 32)
     try:
         maps = layer.train()(torch.rand(2, layer.c1, side, side))

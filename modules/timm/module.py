@@ -32,6 +32,8 @@ class Timm(nn.Module):
         super().__init__()
         if "name" not in options or not options.get("strides"):
             raise ValueError("Timm needs a name and strides, as in {name: resnet18, strides: [8, 16, 32]}.")
+        # Normalising spreads a grey image over three channels. So weights for colour images all fit grey data too.
+        c1 = 3 if c1 == 1 else c1
         self.c1, self.name, self.strides = c1, options["name"], list(options["strides"])
         self.options = {key: value for key, value in options.items() if key not in ("name", "strides", "legacy")}
         self.body = self.create()

@@ -1,9 +1,11 @@
 """The wrapper against timm's own models, and against what ultralytics does to every layer."""
 
 import copy
+import io
 import pickle
 import sys
 
+import onnxruntime
 import pytest
 import timm
 import torch
@@ -14,6 +16,7 @@ from tests.modules.support import error
 from tests.support.backbones import BACKBONES, TINY
 from tests.support.subjects import scramble
 from yoloinject.modules.timm.module import Timm
+from yoloinject.probes.backbone import Unusable, ensure_it_trains
 
 
 def backbone(name, strides=(8, 16, 32), c1=3, **options):
@@ -52,9 +55,17 @@ def test_the_maps_are_timms_own_of_the_normalised_image(name, mean, std):
 
 
 def test_another_number_of_image_channels_takes_the_averages():
-    module = backbone("resnet10t", c1=1)
-    assert (module.mean.item(), module.std.item()) == pytest.approx((0.449, 0.226))
-    assert len(module(torch.rand(2, 1, 64, 64))) == 3
+    module = backbone("resnet10t", c1=4)
+    assert torch.cat((module.mean, module.std)).flatten().tolist() == pytest.approx([0.449] * 4 + [0.226] * 4)
+    assert len(module(torch.rand(2, 4, 64, 64))) == 3
+
+
+def test_a_model_for_grey_images_takes_every_weight_of_one_for_colour():
+    """The trainer builds the model for the data's channels, and silently drops each tensor of another shape."""
+    colour, grey = backbone(TINY).eval(), backbone(TINY, c1=1).eval()
+    grey.load_state_dict(colour.state_dict())
+    image = torch.rand(1, 1, 64, 64)
+    torch.testing.assert_close(grey(image), colour(image.repeat(1, 3, 1, 1)))
 
 
 @pytest.mark.parametrize("copied", [lambda each: each, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
@@ -117,3 +128,21 @@ def test_without_timm_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "timm", None)
     with pytest.raises(ModuleNotFoundError, match="pip install timm"):
         backbone(TINY)
+
+
+def test_a_model_with_parameters_that_never_train_is_unfit():
+    """HRNet keeps a branch for every stride, whether or not it is read."""
+    with pytest.raises(Unusable) as raised:
+        ensure_it_trains(backbone("hrnet_w18_small", (8, 16)))
+    assert raised.value.answer["reason"] == "idle"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_onnx_with_dynamic_batch_and_size():
+    module, file = scramble(backbone(TINY)).eval(), io.BytesIO()
+    axes = {"x": {0: "batch", 2: "height", 3: "width"}}
+    torch.onnx.export(module, (torch.rand(1, 3, 64, 64),), file, input_names=["x"], dynamic_axes=axes, dynamo=False)
+    image = torch.rand(2, 3, 96, 32)
+    outputs = onnxruntime.InferenceSession(file.getvalue()).run(None, {"x": image.numpy()})
+    for found, expected in zip(outputs, module(image), strict=True):
+        assert error(torch.from_numpy(found), expected) < 1e-5

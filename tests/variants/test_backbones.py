@@ -208,6 +208,13 @@ def test_an_old_release_takes_it_and_is_restored(tmp_path, monkeypatch):
     assert snapshot(package) == original
 
 
+def test_a_classifier_is_refused_where_its_images_are_normalised_already(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy_checkout(tmp_path, "8.0.0")
+    yoloinject("add", "timm", "--no-verify")
+    assert "would do so again" in refusal("yaml", "--base", "yolov8n-cls", "--backbone", TINY)
+
+
 def test_a_missing_timm_is_named_with_its_install_command(checkout, tmp_path, monkeypatch):
     (tmp_path / "timm.py").write_text("raise ModuleNotFoundError(\"No module named 'timm'\")")
     monkeypatch.setattr("yoloinject.plan.verify.can_import", lambda python, package: False)
