@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from yaml import CollectionNode, Node
@@ -66,8 +67,10 @@ class _Editor:
         old_rows = [row for row in self.document.rows if row.section == name]
         kept = {row.origin.index for row in rows if row.origin}
         deleted = [row for row in old_rows if row.index not in kept]
-        for row in deleted:
-            yield self._deletion(row, with_gap=any(each.index == row.index + 1 for each in deleted))
+        for _, pairs in groupby(enumerate(deleted), key=lambda pair: pair[1].index - pair[0]):
+            run = [row for _, row in pairs]  # neighbours, which leave at most one empty line behind
+            yield from (self._deletion(row, with_gap=True) for row in run[:-1])
+            yield self._deletion(run[-1], with_gap=self._is_under_an_empty_line(run[0]))
         if old_rows and not rows and not self._is_bracketed(old_rows[0]):
             start = self._line_start(self.span(old_rows[0].node)[0])
             yield Splice(start, start, f"  []{self.newline}")
@@ -165,6 +168,10 @@ class _Editor:
             return Splice(self._line_start(start), gap.end() if gap else self._next_line(end))
         tail = re.compile(rf"\s*{COMMA_AND_COMMENT.pattern}\s*").match(self.text, end)
         return Splice(start, tail.end() if tail else end)
+
+    def _is_under_an_empty_line(self, row: Row) -> bool:
+        above = self.text[: self._line_start(self.span(row.node)[0])].splitlines()
+        return bool(above) and not above[-1].strip()
 
     def _is_bracketed(self, row: Row) -> bool:
         return _is_flow(self.document.nodes[row.section])

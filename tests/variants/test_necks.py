@@ -168,6 +168,11 @@ def test_the_yaml_reads_like_a_stock_one(everything):
     ]
 
 
+def test_a_dropped_level_leaves_one_empty_line(everything):
+    text = with_neck(everything, "yolo11n", "bifpn", levels="P3-P4").model.document.text
+    assert "# 22 (P4/16)\n\n  - [[19, 22], 1, Detect" in text
+
+
 def test_the_slim_neck_changes_only_its_convolutions_and_blocks(everything):
     assert changed(with_neck(everything, "yolov10n", "slimneck")) == {
         13: [-1, 3, "VoVGSCSP", [512]],
