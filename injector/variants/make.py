@@ -59,7 +59,9 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
     step = Step(**{field.name: getattr(request, field.name) for field in fields(Changes)})
     built = _build(base, Recipe(request.base, (replace(step, modules=_modules(base, request)),)))
     [taken] = built.taken
-    outdated = replaced_words(base.model.document, taken.losses)
+    if step.has_whole_parts and built.revision.graph.model.digest == base.model.digest:
+        raise Refusal(f"{base.model.name} has {' and '.join(taken.names)} already", "Choose another --base.")
+    outdated = replaced_words(base.model.document, taken.losses) + [[word] for word in built.revision.superseded]
     name = request.name or default_name(base.loader, base.model, taken.words, outdated, built.revision.new_family)
     commands = yaml_commands(base.model, request.base, taken.step.options, name)
     return _finished(built, base.model, Origin(request.base, taken.names, taken.places, built.recipe, commands, name))

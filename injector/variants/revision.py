@@ -17,6 +17,7 @@ class Revision:
         self.draft = self._new_draft()
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.superseded: list[str] = []  # whole parts of earlier steps, in whose place a later step put others
         self.rows: list[NumberedRow] = self.draft.numbered()  # those of `graph`, each with its origin in the base
 
     def commit(self) -> None:

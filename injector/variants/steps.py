@@ -114,7 +114,9 @@ def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
 def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Changes:
     naming = [each.step for each in group if getattr(each.step, kind)]
     words = [getattr(step, kind) for step in naming]
-    revision.notes += [f"--{kind} {words[-1]} takes the place of {word}." for word in words if word != words[-1]]
+    superseded = [word for word in words if word != words[-1]]
+    revision.superseded += superseded
+    revision.notes += [f"--{kind} {words[-1]} takes the place of {word}." for word in superseded]
     return naming[-1] if naming else Changes()
 
 

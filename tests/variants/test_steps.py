@@ -58,6 +58,12 @@ def test_a_later_neck_takes_the_place_of_an_earlier_one_and_heads_add_up(project
     assert modules(stacked(project, {"head": "seam"}, {"head": "lscd"}))[-4:] == ["SEAM"] * 3 + ["Detect_LSCD"]
 
 
+def test_a_part_that_is_replaced_leaves_the_name_and_one_that_is_there_is_refused(project):
+    path = project.yaml(base="yolo11n", levels="P2-P5", neck="bifpn").path
+    assert project.yaml(base=path, neck="hsfpn").path.name == "yolo11n-p2-p5-hsfpn.yaml"
+    assert "has bifpn already" in refusal("yaml", "--base", path, "--neck", "bifpn", "--target", project.package)
+
+
 def test_a_module_is_not_lost_with_the_part_that_held_it(project):
     project.yaml(base="yolo11n", module="dysample", replace="up", output="up.yaml")
     printed = refusal("yaml", "--base", "up.yaml", "--neck", "hsfpn", "--target", project.package)
