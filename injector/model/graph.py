@@ -14,6 +14,7 @@ from yoloinject.model.file_names import Loader
 from yoloinject.model.heads import Head, Task, head_by_name, is_named_like_a_head, stock_head
 from yoloinject.model.lookup import Model
 from yoloinject.probe_runner import ProbeFailure, run_probe
+from yoloinject.probes.messages import Answer, Probe, Request
 from yoloinject.probes.messages.measure import ANY_STRIDE, MEASURE, MeasuredRow, MeasureRequest
 from yoloinject.slots import slot_named
 from yoloinject.slots._base import Slot
@@ -211,6 +212,10 @@ class Graph:
 
     # What building it shows
 
+    def ask(self, probe: Probe[Request, Answer], request: Request) -> Answer:
+        """Run a probe on the checkout, with any changes that are only planned."""
+        return run_probe(probe, request, self.checkout.package, self.python, planned=self.checkout.planned_text)
+
     @property
     def measured(self) -> list[MeasuredRow]:
         """Return each row's `name`, `parameters`, `shape` and `stride`, from building the model."""
@@ -222,9 +227,7 @@ class Graph:
     def _built(self) -> list[MeasuredRow] | ProbeFailure:
         request = MeasureRequest(configs=[self.model.config], size=ANY_STRIDE)
         try:
-            return run_probe(MEASURE, request, self.checkout.package, self.python, planned=self.checkout.planned_text)[
-                0
-            ]
+            return self.ask(MEASURE, request)[0]
         except ProbeFailure as failure:
             return failure  # kept, since a second try would take as long and end alike
 

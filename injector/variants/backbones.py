@@ -17,7 +17,6 @@ from yoloinject.model.draft import Node
 from yoloinject.model.graph import Graph, stage_name
 from yoloinject.model.writing import write_draft
 from yoloinject.plan.states import missing_wiring
-from yoloinject.probe_runner import run_probe
 from yoloinject.probes.messages.backbone import BACKBONE, BackboneRequest, Fitted, Reason, Unfit
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import ALL_OTHERS, as_yaml, literal
@@ -87,7 +86,7 @@ class TimmBackbone:
     def _fit(self, revision: Revision) -> Fitted:
         graph = revision.graph
         request = BackboneRequest(config=replace(graph.model, document=write_draft(revision.draft)).config)
-        answer = run_probe(BACKBONE, request, graph.checkout.package, graph.python)
+        answer = graph.ask(BACKBONE, request)
         if answer["outcome"] == "unfit":
             raise self._refusal(graph, answer)
         return answer
