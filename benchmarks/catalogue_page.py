@@ -16,11 +16,13 @@ from tests.support.variants import variant
 from yoloinject.catalogue.entries import Entry, all_entries, keys
 from yoloinject.catalogue.manifest import GROUP_TITLES
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.backbones import TIMM
 from yoloinject.probes.costs import gflops
 from yoloinject.probes.messages import Config
 from yoloinject.probes.models import build, count_parameters
 from yoloinject.probes.offline import block_network
-from yoloinject.variants.make import Variant
+from yoloinject.variants.make import Variant, make_variant
+from yoloinject.variants.request import Request
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
 HEADERS = ("Key", "Classes", "What it does", "Default place", "Parameters", "GFLOPs")
@@ -45,7 +47,7 @@ EXPORTS = """
 
 {table}
 
-`python -m benchmarks.exports` puts each module in YOLO11n at its default place, several in one model. It exports the
+`python -m benchmarks.exports` puts each module (for whole parts, see [their page](parts.md)) in YOLO11n at its default place, several in one model. It exports the
 model with ultralytics at {size[0]}×{size[1]} in fp32, runs the result on the CPU, and compares it with PyTorch.
 The error is that of the boxes or of the class scores, whichever is larger, as a share of their spread. Below
 {tolerance} counts as correct.
@@ -60,7 +62,7 @@ Measured with {versions}.
 
 def page(package: Path) -> str:
     """Return the page's text, given a checkout that has the whole catalogue and that this process imports."""
-    checkout, entries = Checkout(package), [entry for entry in all_entries() if entry.manifest.recommend]
+    checkout, entries = Checkout(package), [entry for entry in all_entries() if _default_place(entry)]
     variants = [_at_default_place(checkout, entry) for entry in entries]
     configs = [variants[0].base.config, *(made.model.config for made in variants)]
     stock, *sizes = map(_size, configs)
@@ -73,7 +75,7 @@ def page(package: Path) -> str:
                 f"`{entry.key}`",
                 ", ".join(f"`{name}`" for name in names),
                 manifest.summary + (f" [Paper]({manifest.link})" if manifest.link else ""),
-                f"`{manifest.recommend[0]}`",
+                f"`{_default_place(entry)}`",
                 f"{size['parameters'] - stock['parameters']:+,}",
                 f"{added:+.3f}" if abs(added) >= 0.001 else "under 0.001",
             )
@@ -108,14 +110,24 @@ def _exports() -> str:
         fault=exports.FAULT - 1,
         versions=", ".join(f"{name} {version}" for name, version in record["versions"].items()),
     )
-    if newer := [f"`{key}`" for key in keys() if key not in record["errors"]]:
+    if newer := [f"`{key}`" for key in exports.module_keys() if key not in record["errors"]]:
         text += f"Not measured yet: {', '.join(newer)}.\n"
     return text
 
 
+def _default_place(entry: Entry) -> str:
+    """Return nothing for an entry that only serves others."""
+    manifest = entry.manifest
+    if manifest.group in ("neck", "head"):
+        return f"--{manifest.group} {entry.key}"
+    return "--backbone resnet18" if entry.key == TIMM else next(iter(manifest.recommend), "")
+
+
 def _at_default_place(checkout: Checkout, entry: Entry) -> Variant:
-    option, places = entry.manifest.recommend[0].split()
-    return variant(checkout, "yolo11n", entry.key, **{option.removeprefix("--"): places})
+    option, word = _default_place(entry).removeprefix("--").split()
+    if option in ("replace", "insert"):
+        return variant(checkout, "yolo11n", entry.key, **{option: word})
+    return make_variant(checkout, Request("yolo11n", **{option: word}), Path(sys.executable))
 
 
 @click.command(help=__doc__)

@@ -2,7 +2,7 @@
 
 python -m benchmarks.exports [KEY ...] [--format ncnn]
 
-A run of everything rewrites exports.json, from which benchmarks.catalogue_page takes the result.
+A run of all the formats updates exports.json, from which benchmarks.catalogue_page takes the result.
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from importlib.metadata import version
@@ -36,6 +37,20 @@ ENTRIES_IN_A_MODEL = 7
 ATTEMPTS = 5  # to make a model's output depend on each of its entries
 TOLERANCE = 1e-3
 FAULT = 1.05  # the control: an entry's output, multiplied by this, must move the model's by more than the tolerance
+
+
+def module_keys() -> list[str]:
+    """Whole parts have no place among the others. benchmarks.necks and benchmarks.heads export those."""
+    return [key for key in keys() if find_entry(key).manifest.recommend]
+
+
+def dealt_out(chosen: list[str]) -> list[list[str]]:
+    """Put the entries in as few models as can hold them. Two cannot replace the same rows."""
+    places = {key: find_entry(key).manifest.recommend[0].replace("P4,P5", "P5") for key in chosen}
+    replacing = Counter(place for place in places.values() if place.startswith("--replace"))
+    models = max([math.ceil(len(chosen) / ENTRIES_IN_A_MODEL), *replacing.values()])
+    ordered = sorted(chosen, key=places.__getitem__)
+    return [ordered[first::models] for first in range(models)]
 
 
 def sweep(together: list[str], formats: list[str], folder: Path) -> dict[str, dict[str, float | None]]:
@@ -157,28 +172,28 @@ def export_and_run(checkpoint: Path, name: str) -> float:
 
 
 @click.command(help=__doc__)
-@click.argument("chosen", nargs=-1, metavar="[KEY]...", type=click.Choice(keys()))
+@click.argument("chosen", nargs=-1, metavar="[KEY]...", type=click.Choice(module_keys()))
 @click.option("--format", "formats", multiple=True, type=click.Choice(FORMATS), help="Only this format.")
 def main(chosen: tuple[str, ...], formats: tuple[str, ...]) -> None:
     block_network()
     torch.set_num_threads(1)
-    # Entries of one group want the same place, so they are dealt out to different models.
-    ordered = sorted(chosen or keys(), key=lambda key: find_entry(key).manifest.group)
-    groups = [find_entry(key).manifest.group for key in ordered]
-    replacing = [groups.count(group) for group in groups if group != "attention"]
-    models = max([math.ceil(len(ordered) / ENTRIES_IN_A_MODEL), *replacing])
+    ordered = list(chosen or module_keys())
     results: dict[str, dict[str, float | None]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(YOLO_CONFIG_DIR=scratch, YOLO_VERBOSE="false")
         warnings.simplefilter("ignore", FutureWarning)  # torch repeats that tracing is deprecated
         yoloinject("add", *ordered, "--target", copy_checkout(Path(scratch)), "--no-verify")
         sys.path.insert(0, scratch)
-        for first in range(models):
-            results |= sweep(ordered[first::models], list(formats or FORMATS), Path(scratch))
+        for together in dealt_out(ordered):
+            results |= sweep(together, list(formats or FORMATS), Path(scratch))
     results = dict(sorted(results.items()))
     click.echo(tabulate([{"key": key, **errors} for key, errors in results.items()], "keys", missingval="fails"))
-    if not chosen and not formats:
-        record = {"versions": {name: version(name) for name in PACKAGES}, "errors": results}
+    if not formats:
+        earlier = json.loads(RESULTS.read_bytes())["errors"] if chosen else {}
+        record = {
+            "versions": {name: version(name) for name in PACKAGES},
+            "errors": dict(sorted((earlier | results).items())),
+        }
         RESULTS.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     sys.exit(not all(passes(error) for errors in results.values() for error in errors.values()))
 
