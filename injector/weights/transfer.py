@@ -10,7 +10,7 @@ from yoloinject.checkout.records import STEM
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
-from yoloinject.model.lookup import Model
+from yoloinject.model.lookup import Model, find_origin
 from yoloinject.probe_runner import TIMEOUT, run_probe
 from yoloinject.probes.messages.transfer import TRANSFER, Carried, Reason, Refused, TransferJob, TransferRequest
 
@@ -70,6 +70,7 @@ class Transfer:
     front_end: str  # the class with which ultralytics loads it: YOLO, RTDETR, YOLOWorld, ...
     classes: int  # in the checkpoint
     offered: int  # the tensors in the source
+    from_own_family: bool  # the model is a variant, and the source has the blocks of its base
 
     @property
     def arrived(self) -> int:
@@ -96,7 +97,7 @@ class Transfer:
             if row.left_out
         ]
         carried = self.arrived - self.from_backbone
-        if self.job.source and carried < self.offered / 2:
+        if self.job.source and carried < self.offered / 2 and not self.from_own_family:
             warnings.append(
                 f"only {carried} of the {self.offered} tensors in {shown(self.job.source)} have a place in "
                 f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."
@@ -112,7 +113,7 @@ def transfer_weights(checkout: Checkout, jobs: Sequence[Job], python: Path) -> l
     transfers, refusals = [], []
     for job, answer in zip(jobs, answers, strict=True):
         if answer["outcome"] == "carried":
-            transfers.append(_transfer(job, answer))
+            transfers.append(_transfer(checkout, job, answer))
         else:
             refusals.append(_refusal(job, answer))
     if refusals:
@@ -154,9 +155,13 @@ def _message(loader: Loader, job: Job) -> TransferJob:
     )
 
 
-def _transfer(job: Job, answer: Carried) -> Transfer:
+def _transfer(checkout: Checkout, job: Job, answer: Carried) -> Transfer:
     rows = [RowTransfer(**row) for row in answer["rows"]]
-    return Transfer(job, rows, answer["task"], answer["front_end"], answer["classes"], answer["offered"])
+    # A new backbone and a new neck leave little to carry, even from the right source.
+    origin = find_origin(checkout, job.model) if job.model.base else None
+    blocks = {row.module for row in origin.document.rows} if origin else set()
+    own_family = bool(origin) and {row.source_module for row in rows[:-1] if row.source is not None} <= blocks
+    return Transfer(job, rows, answer["task"], answer["front_end"], answer["classes"], answer["offered"], own_family)
 
 
 def _refusal(job: Job, answer: Refused) -> tuple[str, str]:

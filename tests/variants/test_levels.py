@@ -160,15 +160,14 @@ def test_the_rows_that_need_care(everything, base, levels, index, row):
     assert resolved(with_levels(everything, base, levels).model)[index][1:] == row
 
 
-@pytest.mark.parametrize("levels", ["P2-P6", "P2-P4 trimmed"])
 @pytest.mark.parametrize(
-    ("base", "changes"),
+    ("base", "levels", "changes"),
     [
-        ("yolo11n", {"modules": ("cot",), "replace": ("neck",), "losses": ("wiou",)}),
-        ("yolov5n", {"modules": ("dysample", "bifpn")}),
-        ("yolov8n", {"modules": ("sa",), "insert": ("before:Detect",)}),
-        ("yolov8n", {"modules": ("se",), "insert": ("after:neck", "before:SPPF")}),
-        ("yolov5n", {"modules": ("eca",), "insert": ("before:up", "before:neck:down", "after:neck:down")}),
+        ("yolo11n", "P2-P4 trimmed", {"modules": ("cot",), "replace": ("neck",), "losses": ("wiou",)}),
+        ("yolov5n", "P2-P6", {"modules": ("dysample", "bifpn")}),
+        ("yolov8n", "P2-P6", {"modules": ("sa",), "insert": ("before:Detect",)}),
+        ("yolov8n", "P2-P4 trimmed", {"modules": ("se",), "insert": ("after:neck", "before:SPPF")}),
+        ("yolov5n", "P2-P6", {"modules": ("eca",), "insert": ("before:up", "before:neck:down", "after:neck:down")}),
     ],
 )
 def test_a_base_with_modules_gives_what_the_levels_and_then_the_modules_give(

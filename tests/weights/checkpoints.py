@@ -81,6 +81,17 @@ def found_in_source(source, output):
     return [name for name, tensor in weights(output).items() if any(torch.equal(tensor, each) for each in theirs)]
 
 
+def origins(source, output):
+    """Name, for each weight that holds the values of one of the source's in whatever order, that one."""
+
+    def by_values(path):
+        weights = ((name, each) for name, each in load(path).named_parameters() if each.dim() > 1 and "dfl" not in name)
+        return {each.detach().flatten().sort()[0].numpy().tobytes(): name for name, each in weights}
+
+    theirs = by_values(source)
+    return {name: theirs[values] for values, name in by_values(output).items() if values in theirs}
+
+
 def describe(path):
     model = YOLO(path)
     return {"task": model.task, "imgsz": model.overrides["imgsz"], "classes": len(model.names)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Container, NamedTuple
 
 from .pairing import Classes
+from .roles import Role, roles_of
 from .rows import Row
 
 # What makes two rows alike. Each consideration mostly decides between rows that tie on those above it.
@@ -21,14 +22,15 @@ class Alignment(NamedTuple):
 
 def align(classes: Classes, ours: list[Row], theirs: list[Row]) -> dict[int, int]:
     """Return the best pairing of rows that keeps their order. The heads are always each other's partners."""
-    our_neighbours, their_neighbours = _neighbours(classes, ours), _neighbours(classes, theirs)
+    our_roles, their_roles = roles_of(ours), roles_of(theirs)
+    our_neighbours, their_neighbours = _neighbours(classes, ours, our_roles), _neighbours(classes, theirs, their_roles)
     # As in a diff: best[j] is the best alignment of our rows so far with their first j rows.
     best = [Alignment(0, {})] * len(theirs)
     for i, row in enumerate(ours[:-1]):
         previous, best = best, [Alignment(0, {})]
         for j, other in enumerate(theirs[:-1]):
             choices = [previous[j + 1], best[j]]  # without our row, and without theirs
-            if likeness := _likeness(classes, row, other):
+            if our_roles[i] & their_roles[j] and (likeness := _likeness(classes, row, other)):
                 likeness += EACH_SHARED_NEIGHBOUR * len(our_neighbours[i] & their_neighbours[j])
                 choices.append(Alignment(previous[j].score + likeness, {**previous[j].partners, i: j}))
             best.append(max(choices, key=lambda choice: choice.score))
@@ -42,11 +44,14 @@ def align(classes: Classes, ours: list[Row], theirs: list[Row]) -> dict[int, int
 
 def _likeness(classes: Classes, ours: Row, theirs: Row) -> float:
     """Return 0 for rows that cannot stand in the same place."""
-    if ours.shape[2:] != theirs.shape[2:] or set(ours.input_sizes) != set(theirs.input_sizes):
+    same_strides = ours.shape[2:] == theirs.shape[2:] and set(ours.input_sizes) == set(theirs.input_sizes)
+    if not same_strides and not (ours.works_on_every_level and theirs.works_on_every_level):
         return 0
     score = SAME_STRIDES
     if ours.in_backbone == theirs.in_backbone:
         score += SAME_SECTION
+    elif ours.settings != theirs.settings:
+        return 0  # a yaml may list the same row in the other section, but a neck's own row is none of a backbone's
     if not classes.alike(ours.blocks[0], theirs.blocks[0]):
         return score if ours.shape == theirs.shape else 0
     score += SAME_CLASS
@@ -59,13 +64,14 @@ def _likeness(classes: Classes, ours: Row, theirs: Row) -> float:
     return score
 
 
-def _neighbours(classes: Classes, rows: list[Row]) -> list[set[tuple[str, str]]]:
+def _neighbours(classes: Classes, rows: list[Row], roles: list[set[Role]]) -> list[set[tuple[str, str]]]:
     """Describe what each row reads and what reads it, which tells apart rows that are otherwise alike."""
     found: list[set[tuple[str, str]]] = [set() for _ in rows]
     for index, row in enumerate(rows):
         for source in row.inputs:
             if source >= 0:
                 found[index].add(("reads", classes.role(rows[source].blocks[0])))
+                found[index].update(("follows", role.name) for role in roles[source])
                 found[source].add(("feeds", classes.role(row.blocks[0])))
     return found
 

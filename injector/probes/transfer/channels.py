@@ -20,12 +20,15 @@ class Channels:
 
     def __init__(self) -> None:
         self._labels: dict[int, Labels] = {}
+        self._list_makers: dict[int, int] = {}  # for the rows that give a list of maps
 
     def inputs(self, row: Row) -> list[Labels]:
         return [self._labels.get(source, []) for source in row.inputs]
 
     def add_made(self, index: int, row: Row, maker: int, moves: list[Order]) -> None:
         """Add a row that writes the channels of the source's row `maker`."""
+        if not row.shape:
+            self._list_makers[index] = maker
         labels = _numbered(maker, row)
         for order in moves:
             labels = _in_order(labels, order)
@@ -35,7 +38,9 @@ class Channels:
         """Add a row that only passes channels on, if their number allows: Concat, Upsample, or an inserted one."""
         inputs = self.inputs(row)
         labels = [label for each in inputs for label in each]
-        if len(labels) != row.channels:
+        if len(row.inputs) == 1 and row.inputs[0] in self._list_makers:
+            labels = _numbered((self._list_makers[row.inputs[0]], row.size), row)
+        elif len(labels) != row.channels:
             # A fusing layer stands for the one of its inputs that has its own size.
             alike = [each for each, size in zip(inputs, row.input_sizes) if row.shape[1:3] == (len(each), size)]
             labels = alike[0] if alike else _numbered(object(), row)

@@ -11,21 +11,43 @@ from .rows import Row
 
 NO_ROW = -2  # what the source's head reads for a level that it lacks
 
+# Parts that are not divided by level. The prototypes are drawn from the first, and the others weigh each by its place.
+OF_THE_FIRST_LEVEL = ("proto",)
+OF_ALL_LEVELS = ("savpe", "sampling_offsets", "attention_weights")
 
-def line_up_levels(ours: Row, theirs: Row) -> None:
+
+def line_up(ours: Row, theirs: Row) -> None:
+    if ours.input_sizes[:1] == theirs.input_sizes[:1]:
+        _line_up_levels(ours, theirs, OF_ALL_LEVELS)
+        _widen_class_branches(ours.layer, theirs.layer)
+    else:  # our hidden channels follow another level, and are meant to differ
+        _line_up_levels(ours, theirs, OF_THE_FIRST_LEVEL + OF_ALL_LEVELS)
+
+
+def _line_up_levels(ours: Row, theirs: Row, outdated: tuple[str, ...]) -> None:
     """Order the source's branches by our inputs. With a P2 level added, branch 0 is no longer P3's."""
     sizes = theirs.input_sizes
     if ours.input_sizes == sizes:
         return
     levels = [sizes.index(size) if size in sizes else None for size in ours.input_sizes]
-    for name, branches in list(theirs.layer.named_children()):
-        if isinstance(branches, nn.ModuleList) and len(branches) == len(sizes):
-            lined_up = [nn.Identity() if level is None else branches[level] for level in levels]
-            setattr(theirs.layer, name, nn.ModuleList(lined_up))
+    for branches in _lists_by_level(theirs.layer, len(sizes)):
+        lined_up = [nn.Identity() if level is None else branches[level] for level in levels]
+        del branches[:]
+        branches.extend(lined_up)
+    for part in list(theirs.layer.modules()):
+        for name in part._modules.keys() & outdated:
+            setattr(part, name, nn.Identity())
     theirs.inputs = [NO_ROW if level is None else theirs.inputs[level] for level in levels]
 
 
-def widen_class_branches(ours: nn.Module, theirs: nn.Module) -> None:
+def _lists_by_level(head: nn.Module, count: int) -> list[nn.ModuleList]:
+    """Return the lists that have a member for each level. RT-DETR's `dec_` lists have one for each decoder layer."""
+    parts = [part for name, part in head.named_children() if not name.startswith("dec_")]
+    parts += [part for name, tower in head.named_children() if name.endswith("tower") for part in tower.children()]
+    return [part for part in parts if isinstance(part, nn.ModuleList) and len(part) == count]
+
+
+def _widen_class_branches(ours: nn.Module, theirs: nn.Module) -> None:
     """Give our class branches the source's hidden width, which fine-tuning leaves wider than a yaml builds it."""
     for name in ("cv3", "one2one_cv3"):
         mine, its = getattr(ours, name, None), getattr(theirs, name, None)

@@ -13,6 +13,8 @@ from .rows import Row
 Pairs = List[Tuple[torch.Tensor, torch.Tensor]]  # ours, theirs
 # These are one function. Each has a Conv before its pools and one after them, under these names.
 POOLING = {"SPP": ("cv1", "cv2"), "SPPF": ("cv1", "cv2"), "SPPELAN": ("cv1", "cv5")}
+BOX_AND_CLASS_BRANCHES = ("cv2.", "cv3.", "one2one_cv2.", "one2one_cv3.")
+TASK_BRANCHES = ("cv4.", "one2one_cv4.")  # under one name: masks, keypoints or angles
 
 
 class Classes:
@@ -38,15 +40,31 @@ class Classes:
 
     def alike(self, ours: nn.Module, theirs: nn.Module) -> bool:
         """Tell whether parts of the same name do the same job in both, as in a class and its subclass."""
+        if _timm_model(ours) != _timm_model(theirs):
+            return False
         our_role, their_role = self.role(ours), self.role(theirs)
         if our_role in POOLING and their_role in POOLING:
             return True
         return our_role == their_role or our_role in _lineage(theirs) or their_role in _lineage(ours)
 
     def pair_rows(self, ours: Row, theirs: Row) -> Pairs:
-        if ours.is_head and theirs.is_head:  # the heads of all tasks share their box and class branches
-            return self._pair_contents(ours.layer, theirs.layer, in_variant=False)
+        if ours.is_head and theirs.is_head:
+            return self._pair_heads(ours.layer, theirs.layer)
         return [pair for blocks in zip(ours.blocks, theirs.blocks) for pair in self._pair(*blocks, in_variant=False)]
+
+    def _pair_heads(self, ours: nn.Module, theirs: nn.Module) -> Pairs:
+        """The heads of all tasks share their box and class branches, unless those read different towers."""
+        pairs = self._pair_contents(ours, theirs, in_variant=False)
+        barred: tuple[str, ...] = ()
+        if not self.alike(ours, theirs):
+            barred += TASK_BRANCHES
+        if type(getattr(ours, "tower", None)).__name__ != type(getattr(theirs, "tower", None)).__name__:
+            barred += BOX_AND_CLASS_BRANCHES
+        else:
+            for mine, its in zip(_shared_by_levels(ours), _shared_by_levels(theirs)):
+                pairs += self._pair(mine, its, in_variant=False)
+        unfit = {id(tensor) for name, tensor in ours.state_dict(keep_vars=True).items() if name.startswith(barred)}
+        return [(mine, its) for mine, its in pairs if id(mine) not in unfit]
 
     def _pair(self, ours: Any, theirs: Any, *, in_variant: bool) -> Pairs:
         choices = [self._pair_contents(ours, theirs, in_variant=in_variant) if self.alike(ours, theirs) else []]
@@ -78,6 +96,17 @@ class Classes:
 def _lineage(module: nn.Module) -> list[str]:
     """Name a module's class and its parents, without torch's own, from which unrelated blocks derive."""
     return [each.__name__ for each in type(module).__mro__[:-1] if not each.__module__.startswith("torch.")]
+
+
+def _timm_model(module: nn.Module) -> str | None:
+    """Name the architecture inside a Timm row. Unrelated ones share the names and shapes of some tensors."""
+    config = getattr(getattr(module, "body", None), "pretrained_cfg", None)
+    return config.get("architecture") if isinstance(config, dict) else None
+
+
+def _shared_by_levels(head: nn.Module) -> list[nn.Module]:
+    """Return the convolutions that LSCD's first level lends to the others. Which level is first may have changed."""
+    return list(dict.fromkeys(part.lent[0] for part in head.modules() if hasattr(part, "lent")))
 
 
 def _may_wrap(module: nn.Module) -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from ..models import input_channels
-from ..tensors import map_tensors, tensors_in
+from ..tensors import map_tensors, maps_in, tensors_in
 
 SIZE = 128  # a multiple of every stock stride, with enough positions for RT-DETR's queries
 
@@ -25,6 +25,7 @@ class Row:
     inputs: list[int]  # the image is -1
     arguments: tuple[Any, ...] = ()  # what the layer was called with
     shape: tuple[int, ...] = ()  # empty unless the output is one map
+    output_sizes: list[int] = field(default_factory=list)  # the height of each map that it gives
     # The parts of the layer, itself included, that turn one map into another of the same shape; with that shape.
     shape_keepers: dict[nn.Module, torch.Size] = field(default_factory=dict)
 
@@ -36,6 +37,16 @@ class Row:
     @property
     def channels(self) -> int:
         return self.shape[1] if self.shape else 0
+
+    @property
+    def size(self) -> int:
+        """Return the height of its output, or 0 unless that is one map."""
+        return self.shape[2] if self.shape else 0
+
+    @property
+    def works_on_every_level(self) -> bool:
+        """Tell whether it gives a map for each of several that it reads, as DyHead does with one set of weights."""
+        return len(set(self.input_sizes)) > 1 and self.output_sizes == self.input_sizes
 
     @property
     def input_sizes(self) -> list[int]:
@@ -69,6 +80,8 @@ def _note_arguments(row: Row, layer: nn.Module, arguments: tuple[Any, ...]) -> N
 
 
 def _note_shape(row: Row, part: nn.Module, arguments: tuple[Any, ...], output: Any) -> None:
+    if part is row.layer:
+        row.output_sizes = [each.shape[2] for each in maps_in(output)]
     if not _is_map(output):
         return
     if part is row.layer:

@@ -9,7 +9,7 @@ from ..messages.transfer import CarriedRow
 from .alignment import align
 from .channels import Channels, Labels, order_of, order_to_write
 from .filling import Filling, fill_row
-from .heads import line_up_levels, widen_class_branches
+from .heads import line_up
 from .orders import Order
 from .pairing import Classes
 from .rows import Row
@@ -24,8 +24,7 @@ def transfer(classes: Classes, ours: list[Row], theirs: list[Row]) -> list[Carri
     """Fill a model from a source, whose head this may rearrange."""
     partners = align(classes, ours, theirs)
     head = ours[-1].layer
-    line_up_levels(ours[-1], theirs[-1])
-    widen_class_branches(head, theirs[-1].layer)
+    line_up(ours[-1], theirs[-1])
     for part in head.modules():
         part.training = bool(list(part.children()))  # some branches run only in training; the batch norms must not
 
