@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from tests.support.fingerprints import fingerprint
+from tests.support.fingerprints import fingerprint, joined
 
 
 def try_example(key, example):
@@ -24,6 +24,8 @@ def try_example(key, example):
     found = fingerprint(module, example["inputs"], example["gain"])
     assert torch.allclose(torch.tensor(found), torch.tensor(example["fingerprint"]), rtol=0, atol=1e-3), found
 
+    module.register_forward_hook(lambda _, __, output: joined(output))
+    module = torch.nn.Sequential(module)  # a trace runs no hook of the outermost module
     inputs = [torch.randn(shape, requires_grad=True) for shape in example["inputs"]]
     x = inputs if len(inputs) > 1 else inputs[0]
     with torch.no_grad(), warnings.catch_warnings():
@@ -32,7 +34,7 @@ def try_example(key, example):
         assert (traced(x) - expected).norm() < 1e-4 * expected.norm()
 
     module.train()(x).square().mean().backward()
-    assert all(each.grad.isfinite().all() for each in (*inputs, *module.parameters()))
+    assert all(each.grad.isfinite().all() for each in (*inputs, *module.parameters()) if each.requires_grad)
 
 
 def main():

@@ -11,8 +11,9 @@ def seeded(seed, shape):
 
 def joined(output):
     """Flatten and join the levels of a list of maps, or of a head's raw outputs."""
-    if isinstance(output, tuple):
-        return torch.cat((output[1]["boxes"], output[1]["scores"]), 1)
+    raw = output[1] if isinstance(output, tuple) else output
+    if isinstance(raw, dict):
+        return torch.cat((raw["boxes"], raw["scores"]), 1)
     return torch.cat([each.flatten(2) for each in output], 2) if isinstance(output, list) else output
 
 

@@ -175,20 +175,21 @@ def test_places_keep_their_meaning(everything, head, inputs):
     assert list(changed(make(everything, base, modules=("se",), insert=("after:neck:P3",)))) == [17]
 
 
-def test_heads_follow_new_levels_and_necks(everything):
+def test_heads_follow_new_levels_necks_and_backbones(everything):
     changes = [
         ("lscd", {"levels": "P2-P4"}),
         ("efficient", {"levels": "P3-P6", "neck": "hsfpn"}),
         ("dyhead", {"levels": "P2-P5", "neck": "bifpn"}),
         ("seam", {"levels": "P2-P4", "trim_backbone": True}),
         ("rtdetr", {"levels": "P3-P6", "neck": "ccfm"}),
+        ("lscd", {"backbone": "starnet_s050"}),
     ]
     variants = [make(everything, "yolo11n", head, **others) for head, others in changes]
     strides = [
         [rows[source]["stride"] for source in made.model.document.rows[-1].inputs]
         for made, rows in zip(variants, measured(everything, variants), strict=True)
     ]
-    assert strides == [[4, 8, 16], [8, 16, 32, 64], [4, 8, 16, 32], [4, 8, 16], [8, 16, 32, 64]]
+    assert strides == [[4, 8, 16], [8, 16, 32, 64], [4, 8, 16, 32], [4, 8, 16], [8, 16, 32, 64], [8, 16, 32]]
 
 
 def test_a_chosen_loss_changes_its_own_term_alone(everything):
