@@ -31,6 +31,11 @@ class _NotStock(nn.Identity):
 class _WithTower(nn.Module):
     """List this before a stock head among a class's parents, and give the class a `new_layers` method."""
 
+    # The stock head sets these.
+    nc: int
+    reg_max: int
+    cv2: Any
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         widths = [branch[0].conv.in_channels for branch in self.cv2]

@@ -96,4 +96,4 @@ class DyHead(nn.Module):
     def _activate(self, y: torch.Tensor) -> torch.Tensor:
         """The larger of two straight lines, whose slopes and heights depend on the map. It starts near ReLU."""
         p, q, r, s = (self.task_gate(y.mean((2, 3), keepdim=True)) - 0.5).chunk(4, 1)
-        return torch.max((1 + 2 * p) * y + q, 2 * r * y + s)
+        return cast(torch.Tensor, torch.max((1 + 2 * p) * y + q, 2 * r * y + s))
