@@ -7,7 +7,7 @@ import tokenize
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -72,9 +72,7 @@ class Source:
     def _parse(self) -> ast.Module:
         too_deep = Refusal(f"{shown(self.path)} is nested past the limit of {MAX_DEPTH} levels", "Flatten it.")
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
-                tree = ast.parse(self.text)
+            tree, levels = _parsed(self.path.name, self.text)
         except (SyntaxError, ValueError) as error:
             self._check_merged()
             self.ensure_decoded()
@@ -82,7 +80,7 @@ class Source:
             raise Refusal(f"{place}: this is not valid Python: {cause}", "Correct it and try again.") from error
         except (RecursionError, MemoryError):
             raise too_deep from None
-        if depth(tree) > MAX_DEPTH:
+        if levels > MAX_DEPTH:
             raise too_deep
         return tree
 
@@ -141,6 +139,15 @@ class Source:
 
 def last_line(node: Located) -> int:
     return node.end_lineno or node.lineno
+
+
+@lru_cache(maxsize=64)
+def _parsed(name: str, text: str) -> tuple[ast.Module, int]:
+    """Return a file's tree and its depth. In a notebook or a script, each command reads the same files again."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the file's own invalid escapes are not our business
+        tree = ast.parse(text, name)
+    return tree, depth(tree)
 
 
 def depth(node: ast.AST) -> int:

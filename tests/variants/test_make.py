@@ -37,21 +37,25 @@ def test_parameter_counts(everything):
     }.items() >= STOCK_COUNTS.items()
 
 
-def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything):
+def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything, tmp_path):
     entries = [entry for entry in all_entries() if entry.manifest.recommend]
     variants = [variant(everything, "yolo11n", entry.key) for entry in entries]
-    # At scale x several entries share a model, each in a row of its own: building one takes seconds.
+    # Scale x keeps its letter, its depth and its factor of 3, but has a quarter of its channels: those take seconds.
+    large = tmp_path / "yolo11x-narrow.yaml"
+    stock = (everything.package / "cfg/models/11/yolo11.yaml").read_text(encoding="utf-8")
+    large.write_text(stock.replace("x: [1.00, 1.50, 512]", "x: [1.00, 0.375, 512]"), encoding="utf-8")
+    # There, several entries share a model, each in a row of its own.
     hosted = [entry.key for entry in entries if entry.manifest.hosting]
     others = [entry.key for entry in entries if not entry.manifest.hosting]
-    variants += [variant(everything, "yolo11x", key) for key in others]
-    variants += [stack(everything, hosted[start : start + 8]) for start in range(0, len(hosted), 8)]
+    variants += [variant(everything, str(large), key) for key in others]
+    variants += [stack(everything, str(large), hosted[start : start + 8]) for start in range(0, len(hosted), 8)]
     for made, (layers, stock) in zip(variants, build_beside_bases(everything.package, variants), strict=True):
         assert not differences(made, layers, stock), made.name
 
 
-def stack(checkout, keys):
+def stack(checkout, base, keys):
     singles = [
-        variant(checkout, "yolo11x", key, replace=str(row))
+        variant(checkout, base, key, replace=str(row))
         for key, row in zip(keys, (2, 4, 6, 8, 13, 16, 19, 22), strict=False)
     ]
     draft = Draft(singles[0].base.document)

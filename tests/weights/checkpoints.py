@@ -13,6 +13,8 @@ from ultralytics.cfg import entrypoint
 from ultralytics.nn.tasks import torch_safe_load
 from ultralytics.utils.torch_utils import intersect_dicts
 
+sys.modules["thop"] = None  # or ultralytics counts the FLOPs of each model that it opens
+
 IMAGES = torch.rand(2, 3, 128, 160, generator=torch.Generator().manual_seed(0))
 
 

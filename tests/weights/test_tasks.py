@@ -20,7 +20,7 @@ BASES = {
     "yolo11n-cls": ("classify", 1),
     "yolov8n-rtdetr": ("detect", 3),
 }
-SETTINGS = ["epochs=1", "batch=2", "workers=0", "plots=False", "device=cpu"]
+SETTINGS = ["epochs=1", "imgsz=64", "batch=2", "workers=0", "plots=False", "device=cpu"]
 
 
 def printed_training(result):
@@ -30,6 +30,14 @@ def printed_training(result):
     return words[words.index("yolo") :]
 
 
+def shrink(package):
+    """Give the stock models fewer channels, and RT-DETR one small decoder layer. Their size proves nothing here."""
+    for path in (package / "cfg" / "models").glob("*/*.yaml"):
+        text = path.read_text(encoding="utf-8").replace("0.25, 1024]", "0.25, 512]")
+        text = text.replace("RTDETRDecoder, [nc]]", "RTDETRDecoder, [nc, 32, 20, 4, 2, 1, 32]]")
+        path.write_text(text, encoding="utf-8")
+
+
 def prepare(package, base, folder):
     """Write a variant, its weights and its data in the current folder, and return the jobs for ultralytics."""
     task, name = BASES[base][0], f"{base}-sa"
@@ -37,11 +45,10 @@ def prepare(package, base, folder):
     from_yaml = printed_training(yoloinject("yaml", "--base", base, "--insert", "after:6", "-o", f"{name}.yaml"))
     from_weights = printed_training(yoloinject("weights", f"{name}.yaml", "--from", package.parent / f"{base}.pt"))
     from_yaml = [f"data={data}" if word.startswith("data=") else word for word in from_yaml]  # in the sample's place
-    size = "imgsz=128" if "rtdetr" in base else "imgsz=64"  # RT-DETR needs a position for each of its queries
     image = next(folder.rglob("0.png"))
     return {
-        (base, "yaml"): ("train", folder, [*from_yaml, *SETTINGS, size]),
-        (base, "weights"): ("train", folder, [*from_weights, *SETTINGS, size]),
+        (base, "yaml"): ("train", folder, [*from_yaml, *SETTINGS]),
+        (base, "weights"): ("train", folder, [*from_weights, *SETTINGS]),
         (base, "export"): ("export", f"{name}.pt", image),
     }
 
@@ -50,6 +57,7 @@ def prepare(package, base, folder):
 def results(tmp_path_factory):
     home = tmp_path_factory.mktemp("tasks")
     package = copy_checkout(home)
+    shrink(package)
     yoloinject("add", "sa", "--target", package, "--no-verify")
     in_checkout(package, {base: ("make", f"{base}.yaml", f"{base}.pt") for base in BASES})
     jobs = {}
@@ -59,7 +67,7 @@ def results(tmp_path_factory):
             patch.chdir(home / base)
             jobs |= prepare(package, base, home / base)
     yield in_checkout(package, jobs)
-    shutil.rmtree(home)  # half a gigabyte of checkpoints
+    shutil.rmtree(home)  # a hundred megabytes of checkpoints
 
 
 @pytest.mark.parametrize("command", ["yaml", "weights"])

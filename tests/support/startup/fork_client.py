@@ -60,4 +60,6 @@ def _program():
     words = getattr(sys, "orig_argv", [])[1:]
     if words[:1] == ["-B"]:
         del words[0]
+    if any("importlib.util" in word or "importlib.metadata" in word for word in words):
+        return None  # it only asks where a package is, which takes less time than a fork
     return words if words and (words[0] == "-c" or words[0].endswith(".py")) else None
