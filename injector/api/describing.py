@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from yoloinject.api.describing_losses import describe_all_losses, describe_loss, describe_modifier
 from yoloinject.api.description import Description, Section, filled, text_section
-from yoloinject.catalogue.entries import Entry, find_entry, keys, owner_of
-from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier, loss_names
+from yoloinject.catalogue.entries import Entry, find_entry, keys
+from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier
 from yoloinject.catalogue.manifest import Option
+from yoloinject.catalogue.names import look_up, not_in_catalogue
 from yoloinject.checkout.signatures import constructor
-from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.modules.loss.options import MODIFIERS
 from yoloinject.slots import slot_named
 
 
@@ -25,10 +24,10 @@ def describe(word: str) -> Description:
         return describe_modifier(modifier)
     if word.lower() == LOSSES:
         return describe_all_losses()
-    if entry := owner_of(word):
-        return _describe_module(entry)
-    hint = did_you_mean(word, [*keys(), *loss_names(), *MODIFIERS])
-    raise Refusal(f"there is no module or loss {word!r}", f"{hint} See `yoloinject list`.")
+    if not (name := look_up(word)):
+        raise not_in_catalogue(word, "module or loss")
+    page = _describe_module(name.entry)
+    return replace(page, sections=filled(text_section("The name that you gave", name.note), *page.sections))
 
 
 def _describe_module(entry: Entry) -> Description:
@@ -51,6 +50,7 @@ def _describe_module(entry: Entry) -> Description:
         text_section("Where to put it", *commands, *manifest.advice),
         text_section("Limits", *limits),
         Section("Names used elsewhere", terms=tuple(manifest.other_names.items())),
+        Section("Like names of other methods", terms=tuple(manifest.namesakes.items())),
     )
     return Description(entry.key, manifest.title, manifest.summary, sections)
 

@@ -11,6 +11,7 @@ from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
+from yoloinject.checkout.meanings import own_source
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_add, plan_sync
@@ -86,6 +87,8 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
         entries: dict[str, Entry] = {}
         for word in words:
             entry, inferred = entry_for(word, checkout, run.python, own)
+            if entry.bundled and find_loss(word) and own_source(checkout, entry.key):
+                entry = find_entry(LOSSES)  # the user's own focal stays
             if entries.setdefault(entry.key, entry) != entry:
                 raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
             if entry.bundled and find_loss(word):  # focal is both a module and a loss

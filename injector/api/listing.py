@@ -1,9 +1,11 @@
 """`list`: the catalogue's modules and losses."""
 
+import re
 from dataclasses import dataclass
 
 from yoloinject.catalogue.entries import Entry, all_entries
 from yoloinject.catalogue.losses import find_loss, find_modifier, kind_of, loss_names, loss_pages
+from yoloinject.catalogue.spelling import plain
 from yoloinject.modules.loss.options import accepted_options, modifiers_of
 from yoloinject.tables import ShownAsTable, Table
 
@@ -33,27 +35,39 @@ class Listing(ShownAsTable):
 
 
 def list_modules(word: str) -> Listing:
-    entries = [entry for entry in all_entries() if word.lower() in _searchable(entry)]
+    entries = [entry for entry in all_entries() if _mentions(word, _texts(entry))]
     return Listing([_listed(entry) for entry in entries], [_listed_loss(name) for name in _losses_for(word)])
 
 
 def _losses_for(word: str) -> list[str]:
     """Return the loss that a word spells and those that mention it; failing that, those that take it as a modifier."""
     spelt = find_loss(word)
-    names = [name for name in loss_names() if word.lower() in _searchable_loss(name) or (spelt and spelt.name == name)]
+    names = [name for name in loss_names() if _mentions(word, _loss_texts(name)) or (spelt and spelt.name == name)]
     return names or [name for name in loss_names() if find_modifier(word) in modifiers_of(name)]
 
 
-def _searchable(entry: Entry) -> str:
+def _mentions(word: str, texts: list[str]) -> bool:
+    """Hyphens and spaces do not count, but a match that spans them must start a word: "the map" is no EMA."""
+    for text in texts:
+        pieces = re.split(r"[\s_\-]+", text)
+        if word.lower() in text.lower():
+            return True
+        if any(plain("".join(pieces[start:])).startswith(plain(word)) for start in range(len(pieces))):
+            return True
+    return False
+
+
+def _texts(entry: Entry) -> list[str]:
     manifest = entry.manifest
-    names = [*manifest.class_names, *manifest.other_names]
-    return " ".join([entry.key, manifest.title, manifest.summary, manifest.group, manifest.paper, *names]).lower()
+    names = [*manifest.class_names, *(row.name for row in manifest.stock_blocks)]
+    names += [*manifest.other_names, *manifest.namesakes]
+    return [entry.key, manifest.title, manifest.summary, manifest.group, manifest.paper, *names]
 
 
-def _searchable_loss(name: str) -> str:
+def _loss_texts(name: str) -> list[str]:
     page = loss_pages().losses[name]
     group = "box losses" if kind_of(name) == "box" else "cls class losses"
-    return " ".join([name, page.title, page.summary, group, page.paper, *page.names]).lower()
+    return [name, page.title, page.summary, group, page.paper, *page.names]
 
 
 def _listed(entry: Entry) -> Listed:

@@ -9,9 +9,9 @@ import tomli
 
 from yoloinject import modules
 from yoloinject.catalogue.joining import joined
-from yoloinject.catalogue.losses import LOSSES, find_loss, loss_names
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.manifest import KEY, Manifest, parse_manifest
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 
 CATALOGUE = Path(modules.__file__).parent
 
@@ -46,16 +46,11 @@ def all_entries() -> list[Entry]:
     return [_bundled(key) for key in keys()]
 
 
-def find_entry(word: str) -> Entry:
-    """Return the bundled entry with this key, in any letter case; or the one that holds this loss."""
-    if is_bundled(word.lower()):
-        return _bundled(word.lower())
-    if find_loss(word):
-        return _bundled(LOSSES)
-    raise Refusal(
-        f"there is no module {word!r}",
-        f"{explain_name(word) or did_you_mean(word, [*keys(), *loss_names()])} See `yoloinject list`.",
-    )
+def find_entry(key: str) -> Entry:
+    """Return the bundled entry with this key. For a word that a user has typed, see `names.entry_named`."""
+    if not is_bundled(key.lower()):
+        raise Refusal(f"the catalogue has no key {key!r}", "See `yoloinject list`.")
+    return _bundled(key.lower())
 
 
 def with_needs(entries: Sequence[Entry]) -> list[Entry]:
@@ -66,25 +61,6 @@ def with_needs(entries: Sequence[Entry]) -> list[Entry]:
         for each in [*with_needs([find_entry(key) for key in entry.manifest.needs]), entry]:
             found.setdefault(each.key, named.get(each.key, each))
     return [entry for entry in found.values() if entry.manifest.has_code]
-
-
-def owner_of(name: str) -> Entry | None:
-    """Return the entry with this key, else with this class, else with this as one of its names elsewhere."""
-    entries = all_entries()
-    spellings = [(entry, [entry.key]) for entry in entries] + [(entry, entry.manifest.class_names) for entry in entries]
-    spellings += [(entry, [row.name for row in entry.manifest.stock_blocks]) for entry in entries]
-    spellings += [(entry, list(entry.manifest.other_names)) for entry in entries]
-    return next((entry for entry, names in spellings if name.lower() in map(str.lower, names)), None)
-
-
-def explain_name(name: str) -> str:
-    """Say, with a leading space, which entry a class name or a community name belongs to; or nothing."""
-    if not (entry := owner_of(name)):
-        return ""
-    relations = {other.lower(): f"{other}: {text}" for other, text in entry.manifest.other_names.items()}
-    ours = next((each for each in entry.manifest.class_names if each.lower() == name.lower()), None)
-    supplies = f" `yoloinject add {entry.key}` supplies {ours or next(iter(entry.manifest.class_names), 'it')}."
-    return supplies if ours or name.lower() not in relations else f" {relations[name.lower()]}{supplies}"
 
 
 def load_folder(folder: Path) -> Entry:

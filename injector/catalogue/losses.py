@@ -1,6 +1,5 @@
 """What the catalogue says of each loss, and the names that papers give them."""
 
-import re
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +10,7 @@ import msgspec
 import tomli
 
 from yoloinject import modules
+from yoloinject.catalogue.spelling import plain
 from yoloinject.modules.loss.options import BOX_LOSSES, CLASS_LOSSES, MODIFIERS
 
 LOSSES = "loss"  # one entry holds every loss
@@ -101,5 +101,4 @@ def _read(word: str, modifiers: tuple[str, ...]) -> NamedLoss | None:
 
 
 def _plain(word: str) -> str:
-    """Drop what papers vary: case, spaces, underscores, hyphens of any kind, and a last "loss"."""
-    return re.sub(r"[\s_\-\u2010-\u2015]", "", word.lower()).removesuffix("loss")
+    return plain(word).removesuffix("loss")

@@ -117,7 +117,8 @@ class Manifest(_Table, frozen=True):
     suffix: str = ""
     hosting: tuple[Hosting, ...] = ()
     options: Mapping[str, Option] = {}
-    other_names: Mapping[str, str] = {}  # a community name -> how it relates to this entry
+    other_names: Mapping[str, str] = {}  # a name in papers that means this entry -> how it relates to it
+    namesakes: Mapping[str, str] = {}  # a like name that means another method -> how that differs
     examples: tuple[Example, ...] = ()
 
     @property

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 
-from yoloinject.catalogue.entries import explain_name, owner_of
+from yoloinject.catalogue.names import explain_name, look_up
+from yoloinject.catalogue.spelling import correction
 from yoloinject.check.findings import Finding, at
 from yoloinject.check.origins import add_command, is_wired_stock_class, need_for
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
-from yoloinject.errors import did_you_mean
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.header import Need
@@ -64,12 +64,13 @@ def unknown_name(graph: Graph, row: Row) -> Finding:
 
 def _guessed_cure(checkout: Checkout, name: str) -> str:
     """Nothing says whose class this is. The catalogue's would load the user's weights, and compute something else."""
-    if entry := owner_of(name):
+    if known_as := look_up(name):
+        entry = known_as.entry
         own = f"If the class is your own, run `yoloinject add FILE.py`, with `--key {entry.key}` if it had that key"
         return f"{own}. If not: {explain_name(name).strip().rstrip('.')}"
     known = [*_layers(checkout), "nn.Upsample", "nn.ConvTranspose2d", "nn.MaxPool2d", "nn.Identity"]
     own = "Inject your class with `yoloinject add FILE.py`: a name that a script sets does not reach the parser"
-    return did_you_mean(name, known).strip() or own
+    return correction(name, known).strip() or own
 
 
 def _layers(checkout: Checkout) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from yoloinject.catalogue.entries import owner_of
+from yoloinject.catalogue.names import look_up
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
@@ -44,8 +44,8 @@ def add_command(need: Need) -> str:
 
 def is_wired_stock_class(name: str) -> bool:
     """Tell whether a catalogue entry only wires this class, which ultralytics itself defines."""
-    entry = owner_of(name)
-    return entry is not None and any(row.stock and row.name == name for row in entry.manifest.classes)
+    found = look_up(name)
+    return found is not None and any(row.stock and row.name == name for row in found.entry.manifest.classes)
 
 
 def _other_origin(checkout: Checkout, name: str, need: Need) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.catalogue.spelling import correction
 from yoloinject.checkout.criterion import Criterion, files_holding, find_criterion
 from yoloinject.checkout.files import Change, Files
 from yoloinject.checkout.names import Names
@@ -17,7 +18,7 @@ from yoloinject.checkout.records import STEM, Record, read_record
 from yoloinject.checkout.source import Source
 from yoloinject.checkout.traces import Trace, find_traces
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 
 
 class Checkout:
@@ -126,7 +127,7 @@ class Checkout:
         if word.lower() in self.injected_keys:
             return word.lower()
         present = f"It has {', '.join(self.injected_keys)}." if self.injected_keys else "It has none."
-        hint = did_you_mean(word, self.injected_keys) or f" {present}"
+        hint = correction(word, self.injected_keys) or present
         raise Refusal(f"no module {word!r} is injected in {shown(self.package)}", hint)
 
     def manifest(self, key: str) -> Manifest:

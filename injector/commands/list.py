@@ -4,10 +4,8 @@ from dataclasses import asdict
 import click
 
 from yoloinject.api.project import Project
-from yoloinject.catalogue.entries import keys
-from yoloinject.catalogue.losses import loss_names
 from yoloinject.catalogue.manifest import GROUP_TITLES
-from yoloinject.errors import did_you_mean
+from yoloinject.catalogue.names import OWN_FILE, typo_hint
 from yoloinject.modules.loss.options import MODIFIERS
 
 LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss slide, or both: --loss wiou+slide)"}
@@ -17,15 +15,17 @@ LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss s
 @click.argument("word", default="")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(word: str, as_json: bool) -> None:
-    """List the modules and losses in the catalogue, or those that mention WORD."""
+    """List the catalogue's modules, necks, heads and losses, or those that mention WORD.
+
+    WORD is looked for in names, titles and summaries. Case, hyphens and underscores do not count.
+    """
     listing = Project.list(word)
     entries = [*listing.modules, *listing.losses]
     if as_json:
         click.echo(json.dumps([asdict(entry) for entry in entries], indent=2))
         return
     if not entries:
-        hint = did_you_mean(word, [*keys(), *loss_names()])
-        click.echo(f"No module or loss mentions {word!r}.{hint}", err=True)
+        click.echo(f"No module or loss mentions {word!r}.{typo_hint(word)} For another method, {OWN_FILE}.", err=True)
         return
     key_width = max(len(entry.key) for entry in entries)
     for group, title in (*GROUP_TITLES.items(), *LOSS_TITLES.items()):

@@ -1,7 +1,15 @@
+from contextlib import suppress
+
 import click
 
 from yoloinject.api.project import Project
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.locate import nearby_package
+from yoloinject.checkout.meanings import own_source
 from yoloinject.commands import completion
+from yoloinject.commands.printing import say
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
 
 
 @click.command("show")
@@ -28,3 +36,10 @@ def command(key: str) -> None:
             if section.terms:
                 page.write_dl(section.terms)
     click.echo(page.getvalue(), nl=False)
+    _warn_of_own_module(subject.key)
+
+
+def _warn_of_own_module(key: str) -> None:
+    with suppress(Refusal):  # `show` needs no checkout, let alone a sound one
+        if (package := nearby_package()) and (source := own_source(Checkout(package), key)):
+            say(f"\nThis is the catalogue's {key}. In {shown(package)}, {key} is another module: your own {source}.")

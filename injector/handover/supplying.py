@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, find_entry, is_bundled
+from yoloinject.catalogue.names import entry_named
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.checkout.traces import prefix_of
@@ -36,7 +37,7 @@ def plan_supply(checkout: Checkout, python: Path, models: Sequence[str], words: 
     """`words` are the keys and the files that stand beside the models on the command line."""
     stored = [read_stored(checkout, word) for word in models]
     files = [word for word in words if is_path(word)]
-    named = [find_entry(word) for word in words if word not in files]
+    named = [entry_named(word) for word in words if word not in files]
     supplies, used = list[_Supply](), set[str]()
     for model in stored:
         missing = []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from yoloinject.catalogue.entries import Entry, find_entry, keys, with_needs
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
+from yoloinject.checkout.meanings import ensure_key_is_free
 from yoloinject.checkout.records import CATALOGUE, Record
 from yoloinject.checkout.traces import Trace, prefix_of
 from yoloinject.console import shown
@@ -28,6 +29,7 @@ def plan_add(
     """With no prefix given, an entry that is already there keeps its own. `prefixes` gives one for each key."""
     named = [entry.key for entry in entries]
     for entry in entries:
+        _ensure_keys_are_free(checkout, entry)
         ensure_stock_classes(checkout, entry)
     entries = with_needs(entries)
     moved = moves(checkout, [entry.key for entry in entries])
@@ -107,6 +109,14 @@ def injected_entry(checkout: Checkout, key: str) -> Entry:
     raise Refusal(deleted, f"Add your own file again, or run {remove}.")
 
 
+def _ensure_keys_are_free(checkout: Checkout, entry: Entry) -> None:
+    if entry.bundled:
+        ensure_key_is_free(checkout, entry.key, f"the catalogue has a {entry.key} too")
+    for needed in with_needs([entry]):
+        if needed is not entry:
+            ensure_key_is_free(checkout, needed.key, f"{entry.key} needs the catalogue's {needed.key}")
+
+
 def _record(checkout: Checkout, entry: Entry, prefix: str | None) -> Record:
     trace, old = checkout.traces.get(entry.key), checkout.records.get(entry.key)
     if not makes_rows(entry.manifest):
@@ -154,9 +164,9 @@ def _needs_rewiring(checkout: Checkout, planned: Checkout, record: Record) -> bo
 
 def _check_same_entry(entry: Entry, trace: Trace, prefix: str | None, old_prefix: str) -> None:
     cure = f"Run `yoloinject remove {trace.key}` first."
-    if trace.source and entry.bundled != (trace.source == CATALOGUE):
-        owner = "the catalogue" if trace.source == CATALOGUE else f"your own file, {trace.source}"
-        raise Refusal(f"the key {trace.key} is taken by a module from {owner}", f"{cure} Or give yours another --key.")
+    if trace.source == CATALOGUE and not entry.bundled:
+        cause = f"the key {trace.key} is taken by a module from the catalogue"
+        raise Refusal(cause, f"{cure} Or give yours another --key.")
     if prefix is not None and prefix != old_prefix:
         raise Refusal(f"{trace.key} is already injected, as {trace.names[0]}; its names cannot change", cure)
 

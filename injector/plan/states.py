@@ -43,7 +43,7 @@ def missing_wiring(checkout: Checkout, key: str) -> str | None:
 
 def module_state(checkout: Checkout, key: str) -> ModuleState:
     try:
-        [current] = plan_sync(checkout, [key]).records
+        *_needed, current = plan_sync(checkout, [key]).records
     except Refusal as refusal:
         return ModuleState(key, "unwired", str(refusal))
     if reason := missing_wiring(checkout, key):

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, find_entry, load_folder
 from yoloinject.catalogue.losses import LOSSES, find_loss
+from yoloinject.catalogue.names import entry_named
+from yoloinject.catalogue.spelling import plain
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.errors import Refusal
 from yoloinject.model.backbones import TIMM
 from yoloinject.plan.adding import injected_entry
@@ -35,7 +38,7 @@ class _Finder:
         self.inferred: list[str] = []
 
     def with_keys(self, step: Step) -> Step:
-        def key(name: str, word: str, otherwise: Callable[[str], Entry | None] = find_entry) -> str:
+        def key(name: str, word: str, otherwise: Callable[[str], Entry | None] = entry_named) -> str:
             with blaming(f"step {step.name}, `{name}`"):
                 return self._key(word, otherwise)
 
@@ -57,12 +60,11 @@ class _Finder:
     def _key(self, word: str, otherwise: Callable[[str], Entry | None]) -> str:
         """Note the entry that a word needs, and return what `yaml` calls it."""
         checkout = self.checkout
-        classes = {name.lower(): record.key for name, (record, _) in checkout.injected_classes.items()}
         if is_path(word):
             return self._note(self._own(word)).key
-        if key := word.lower() if word.lower() in checkout.traces else classes.get(word.lower()):
-            if key not in self.entries:
-                self._note(injected_entry(checkout, key))
+        if meaning := injected_meaning(checkout, word):
+            if meaning.key not in self.entries:
+                self._note(injected_entry(checkout, meaning.key))
         elif not self._is_noted(word) and (entry := otherwise(word)):
             self._note(entry)
         return word
@@ -79,7 +81,7 @@ class _Finder:
     def _is_noted(self, word: str) -> bool:
         """A later step may name a file of an earlier step by its key or its class."""
         own = (entry for entry in self.entries.values() if not entry.bundled)
-        return any(word.lower() in map(str.lower, [entry.key, *entry.manifest.class_names]) for entry in own)
+        return any(plain(word) in map(plain, [entry.key, *entry.manifest.class_names]) for entry in own)
 
     def _own(self, word: str) -> Entry:
         """A file that was added with --class or --key keeps them, since a recipe cannot say those."""
@@ -97,7 +99,7 @@ class _Finder:
         return entry
 
     def _unless_stock(self, word: str) -> Entry | None:
-        return None if stock_module(self.checkout, word) else find_entry(word)
+        return None if stock_module(self.checkout, word) else entry_named(word)
 
     def _note(self, entry: Entry) -> Entry:
         known = self.entries.get(entry.key)

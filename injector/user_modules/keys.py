@@ -7,6 +7,7 @@ from yoloinject.catalogue.entries import is_bundled
 from yoloinject.catalogue.losses import LOSSES, find_loss
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import meaning_of
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -33,7 +34,7 @@ def injected_from(path: Path, checkout: Checkout) -> list[str]:
 
 
 def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
-    """Return the injected modules that a word names: a key, or a path as it was added."""
+    """Return the injected modules that a word names: a key, a path as it was added, or any other of their names."""
     has_losses = LOSSES in checkout.traces and checkout.traces[LOSSES].source == CATALOGUE
     losses = [LOSSES] if has_losses and find_loss(word) else []
     if named := checkout.traces.get(word.lower()):  # `add focal` injects a module and the losses
@@ -42,7 +43,10 @@ def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
         return losses
     path = Path(word)
     trace = checkout.traces.get(_as_key(path.stem))
-    return injected_from(path, checkout) or ([trace.key] if trace and trace.source != CATALOGUE else [])
+    if own := injected_from(path, checkout) or ([trace.key] if trace and trace.source != CATALOGUE else []):
+        return own
+    meaning = meaning_of(checkout, word)
+    return [meaning.key] if meaning and meaning.key in checkout.traces else []
 
 
 def _holds(checkout: Checkout, key: str, class_name: str) -> bool:

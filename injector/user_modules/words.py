@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry, find_entry, is_bundled, load_folder
+from yoloinject.catalogue.entries import Entry, is_bundled, load_folder
+from yoloinject.catalogue.names import entry_named, resolve
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
 
@@ -32,9 +33,10 @@ def is_path(word: str, folder: Path = Path()) -> bool:
 
 
 def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:
-    """Return the entry that a word means, and what had to be inferred about it."""
+    """Return the entry that a word means, and what had to be inferred about it, or what else it is called."""
     if not is_path(word):
-        return find_entry(word), ""
+        name = resolve(word)
+        return entry_named(word), name.note if name else ""
 
     from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
 

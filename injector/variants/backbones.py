@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
+from yoloinject.catalogue.spelling import correction
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 from yoloinject.interpreter import install_command
 from yoloinject.model.backbones import TIMM, backbone_name
 from yoloinject.model.document import Row
@@ -181,9 +182,9 @@ def _value(key: str, text: str) -> Any:
 
 
 def _near(word: str, names: list[str]) -> str:
-    """Offer the members of a family, such as mobilenetv3, or else the nearest spellings."""
+    """Offer the members of a family, such as mobilenetv3, or else the name that was mistyped."""
     family = [name for name in names if name.replace("_", "").startswith(re.sub("[-_]", "", word.lower()))]
-    return f" Did you mean {' or '.join(family[:8])}?" if family else did_you_mean(word, names)
+    return f" Did you mean {' or '.join(family[:8])}?" if family else correction(word, names)
 
 
 def _lost_modules(graph: Graph, old: list[Row]) -> list[str]:

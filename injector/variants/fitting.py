@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.meanings import meaning_of
 from yoloinject.checkout.namesakes import rebound
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, constructor
@@ -51,7 +52,8 @@ class Fitter:
     @property
     def is_quadratic(self) -> bool:
         """Tell whether its cost grows with the square of the map's area, or that of the attention inside it."""
-        inner = self.settings.get("then", "").lower()
+        meaning = meaning_of(self.checkout, self.settings.get("then", ""))
+        inner = meaning.key if meaning else ""
         return self.manifest.quadratic or (inner in self.checkout.records and self.checkout.manifest(inner).quadratic)
 
     def needs_trial(self, call: Call) -> bool:

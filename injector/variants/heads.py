@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from yoloinject.catalogue.entries import all_entries, keys, owner_of
 from yoloinject.catalogue.manifest import Manifest
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.namesakes import rebound
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 from yoloinject.model.anatomy import Anatomy, anatomy_of
 from yoloinject.model.document import Row
 from yoloinject.model.draft import Node
@@ -17,6 +16,7 @@ from yoloinject.model.losses import unsuitable_head
 from yoloinject.modules.loss.options import KEY
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.slots import slot_named, twin_of
+from yoloinject.variants.part_words import find_part
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.row_templates import RowTemplate
 
@@ -26,8 +26,8 @@ ROWS_FIT = "A head that only adds layers, such as dyhead or seam, works there."
 
 class NewHead:
     def __init__(self, checkout: Checkout, word: str) -> None:
-        self.checkout, self.name = checkout, _head_key(checkout, word)
-        self.manifest = checkout.manifest(self.name)
+        self.checkout = checkout
+        self.name, self.manifest = find_part(checkout, word, "head", _is_head)
         self.template = RowTemplate(checkout, self.name, self.manifest, "head")
 
     @property
@@ -146,17 +146,3 @@ def _our_heads(graph: Graph, rows: Sequence[Row]) -> dict[str, Row]:
 
 def _is_head(manifest: Manifest) -> bool:
     return bool(manifest.head) or any(slot_named(row.slot).kind == "head" for row in manifest.classes)
-
-
-def _head_key(checkout: Checkout, word: str) -> str:
-    key = word.lower()
-    if (key in checkout.records or key in keys()) and _is_head(checkout.manifest(key)):
-        return key
-    heads = {entry.key for entry in all_entries() if _is_head(entry.manifest)}
-    heads |= {each for each in checkout.records if _is_head(checkout.manifest(each))}
-    owner = owner_of(word)
-    if owner and owner.key in heads:
-        hint = f"Did you mean {owner.key}? `yoloinject show {word}` says how the two relate."
-    else:
-        hint = did_you_mean(word, heads) or f"Choose from {', '.join(sorted(heads))}."
-    raise Refusal(f"there is no head {word!r}", hint)

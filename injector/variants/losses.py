@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from yoloinject.catalogue.entries import keys
 from yoloinject.catalogue.losses import LOSSES, TERMS, NamedLoss, find_loss, loss_names
+from yoloinject.catalogue.names import resolve
+from yoloinject.catalogue.spelling import correction
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.draft import Draft
 from yoloinject.model.graph import Graph
@@ -39,9 +40,12 @@ def find_losses(words: Sequence[str]) -> list[NamedLoss]:
         if "," in word:
             raise Refusal(f"--loss {word} is a list", "Join a box loss and a class loss with +, as in wiou+slide.")
         if not (loss := find_loss(word)):
-            hint = f"It is a module: use --module {word}." if word.lower() in keys() else ""
+            if name := resolve(word):
+                group = name.entry.manifest.group
+                part = group if group in ("neck", "head") else "module"
+                raise Refusal(f"there is no loss {word!r}", f"It is a {part}: use --{part} {name.entry.key}.")
             raise Refusal(
-                f"there is no loss {word!r}", hint or f"{did_you_mean(word, loss_names())} See `yoloinject list`."
+                f"there is no loss {word!r}", f"{correction(word, loss_names())} See `yoloinject list losses`."
             )
         if found.setdefault(loss.kind, loss) != loss:
             mixed = " To mix NWD into another box loss, use --set nwd=0.5." if loss.kind == "box" else ""

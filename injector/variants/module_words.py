@@ -1,10 +1,13 @@
 """Which module the word after `--module` means."""
 
-from yoloinject.catalogue.entries import keys
 from yoloinject.catalogue.losses import LOSSES, find_loss
+from yoloinject.catalogue.names import not_in_catalogue
+from yoloinject.catalogue.spelling import correction, plain
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import injected_meaning, meaning_of, own_source
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import Refusal
+from yoloinject.plan.adding import injected_entry
 from yoloinject.slots import makes_rows
 from yoloinject.variants.stock_modules import stock_module, stock_names
 
@@ -28,33 +31,49 @@ def only_module(checkout: Checkout) -> str:
 
 
 def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
-    """Return the key that a word means, and the class if it names one."""
-    injected = {name.lower(): record.key for name, (record, _) in checkout.injected_classes.items()}
-    key = injected.get(word.lower(), word.lower())
-    manifest = checkout.manifest(key) if key in checkout.records or key in keys() else None
-    if manifest and manifest.group == "head" and not manifest.recommend:
-        raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
-    if word.lower() in checkout.records and makes_rows(checkout.manifest(word.lower())):
-        return word.lower(), None
-    if (find_loss(word) or word.lower() == LOSSES) and word.lower() not in keys():
-        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
-    for name, (record, _) in checkout.injected_classes.items():
-        if name.lower() == word.lower():
-            return record.key, name
-    if stock := stock_module(checkout, word):
+    """Return the key or the stock block that a word means, and the class if it names one."""
+    if _is_stock_block(checkout, word):
+        return word, None
+    if not injected_meaning(checkout, word) and (stock := stock_module(checkout, word)):
         return stock, None
+    meaning = meaning_of(checkout, word)
+    if not meaning or (meaning.key == LOSSES and not own_source(checkout, LOSSES)):
+        return _in_another_style(checkout, word), None
+    key, class_name = meaning.key, meaning.class_name
+    if key in checkout.traces and key not in checkout.records:
+        injected_entry(checkout, key)  # refuses, if the lost file may be the user's own
+    manifest = checkout.manifest(key)
+    if manifest.group == "head" and not manifest.recommend:
+        raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
+    if key in checkout.records and (class_name is None or class_name in checkout.injected_classes):
+        return key, class_name
+    if stock := stock_module(checkout, class_name or key):
+        return stock, None
+    if key in checkout.records:
+        raise Refusal(f"{shown(checkout.package)} has no {class_name}", f"Use --module {key}, which picks what fits.")
+    if manifest.group == "neck" and not class_name:
+        raise Refusal(f"{word} is a whole neck", f"Choose it with --neck {key}.")
+    raise Refusal(f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {key}` first.")
+
+
+def _is_stock_block(checkout: Checkout, word: str) -> bool:
+    """Tell whether a word is exactly a stock block's name, though the user's own module has it as its key."""
+    return bool(own_source(checkout, word.lower())) and word in stock_names(checkout)
+
+
+def _in_another_style(checkout: Checkout, word: str) -> str:
+    """Return the stock block that a word spells with other hyphens or underscores. Refuse any other word."""
+    if find_loss(word) or word.lower() == LOSSES:
+        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
     if "," in word:
         raise Refusal(
             f"--module {word} is a list",
             f"For one model with them all, join the keys with +: {word.replace(',', '+')}.",
         )
-    if word.lower() in keys() and checkout.manifest(word.lower()).group == "neck":
-        raise Refusal(f"{word} is a whole neck", f"Choose it with --neck {word.lower()}.")
-    if word.lower() in keys() or word.lower() in checkout.injected_keys:
-        raise Refusal(
-            f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {word.lower()}` first."
-        )
-    if near := did_you_mean(word, [*checkout.injected_keys, *stock_names(checkout)]):
-        cause = f"no module {word!r} is injected in {shown(checkout.package)}, and no stock block has that name"
-        raise Refusal(cause, near)
-    return checkout.injected_key(word), None  # refuses, and lists them
+    blocks = stock_names(checkout)
+    if stock := next((name for name in blocks if plain(name) == plain(word)), None):
+        return stock
+    own = [key for key in checkout.records if own_source(checkout, key)]
+    if hint := correction(word, [*own, *blocks]):
+        raise Refusal(f"no module {word!r} is injected in {shown(checkout.package)}", hint)
+    raise not_in_catalogue(word)

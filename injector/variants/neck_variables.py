@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from yoloinject.catalogue.entries import owner_of
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.catalogue.names import resolve
+from yoloinject.catalogue.spelling import correction, plain
+from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.spelling import arguments_text, bare
@@ -129,18 +130,19 @@ class NeckVariables:
 def _block_named(graph: Graph, template: RowTemplate, word: str) -> str:
     """Return the class that `--set block=` means: one that takes channels and repeats, and needs nothing more."""
     checkout = graph.checkout
-    own = [name for name in template.manifest.class_names if name.lower() == word.lower()]
+    own = [name for name in template.manifest.class_names if plain(name) == plain(word)]
     word = template.class_name(own[0]) if own else word
     scaled = sorted(checkout.parser.main.width_test.members.ever)
     blocks = [name for name in scaled if _is_plain_block(graph, name)]
-    if found := [name for name in blocks if name == word] or [name for name in blocks if name.lower() == word.lower()]:
+    if found := [name for name in blocks if name == word] or [name for name in blocks if plain(name) == plain(word)]:
         return found[0]
-    owner = owner_of(word)
-    if owner and owner.key not in checkout.records and word.lower() in map(str.lower, owner.manifest.class_names):
-        raise Refusal(f"--set block={word}: {owner.key} is not injected", f"Run `yoloinject add {owner.key}` first.")
+    name = resolve(word)
+    if name and name.class_name in name.entry.manifest.class_names and name.entry.key not in checkout.records:
+        key = name.entry.key
+        raise Refusal(f"--set block={word}: {key} is not injected", f"Run `yoloinject add {key}` first.")
     raise Refusal(
         f"--set block={word}: this checkout has no such block that needs only channels and repeats",
-        did_you_mean(word, blocks) or "Choose one such as C2f, C3 or RepC3.",
+        correction(word, blocks) or "Choose one such as C2f, C3 or RepC3.",
     )
 
 

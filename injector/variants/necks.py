@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoloinject.catalogue.entries import all_entries, load_folder, owner_of
+from yoloinject.catalogue.entries import is_bundled, load_folder
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -16,6 +16,7 @@ from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.head_type import ensure_same_head
 from yoloinject.variants.neck_variables import NeckVariables
 from yoloinject.variants.old_neck import NECK_KINDS, OldNeck
+from yoloinject.variants.part_words import find_part
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.row_templates import NewRows, RowTemplate
 
@@ -27,20 +28,11 @@ KEEPING_THE_HEAD = (
 
 def find_neck(checkout: Checkout, word: str) -> "Neck":
     """Return the neck with this key, with this name in papers, or in this folder. The user's own come first."""
-    necks = {entry.key: entry.manifest for entry in all_entries()}
-    for key, record in checkout.records.items():
-        if record.manifest and (record.manifest.neck or key not in necks):
-            necks[key] = record.manifest
-    if Path(word).name != word or (word.lower() not in necks and Path(word, "manifest.toml").is_file()):
+    is_key = is_bundled(word.lower()) or word.lower() in checkout.records
+    if Path(word).name != word or (not is_key and Path(word, "manifest.toml").is_file()):
         return _neck_in_folder(checkout, Path(word).resolve())
-    owner = None if word.lower() in necks else owner_of(word)
-    key = owner.key if owner else word.lower()
-    if key in necks and necks[key].neck:
-        return Neck(RowTemplate(checkout, key, necks[key], "neck"))
-    choices = f"Choose from {', '.join(key for key, manifest in necks.items() if manifest.neck)}."
-    if key in necks:
-        raise Refusal(f"{word} is not a neck", f"{choices} `yoloinject show {key}` says how to use {key}.")
-    raise Refusal(f"there is no neck {word!r}", choices)
+    key, manifest = find_part(checkout, word, "neck", lambda manifest: bool(manifest.neck))
+    return Neck(RowTemplate(checkout, key, manifest, "neck"))
 
 
 def _neck_in_folder(checkout: Checkout, folder: Path) -> "Neck":

@@ -19,9 +19,10 @@ from typing import Any
 
 import yaml
 
-from yoloinject.catalogue.entries import CATALOGUE, is_bundled
+from yoloinject.catalogue.entries import CATALOGUE, find_entry, is_bundled
 from yoloinject.catalogue.manifest import Manifest, Option
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import ensure_key_is_free
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.console import command_line, shown
@@ -78,9 +79,8 @@ class RowTemplate:
 
     def class_name(self, name: str) -> str:
         """Return this checkout's name for a class. The entry's own, and those that it needs, may have a prefix."""
-        checkout = self.checkout
         for key in (self.key, *self.manifest.needs):
-            manifest = self.manifest if key == self.key else checkout.manifest(key)
+            manifest = self.manifest if key == self.key else find_entry(key).manifest
             if name in manifest.class_names:
                 return self._record(key).prefix + name
         return name
@@ -91,11 +91,10 @@ class RowTemplate:
             own = self.folder if self.folder and key == self.key else key
             command = command_line("yoloinject", "add", self.key if self.is_bundled else own)
             raise Refusal(f"{key} is not injected in {package}", f"Run `{command}` first.")
-        if self.is_bundled and record.manifest:
-            raise Refusal(
-                f"in {package}, {key} is your own module, so the catalogue's {key} cannot be there too",
-                "Use a second checkout for it: `yoloinject init` makes one.",
-            )
+        if key != self.key:
+            ensure_key_is_free(self.checkout, key, f"{self.key} needs the catalogue's {key}")
+        elif self.is_bundled:
+            ensure_key_is_free(self.checkout, key, f"the catalogue's {key} has to be injected")
         return record
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 from yoloinject.catalogue.entries import find_entry, keys
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import meaning_of
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.errors import Refusal, did_you_mean
@@ -81,17 +82,19 @@ def parse_value(name: str, text: str, option: Option, parameter: Parameter) -> A
 
 
 def attention_key(checkout: Checkout, text: str) -> str:
-    """Check the value of `then`: the key of an injected attention module."""
+    """Check the value of `then`: any name of an injected attention module. Return its key."""
     attention = [key for key in checkout.records if is_attention(checkout.manifest(key))]
-    if text.lower() not in attention:
-        if text.lower() in keys() and is_attention(find_entry(text).manifest):
-            raise Refusal(f"--set then={text}: it is not injected", f"Run `yoloinject add {text.lower()}` first.")
+    meaning = meaning_of(checkout, text)
+    key = meaning.key if meaning else ""
+    if key not in attention:
+        if key in keys() and key not in checkout.traces and is_attention(find_entry(key).manifest):
+            raise Refusal(f"--set then={text}: it is not injected", f"Run `yoloinject add {key}` first.")
         present = f"Choose from {', '.join(attention)}, or run" if attention else "Run"
         raise Refusal(
             f"--set then={text}: that is no injected attention module", f"{present} `yoloinject add KEY` first."
         )
-    ensure_current(checkout.records[text.lower()], IS_ATTENTION, "it cannot go inside another module")
-    return text.lower()
+    ensure_current(checkout.records[key], IS_ATTENTION, "it cannot go inside another module")
+    return key
 
 
 def ensure_current(record: Record, sign: str, lack: str) -> None:

@@ -7,7 +7,9 @@ at its places: it is neither copied to a new level nor lost with the old neck.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from yoloinject.catalogue.names import resolve
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.errors import Refusal
 from yoloinject.modules.loss.options import accepted_options
 from yoloinject.variants.class_count import set_class_count
@@ -59,6 +61,7 @@ def take_steps(revision: Revision, steps: Sequence[Step], labels: Sequence[str])
             step = replace(step, levels=levels)
         with blaming(label):
             ready.append(_looked_up(revision.base.checkout, step, label))
+        revision.notes += _other_names(revision.base.checkout, step)
     taken = []
     for group in _groups(ready):
         _put_whole_parts(revision, group)
@@ -82,6 +85,12 @@ def _looked_up(checkout: Checkout, step: Step, label: str) -> _Ready:
     shares = share_out(step.settings, options, modules=of_modules)
     chosen = [ChosenLoss(loss, shares[loss.name]) for loss in losses]
     return _Ready(step, label, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
+
+
+def _other_names(checkout: Checkout, step: Step) -> list[str]:
+    """Say how each name from a paper relates to what the model gets."""
+    words = [word for word in (step.neck, step.head, *step.modules) if word and not injected_meaning(checkout, word)]
+    return [name.note for name in map(resolve, words) if name and name.note]
 
 
 def _groups(steps: Sequence[_Ready]) -> Iterator[list[_Ready]]:

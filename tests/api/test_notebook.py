@@ -46,7 +46,7 @@ def test_the_recipe_trains_the_variant(execute, tmp_path):
     )
     assert where[0].strip() == str(tmp_path / "ultralytics/ultralytics/__init__.py")
 
-    assert execute(refuse)[0].startswith("there is no module 'cto'\nDid you mean cot?")
+    assert execute(refuse)[0].startswith("there is no module 'cbma' in the catalogue\nDid you mean cbam")
     execute(follow)
     execute("Project.init('ultralytics', exist_ok=True).use()")  # the first cell again needs no restart
     assert execute("_ = project.sync()")[0] == "verify cot\n"

@@ -63,7 +63,7 @@ def test_the_whole_catalogue_is_python_3_8(stocked):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["add", "cto"], "Did you mean cot"),
+        (["add", "cbma"], "Did you mean cbam"),
         (["add", "SEAttention"], "different function"),
         (["add", "cot", "--target", "nowhere"], "not an ultralytics checkout"),
         (["add", "cot", "--prefix", "1; import os"], "cannot start a class's name"),

@@ -27,7 +27,7 @@ def test_show_gives_the_paper_the_classes_the_options_and_the_limits(entry):
 def test_show_takes_other_names_and_explains_them():
     assert "reduction=4" in yoloinject("show", "C3k2_CoT").stdout
     assert "different function" in shown("SEAttention")
-    assert "Did you mean" in refusal("show", "simm")
+    assert "Did you mean simam" in refusal("show", "simma")
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -67,6 +67,6 @@ def test_the_manifest_has_what_list_and_show_print(entry):
 
 def test_no_two_entries_claim_a_name():
     names = [row.name for entry in ENTRIES for row in entry.manifest.placed]
-    names += [name for entry in ENTRIES for name in entry.manifest.other_names]
+    names += [name for entry in ENTRIES for name in (*entry.manifest.other_names, *entry.manifest.namesakes)]
     names += [f"C2f_{entry.manifest.suffix}" for entry in ENTRIES if entry.manifest.hosting]
     assert len(names) == len(set(names))

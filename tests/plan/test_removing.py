@@ -86,7 +86,7 @@ def test_a_deleted_file_s_wiring_is_removed(tmp_path):
 def test_a_dry_run_writes_nothing_and_an_unknown_key_is_refused(package):
     before = snapshot(package)
     assert "+++ /dev/null" in yoloinject("remove", "cot", "--dry-run").stdout
-    assert "Did you mean cot?" in refusal("remove", "cto")
+    assert "It has cot" in refusal("remove", "cto")
     assert "--all" in refusal("remove")
     assert snapshot(package) == before
 

@@ -70,7 +70,7 @@ def test_a_misspelt_key_does_not_cost_a_base_its_guard(write):
 @pytest.mark.parametrize(
     ("base", "words", "cause"),
     [
-        ("yolo11n", ["--loss", "wio"], "Did you mean wiou"),
+        ("yolo11n", ["--loss", "wiuo"], "Did you mean wiou"),
         ("yolo11n", ["--loss", "cot"], "use --module cot"),
         ("yolo11n", ["--module", "wiou"], "Choose it with --loss"),
         ("yolo11n", ["--loss", "wiou,nwd"], "is a list"),

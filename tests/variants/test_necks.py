@@ -259,7 +259,7 @@ def test_a_users_own_module_keeps_a_necks_key(tmp_path):
         file.write_text(f"from torch import nn\n{layer}")
         yoloinject("add", file, "--key", key, "--target", package, "--no-verify")
     assert links(with_neck(Checkout(package), "yolo11n", "ccfm")) == LINKS["ccfm"]
-    with pytest.raises(Refusal, match="afpn is your own module"):
+    with pytest.raises(Refusal, match="afpn is taken by a module from your own file"):
         with_neck(Checkout(package), "yolo11n", "afpn")
 
 
@@ -283,11 +283,11 @@ def test_a_neck_that_takes_the_last_c3k2_is_refused(everything, tmp_path):
         ("yolov8n-p6", "gfpn", {}, "gfpn joins exactly P3 to P5"),
         ("yolo11n-cls", "ccfm", {}, "is a classifier"),
         ("yolov8s-world", "ccfm", {}, "ImagePoolingAttn.*worldv2"),
-        ("yolo11n", "pan", {}, "there is no neck 'pan'. Choose from afpn, asf, bifpn"),
+        ("yolo11n", "pan", {}, "there is no neck 'pan' in the catalogue. Choose from afpn, asf, bifpn"),
         ("yolo11n", "asff", {}, "asff is not a neck"),
         ("yolov8n", "ccfm", {"settings": {"block": "C3k2"}}, "would change the head too: with C3k2"),
         ("yolo11n", "ccfm", {"settings": {"block": "C2PSA"}}, "no such block"),
-        ("yolo11n", "ccfm", {"settings": {"block": "RepC33"}}, "Did you mean RepC3"),
+        ("yolo11n", "ccfm", {"settings": {"block": "RpeC3"}}, "Did you mean RepC3"),
         ("yolo11n", "afpn", {"settings": {"block": "C2f"}}, "afpn has no option 'block'"),
         ("yolo11n", "bifpn", {"settings": {"passes": "0"}}, "at least 1"),
     ],
