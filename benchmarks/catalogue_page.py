@@ -47,7 +47,7 @@ EXPORTS = """
 
 {table}
 
-`python -m benchmarks.exports` puts each module (for whole parts, see [their page](parts.md)) in YOLO11n at its default place, several in one model. It exports the
+`python -m benchmarks.exports` puts each module in YOLO11n at its default place, several in one model. It exports the
 model with ultralytics at {size[0]}×{size[1]} in fp32, runs the result on the CPU, and compares it with PyTorch.
 The error is that of the boxes or of the class scores, whichever is larger, as a share of their spread. Below
 {tolerance} counts as correct.
