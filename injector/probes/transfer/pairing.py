@@ -104,7 +104,7 @@ def _timm_model(module: nn.Module) -> str | None:
     return config.get("architecture") if isinstance(config, dict) else None
 
 
-def _shared_by_levels(head: nn.Module) -> list[nn.Module]:
+def _shared_by_levels(head: Any) -> list[nn.Module]:
     """Return the convolutions that LSCD's first level lends to the others. Which level is first may have changed."""
     return list(dict.fromkeys(part.lent[0] for part in head.modules() if hasattr(part, "lent")))
 
