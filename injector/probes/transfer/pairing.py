@@ -106,7 +106,7 @@ def _timm_model(module: nn.Module) -> str | None:
 
 def _shared_by_levels(head: Any) -> list[nn.Module]:
     """Return the convolutions that LSCD's first level lends to the others. Which level is first may have changed."""
-    return list(dict.fromkeys(part.lent[0] for part in head.modules() if hasattr(part, "lent")))
+    return list(dict.fromkeys(vars(part)["lent"][0] for part in head.modules() if "lent" in vars(part)))
 
 
 def _may_wrap(module: nn.Module) -> bool:
