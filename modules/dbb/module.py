@@ -48,7 +48,7 @@ def _identity(channels: int, like: torch.Tensor) -> torch.Tensor:
     return torch.eye(channels, device=like.device).reshape(channels, channels, 1, 1)
 
 
-class DiverseBranchBlock(RepConv):  # type: ignore[misc]
+class DiverseBranchBlock(RepConv):
     """Four branches that fuse() merges into one k×k convolution.
 
     fuse() merges only a RepConv, so this is one, in name alone. It counts as merged once it has no `conv1`.
