@@ -19,6 +19,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--wide", action="store_true", help="also convert each option's extremes and 1x1 maps to NCNN")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection(session):
     """Cut off the processes that run tests, and all that they start, before anything imports ultralytics."""

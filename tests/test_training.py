@@ -5,6 +5,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.cli import yoloinject
 
 RELOAD = """
@@ -44,6 +46,7 @@ def behind_run(*words):
     return [sys.executable, "-m", "yoloinject", "run", *map(str, words)]
 
 
+@pytest.mark.usefixtures("no_forks")
 def test_the_printed_command_trains_and_the_checkpoint_loads_in_a_new_process(checkout, dataset, tmp_path):
     yoloinject("add", "cot", "--target", "./ultralytics", "--no-verify")
     printed = shlex.split(yoloinject("yaml", "--base", "yolo11n", "--replace", "P4,P5").stderr.splitlines()[-1])

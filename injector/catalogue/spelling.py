@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 SHORTEST_CORRECTED = 4  # EMA and EAM are two methods
 
 
+@cache
 def plain(word: str) -> str:
     """Drop what papers vary: case, spaces, underscores, and hyphens of any kind."""
     return re.sub(r"[\s_\-\u2010-\u2015]", "", word.lower())

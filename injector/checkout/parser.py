@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from yoloinject.checkout.members import Collections, Display, Members
 from yoloinject.checkout.names import Names, assigned_attributes, defined_by, mentions, statements
@@ -73,8 +74,11 @@ class Loop:
 
     def branches_before(self, branch: ast.If) -> list[ast.If]:
         """Return the branches that get a row before this one does."""
-        branches = (node for node in statements(self.node) if isinstance(node, ast.If) and node.orelse)
-        return [node for node in branches if node.orelse[0].lineno <= branch.lineno <= last_line(node)]
+        return [node for node in self._with_else if node.orelse[0].lineno <= branch.lineno <= last_line(node)]
+
+    @cached_property
+    def _with_else(self) -> list[ast.If]:
+        return [node for node in statements(self.node) if isinstance(node, ast.If) and node.orelse]
 
     def reaches(self, node: ast.expr, branch: ast.If) -> bool:
         """Tell whether a row that takes this branch can come to this node."""

@@ -52,7 +52,7 @@ class Fitter:
     @property
     def is_quadratic(self) -> bool:
         """Tell whether its cost grows with the square of the map's area, or that of the attention inside it."""
-        meaning = meaning_of(self.checkout, self.settings.get("then", ""))
+        meaning = meaning_of(self.checkout, self.settings["then"]) if "then" in self.settings else None
         inner = meaning.key if meaning else ""
         return self.manifest.quadratic or (inner in self.checkout.records and self.checkout.manifest(inner).quadratic)
 

@@ -17,6 +17,7 @@ from yoloinject.catalogue.entries import find_entry
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.:FutureWarning")
 
+KEYS = [key for key in dict(ROWS) if key != "aifi"]
 # What a row can pass that changes the graph, though it is no option of the manifest.
 ROW_ARGUMENTS = {
     "ASFF": [{"level": 0}, {"level": 2}],
@@ -50,23 +51,32 @@ def run(folder, *command):
     assert result.returncode == 0, result.stderr[-2000:]
 
 
-@pytest.mark.parametrize("entry", [find_entry(key) for key in dict(ROWS)], ids=lambda entry: entry.key)
-def test_every_class_and_option_and_a_host(entry, injected, tmp_path):
+@pytest.mark.parametrize("keys", [KEYS[start : start + 4] for start in range(0, len(KEYS), 4)], ids="+".join)
+def test_every_class_and_a_host(keys, injected, tmp_path, pytestconfig):
+    cases = {}
+    for key in keys:
+        cases |= cases_of(find_entry(key), injected, wide=pytestconfig.getoption("wide"))
+    assert wrong_in_ncnn(cases, tmp_path) == {}
+
+
+def test_aifi_is_off_as_its_manifest_states(injected, tmp_path):
+    wrong = wrong_in_ncnn(cases_of(find_entry("aifi"), injected, wide=False), tmp_path)
+    assert 0.005 < wrong["AIFI on 6x10"] < 0.05
+
+
+def cases_of(entry, injected, *, wide):
     cases = {}
     for row in entry.manifest.placed:
-        for c, h, w in ((64, 6, 10), (24, 1, 1)):
-            cases[f"{row.name} on {h}x{w}"] = build(entry.key, row, c), noise(row, 1, c, h, w)
-        for options in [*option_extremes(entry, row), *ROW_ARGUMENTS.get(row.name, [])]:
+        cases[f"{row.name} on 6x10"] = build(entry.key, row, 64), noise(row, 1, 64, 6, 10)
+        if wide:
+            cases[f"{row.name} on 1x1"] = build(entry.key, row, 24), noise(row, 1, 24, 1, 1)
+        for options in [*ROW_ARGUMENTS.get(row.name, []), *(option_extremes(entry, row) if wide else [])]:
             cases[f"{row.name} with {options}"] = build(entry.key, row, 16, **options), noise(row, 1, 16, 7, 5)
     for hosting in entry.manifest.hosting:
         host = hosting.host_names[0]
         for i, (block, c1, _) in enumerate(host_variants(injected[entry.key], entry, hosting, host)):
-            cases[f"{host}, form {i}"] = block, torch.randn(1, c1, 5, 6)
-    wrong = wrong_in_ncnn(cases, tmp_path)
-    if entry.key == "aifi":  # ultralytics' own class, whose manifest states this
-        assert 0.005 < wrong["AIFI on 6x10"] < 0.05
-    else:
-        assert wrong == {}
+            cases[f"{entry.key} {hosting.form} in {host}, form {i}"] = block, torch.randn(1, c1, 5, 6)
+    return cases
 
 
 def option_extremes(entry, row):
