@@ -9,6 +9,7 @@ from typing import Any
 
 from yoloinject.catalogue.spelling import correction
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import ensure_key_is_free
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import install_command
@@ -114,6 +115,7 @@ def freeze_notes(revision: Revision) -> list[str]:
 
 
 def _class_of(checkout: Checkout, key: str) -> str:
+    ensure_key_is_free(checkout, key, f"--backbone needs the catalogue's {key}")
     if key not in checkout.records:
         raise Refusal(f"{key} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {TIMM}` first.")
     if reason := missing_wiring(checkout, key):

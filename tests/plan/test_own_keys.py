@@ -56,6 +56,7 @@ def test_sync_keeps_them_and_their_checkpoint_gives_the_same_output(package):
         (("add", "ccfm"), "ccfm"),
         (("add", "slim"), "gsconv"),
         (("add", "dyhead"), "pick"),
+        (("add", "timm"), "pick"),
         (("remove", "BoTNet", "--force"), "mhsa"),
         (yaml("--module", "BoT3"), "mhsa"),
         (yaml("--module", "DCN"), "dcnv2"),
