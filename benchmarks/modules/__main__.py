@@ -77,7 +77,8 @@ def measure(key: str, stage: int, seconds: float, layout: torch.memory_format) -
 @click.argument("chosen", nargs=-1, metavar="[KEY]...", type=click.Choice([*filter(straightforward, keys())]))
 @click.option("--seconds", default=0.4, help="CPU time for each inference figure; a training figure gets twice that.")
 @click.option("--channels-last", is_flag=True, help="Use the layout that ultralytics picks for CPU prediction.")
-def main(chosen: tuple[str, ...], seconds: float, channels_last: bool) -> None:
+@click.option("--skip-p3", is_flag=True, help="Start at P4. At P3, plain self-attention needs several GB of memory.")
+def main(chosen: tuple[str, ...], seconds: float, channels_last: bool, skip_p3: bool) -> None:
     block_network()
     torch.set_num_threads(1)
     layout = torch.channels_last if channels_last else torch.contiguous_format
@@ -85,7 +86,7 @@ def main(chosen: tuple[str, ...], seconds: float, channels_last: bool) -> None:
     with tempfile.TemporaryDirectory() as os.environ["YOLO_CONFIG_DIR"]:
         os.environ["YOLO_VERBOSE"] = "false"
         for key in chosen or filter(straightforward, keys()):
-            stages = [measure(key, stage, seconds, layout) for stage in range(len(STAGES))]
+            stages = [measure(key, stage, seconds, layout) for stage in range(1 if skip_p3 else 0, len(STAGES))]
             rows.append([key])
             for figures in zip(*stages, strict=True):
                 rows[-1] += [f"{figures[0][0]:.1f}", " / ".join(f"{theirs / ours:.2f}" for ours, theirs in figures)]

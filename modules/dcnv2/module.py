@@ -26,14 +26,18 @@ class _NoOffsets(_InitialWeights):
 class _TapConv(nn.Conv2d):
     """A k×k convolution whose taps have been read already. As a Conv2d, it counts in ultralytics' GFLOPs."""
 
+    starts_from = "Conv2d"
+
     def forward(self, taps: torch.Tensor) -> torch.Tensor:
-        """Take (batch, channels, taps, h, w)."""
-        return F.conv2d(taps.flatten(1, 2), self.weight.reshape(self.out_channels, -1, 1, 1), self.bias)
+        """Take (batch, channels, taps·h, w): the map of each tap lies below that of the one before."""
+        kernel = self.weight.reshape(self.out_channels, -1, 1, 1)
+        return F.conv2d(taps.reshape(taps.shape[0], kernel.shape[1], -1, taps.shape[3]), kernel, self.bias)
 
 
 class DCNv2(nn.Module):
     """A convolution whose taps move by learned offsets, each weighted by a learned mask."""
 
+    starts_from = "Conv"  # for `yoloinject weights`
     repeatable_on_cuda = True  # for `yoloinject check`, which sees only what runs on the CPU
 
     def __init__(self, c1: int, c2: int, k: int = 3, s: int = 1) -> None:
@@ -65,7 +69,7 @@ class DCNv2(nn.Module):
         taps = read(x, *positions(down + rows, across + columns, self.s), "zeros").reshape(b, -1, k * k, h, w)
         # The taps are k² times the size of the input, so a prediction makes no second copy of them.
         masked = taps * mask.unsqueeze(1) if torch.is_grad_enabled() or is_traced(x) else taps.mul_(mask.unsqueeze(1))
-        y: torch.Tensor = self.conv(masked.to(x.dtype))
+        y: torch.Tensor = self.conv(masked.flatten(2, 3).to(x.dtype))
         return y
 
     def _by_operator(self, x: torch.Tensor, offsets: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

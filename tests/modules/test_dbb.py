@@ -9,6 +9,8 @@ from torch import nn
 from ultralytics.utils.torch_utils import ModelEMA, initialize_weights
 
 from tests.modules.support import error
+from tests.support.checkouts import copy_checkout, snapshot
+from tests.support.cli import refusal
 from tests.support.subjects import fuse, source
 
 
@@ -58,3 +60,10 @@ def test_the_ema_saved_in_half_precision_merges_and_trains_on():
 
 def test_the_deep_branch_starts_with_the_identity():
     assert not source("dbb").DiverseBranchBlock(8, 8).deep_in.weight.any()
+
+
+def test_a_release_without_repconv_is_refused(tmp_path):
+    package = copy_checkout(tmp_path, "8.0.58")
+    before = snapshot(package)
+    assert "Use a newer release" in refusal("add", "dbb", "--target", package)
+    assert snapshot(package) == before

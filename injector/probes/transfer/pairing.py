@@ -43,6 +43,8 @@ class Classes:
         if _timm_model(ours) != _timm_model(theirs):
             return False
         our_role, their_role = self.role(ours), self.role(theirs)
+        if getattr(ours, "starts_from", None) == their_role:
+            return True
         if our_role in POOLING and their_role in POOLING:
             return True
         return our_role == their_role or our_role in _lineage(theirs) or their_role in _lineage(ours)
