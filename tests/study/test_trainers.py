@@ -8,13 +8,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.study.tiny import ARGUMENTS, CONFIG
+from tests.study.tiny import ARGUMENTS, CONFIG, TINY
 from tests.support.checkouts import release
 from tests.support.drawings import draw_dataset
+from yoloinject import Project
 from yoloinject.probes.models import build
 from yoloinject.probes.training.freezing import freeze_exactly, frozen_by_number, frozen_like
 from yoloinject.probes.training.learning_rates import rates_depend_on_numbers
 from yoloinject.probes.training.trainers import make_trainer
+from yoloinject.study.costs import Costs
 
 
 def ask(version, question, data, folder):
@@ -70,6 +72,16 @@ def test_the_new_parts_of_a_frozen_layer_learn():
     deeper = {**CONFIG, "backbone": [*CONFIG["backbone"][:3], [-1, 2, "C2f", [64, True]], *CONFIG["backbone"][4:]]}
     frozen = frozen_like(build(CONFIG), build(deeper), [3], {})
     assert layers(frozen, 3) == {"3.cv1.conv", "3.cv1.bn", "3.m.0"}  # cv2 has more inputs now
+
+
+def test_an_rtdetr_head_is_frozen_like_a_baseline_that_has_another_trainer(checkout, dataset, monkeypatch):
+    planned = []
+    monkeypatch.setattr("yoloinject.study.run.precheck", lambda *_: {})
+    monkeypatch.setattr("yoloinject.study.run.measure_costs", lambda *_: Costs())
+    monkeypatch.setattr("yoloinject.study.run.train", lambda study, runs, *_: planned.extend(runs))
+    Path("yolo11n-tiny.yaml").write_text(TINY, encoding="utf-8")
+    Project(checkout).compare(base="yolo11n-tiny.yaml", head="rtdetr", data=dataset, seeds=1, imgsz=128, freeze=2)
+    assert [layers(run.request["frozen"]) for run in planned] == [{"0", "1"}] * 2
 
 
 def test_the_trainer_changes_no_frozen_tensor_and_trains_the_new_layer(tmp_path, dataset):

@@ -39,10 +39,16 @@ def main(request: PreflightRequest) -> PreflightAnswer:
     _engine(kinds[0].trainer_class).callbacks.add_integration_callbacks = lambda _: None
     arguments = {**request["arguments"], "data": request["data"], "device": "cpu"}
     trainers: dict[type, Any] = {}  # more than one where, say, RT-DETR is compared with YOLO
-    for kind, config in zip(kinds, configs):
-        if kind.trainer_class not in trainers:
-            trainers[kind.trainer_class] = make_trainer("preflight.yaml", config, arguments, place().folder)
-    trainer = trainers[kinds[0].trainer_class]
+
+    def trainer_of(config: Config) -> Any:
+        kind = kind_of(config).trainer_class
+        if kind not in trainers:
+            trainers[kind] = make_trainer("preflight.yaml", config, arguments, place().folder)
+        return trainers[kind]
+
+    trainer = trainer_of(configs[0])
+    is_freezing = getattr(trainer.args, "freeze", None)
+    baseline = new_model(trainer_of(request["baseline"]), request["baseline"]) if is_freezing else None
     effective = json.loads(json.dumps(vars(trainer.args), default=str))
     trainer.args.cache = False  # each image is read only once here
     skipped = _SkippedImages()
@@ -61,13 +67,11 @@ def main(request: PreflightRequest) -> PreflightAnswer:
         "names": [str(name) for name in trainer.data["names"].values()],
         "splits": splits,
         "skipped": skipped.lines,
-        "models": [
-            _examine(trainers[kind.trainer_class], config, request, images) for kind, config in zip(kinds, configs)
-        ],
+        "models": [_examine(trainer_of(config), config, baseline, request, images) for config in configs],
     }
 
 
-def _examine(trainer: Any, config: Config, request: PreflightRequest, images: int) -> BuiltModel:
+def _examine(trainer: Any, config: Config, baseline: Any, request: PreflightRequest, images: int) -> BuiltModel:
     model = new_model(trainer, config)
     built: BuiltModel = {
         "config": model.yaml,
@@ -79,7 +83,7 @@ def _examine(trainer: Any, config: Config, request: PreflightRequest, images: in
     }
     freeze = getattr(trainer.args, "freeze", None)
     if freeze:
-        built["frozen"] = frozen_like(new_model(trainer, request["baseline"]), model, freeze, request["hosts"])
+        built["frozen"] = frozen_like(baseline, model, freeze, request["hosts"])
     if request["audit"]:
         built["audit"] = {
             "other_learning_rates": rates_depend_on_numbers(trainer, model, request["baseline_head"], images),
