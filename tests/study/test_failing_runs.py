@@ -20,7 +20,7 @@ from yoloinject.study.preflight import usable_splits
 
 def test_a_run_that_diverges_or_meets_other_data_or_code_fails_and_the_next_goes_on(checkout, dataset):
     Path("a.yaml").write_text(TINY, encoding="utf-8")
-    Path("b.yaml").write_text(TINY, encoding="utf-8")
+    Path("b.yaml").write_text(TINY.replace("True", "False"), encoding="utf-8")
     edits = [(dataset.parent / "labels" / "val" / "0.txt", "1 0.5 0.5 0.2 0.2\n"), (checkout / "utils" / "tal.py", "")]
 
     def meddle(step):
@@ -41,7 +41,6 @@ def test_a_run_that_diverges_or_meets_other_data_or_code_fails_and_the_next_goes
     assert errors["a", 1] == errors["b", 1] == "Changed: utils/tal.py changed"
     assert all((result.page.parent / failure.log).stat().st_size for failure in result.summary.failures)
     assert not result.ok and "Diverged" in result._repr_html_()
-    assert result.summary.notes[0] == "b is the same model as a."
     assert "costs could not be measured: Boom" in repr(result)
 
 
