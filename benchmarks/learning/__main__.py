@@ -164,7 +164,8 @@ def main(chosen: tuple[str, ...], faults: bool) -> None:
         click.echo(f"Stock: {statistics.mean(stock):.3f} ± {statistics.stdev(stock):.3f}. The bar is {bar:.3f}.")
         trainers = {}
         for number, (name, case, tamper) in enumerate(trials + broken):
-            path = project.yaml(base=base, output=Path(scratch, f"yolo11n-{number}.yaml"), **case.request).path
+            path = Path(scratch, f"yolo11n-{case.key}-{number}.yaml")  # ultralytics looks for "rtdetr" in the name
+            project.yaml(base=base, output=path, **case.request)
             trainers[name] = partial(record.fit, name, path, code_of(case.key), tamper)
             trainers[name](0, STEPS)  # every entry gets its first run before any gets a long one
         for name, train in trainers.items():
