@@ -11,6 +11,7 @@ from yoloinject.console import shown
 from yoloinject.errors import VerificationFailed
 from yoloinject.handover.supplying import plan_supply
 from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import load_model
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.apply import apply, ensure_writable, locked
 from yoloinject.plan.changes import Plan, chained
@@ -18,6 +19,7 @@ from yoloinject.plan.verify import Proof, prove
 from yoloinject.plan.wiring import in_import_order
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.progress import Step
+from yoloinject.recipes.conflicts import ensure_steps_add_up
 from yoloinject.recipes.needs import find_needs
 from yoloinject.recipes.reading import load_recipe
 from yoloinject.tables import ShownAsTable, Table
@@ -60,6 +62,8 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
         planned = checkout.with_changes(supplied.changes)
         with blaming(shown(path)):
             needs = find_needs(planned, recipe, run.python)
+            if not in_header:
+                ensure_steps_add_up(recipe, Graph(planned, load_model(planned, recipe.base), run.python))
             for inferred in needs.inferred:
                 run.progress(Step("read", inferred))
             plan = plan_add(planned, needs.entries)

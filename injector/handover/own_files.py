@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry, load_folder
+from yoloinject.catalogue.entries import Entry, is_bundled, load_folder
 from yoloinject.catalogue.manifest import HOSTS
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
@@ -19,7 +19,10 @@ def file_for(wanted: Wanted, files: Sequence[str]) -> str | None:
     """Prefer the file that the model names. One that was renamed on its way here is known by its classes."""
     source = (wanted.source or "").rstrip("/").casefold()
     named = [file for file in files if source == Path(file).name.casefold() or wanted.key == Path(file).stem.lower()]
-    return next(iter(named or [file for file in files if _class_in(file, wanted.classes)]), None)
+    holding = {file: _class_in(file, wanted.classes) for file in files}
+    if is_bundled(wanted.key or "") and not wanted.source:  # there, ShuffleAttention is no Attention with a prefix
+        holding = {file: name for file, name in holding.items() if name in wanted.classes}
+    return next(iter(named or [file for file, name in holding.items() if name]), None)
 
 
 def entry_as_it_was(

@@ -18,6 +18,7 @@ from yoloinject.handover.pickles import Name
 from yoloinject.handover.wanted import StoredModel, Wanted, read_stored
 from yoloinject.plan.adding import injected_entry, plan_add
 from yoloinject.plan.changes import Plan
+from yoloinject.plan.injected import code_digest
 from yoloinject.user_modules.words import OwnOptions, is_path
 
 
@@ -42,7 +43,8 @@ def plan_supply(checkout: Checkout, python: Path, models: Sequence[str], words: 
     for model in stored:
         missing = []
         for wanted in model.wanted:
-            if wanted.source != CATALOGUE and (file := file_for(wanted, files)):
+            file = None if wanted.source == CATALOGUE else file_for(wanted, files)
+            if file and not _is_the_catalogue_s(checkout, model, wanted, file):
                 used.add(file)
                 entry = entry_as_it_was(checkout, python, file, wanted, model.rows, own)
                 supplies.append(_Supply(model, wanted if wanted.is_stated else replace(wanted, prefix=None), entry))
@@ -65,7 +67,25 @@ def plan_supply(checkout: Checkout, python: Path, models: Sequence[str], words: 
         _check_same(planned, each)
     for model in stored:
         _check_complete(planned, model)
-    return plan
+    changed = [
+        each
+        for each in supplies
+        if each.wanted.code and each.wanted.code != code_digest(planned.records[each.entry.key])
+    ]
+    notes = [f"{each.stored.path.name} was written for another version of {each.wanted.source}." for each in changed]
+    return replace(plan, notes=[*plan.notes, *notes])
+
+
+def _is_the_catalogue_s(checkout: Checkout, model: StoredModel, wanted: Wanted, file: str) -> bool:
+    """A file may have a class that is named like one of another module's in the checkpoint."""
+    key = wanted.key or ""
+    if wanted.source or not wanted.instances or not is_bundled(key) or Path(file).stem.lower() == key:
+        return False
+    supply = _Supply(model, wanted, find_entry(key))
+    with contextlib.suppress(Refusal):
+        plan = plan_add(checkout, [supply.entry], prefixes={key: supply.prefix})
+        return not difference(checkout.with_changes(plan.changes), model, wanted, key)
+    return False
 
 
 def _at_hand(checkout: Checkout, model: StoredModel, wanted: Wanted, named: Sequence[Entry]) -> Entry | None:
@@ -78,7 +98,13 @@ def _at_hand(checkout: Checkout, model: StoredModel, wanted: Wanted, named: Sequ
             f"another {key}, from {_spelt(trace.source)}",
             f"Run `yoloinject remove {key}` first, or make a second checkout with `yoloinject init FOLDER`.",
         )
-    if key in checkout.records:
+    if record := checkout.records.get(key):
+        if wanted.code and wanted.code != code_digest(record):
+            raise Refusal(
+                f"{shown(model.path)} was written for other code than the {record.source} in {shown(checkout.package)}",
+                f"For the author's {record.source}, run `yoloinject remove {key}`, and then name that file too. If "
+                'the code here is the one you mean, delete "code" from the `# needs:` line.',
+            )
         return injected_entry(checkout, key)
     vouched_for = wanted.instances or any(entry.key == key for entry in named)  # `_check_same` looks at the instances
     if wanted.source == CATALOGUE or (wanted.source is None and is_bundled(key) and vouched_for):

@@ -25,6 +25,7 @@ class Wanted:
     prefix: str | None = None  # None where only the classes' names can tell
     instances: Sequence[Instance] = ()  # in a checkpoint
     slot: str = ""  # of somebody's own file, where a header says
+    code: str = ""  # its checksum, likewise
 
     @property
     def is_stated(self) -> bool:
@@ -50,7 +51,9 @@ def _yaml(checkout: Checkout, word: str) -> StoredModel:
     rows, inner = _named_in(model.document.config)
     # Rows may have been taken out by hand.
     needs = [need for need in model.needs if set(need.classes) & set(rows) or need.key in inner]
-    wanted = [Wanted(need.key, need.classes, need.source, need.prefix, slot=need.slot) for need in needs]
+    wanted = [
+        Wanted(need.key, need.classes, need.source, need.prefix, slot=need.slot, code=need.code) for need in needs
+    ]
     return StoredModel(model.document.path, rows, _completed(checkout, wanted, model.document.config))
 
 

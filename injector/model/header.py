@@ -32,6 +32,7 @@ class Need:
     source: str  # as in the module's record: "catalogue", or the name of the user's file
     classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option names
     slot: str = field(default="", compare=False)  # only for the user's own file
+    code: str = field(default="", compare=False)  # the same: a checksum, since two people may each have a gate.py
 
 
 @dataclass(frozen=True)

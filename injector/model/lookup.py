@@ -45,6 +45,12 @@ class Model:
         return read_header(self.document.text)
 
     @property
+    def is_as_written(self) -> bool:
+        """Tell whether this is a variant whose values nobody has edited."""
+        written = self.header.written
+        return written is not None and written.digest == self.digest
+
+    @property
     def base(self) -> str | None:
         """Return the name or path of the model that this one was generated from, if it was."""
         return self.header.base

@@ -1,6 +1,9 @@
 """Render the one file that an entry adds to a checkout: its source, then its host variants."""
 
+import ast
+import hashlib
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,6 +50,14 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
 def file_change(checkout: Checkout, path: Path, text: str) -> Change:
     """Return the change that writes a file of ours, with the checkout's line ends."""
     return Change(path, checkout.files.read(path), text.replace("\n", checkout.block.newline(1)).encode())
+
+
+def code_digest(record: Record) -> str:
+    """Return a short checksum of a module's classes and functions. Its imports differ from checkout to checkout."""
+    tree = Source.of_text(record.path, without_generated(record.body)).tree
+    definitions = [ast.unparse(node) for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef)]
+    words = re.findall(r"[^\s()'\"]+", "\n".join(definitions))  # Pythons differ in their brackets and quotes
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
 
 
 def without_generated(text: str) -> str:

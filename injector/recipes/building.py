@@ -8,7 +8,10 @@ from yoloinject.catalogue.entries import with_needs
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import load_model
 from yoloinject.plan.adding import plan_add
+from yoloinject.recipes.conflicts import ensure_steps_add_up
 from yoloinject.recipes.needs import find_needs
 from yoloinject.recipes.reading import load_recipe
 from yoloinject.variants.make import Variant, make_from_recipe
@@ -20,6 +23,7 @@ def load_applied(checkout: Checkout, python: Path, path: Path) -> Recipe:
     recipe = load_recipe(path)
     with blaming(shown(path)):
         needs = find_needs(checkout, recipe, python)
+        ensure_steps_add_up(recipe, Graph(checkout, load_model(checkout, recipe.base), python))
     cure = f"Run `{command_line('yoloinject', 'apply', shown(path))}` first."
     for entry in with_needs(needs.entries):
         if entry.key not in checkout.records:

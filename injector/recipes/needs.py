@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, find_entry, load_folder
-from yoloinject.catalogue.losses import LOSSES, find_loss
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.names import entry_named
 from yoloinject.catalogue.spelling import plain
 from yoloinject.checkout.checkout import Checkout
@@ -13,7 +13,9 @@ from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.errors import Refusal
 from yoloinject.model.backbones import TIMM
 from yoloinject.plan.adding import injected_entry
+from yoloinject.recipes.reading import names_a_module
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
+from yoloinject.variants.losses import find_losses
 from yoloinject.variants.recipe import Recipe, Step, blaming
 from yoloinject.variants.stock_modules import stock_module
 
@@ -43,10 +45,14 @@ class _Finder:
                 return self._key(word, otherwise)
 
         def loss(word: str) -> str:
-            key("loss", LOSSES if find_loss(word) else word)  # by its own name, focal would be the module
+            with blaming(f"step {step.name}, `loss`"):
+                find_losses([word])
+            key("loss", LOSSES)  # by its own name, focal would be the module
             return word
 
-        inner = {name: key("set", text) for name, text in step.settings.items() if name.rpartition(".")[2] == "then"}
+        inner = {
+            name: key("set", text, self._unless_stock) for name, text in step.settings.items() if names_a_module(name)
+        }
         return replace(
             step,
             neck=step.neck and (step.neck if self._is_only_rows(step.neck) else key("neck", step.neck)),

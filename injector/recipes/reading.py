@@ -10,7 +10,7 @@ from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.header import read_header
-from yoloinject.model.lookup import SUFFIXES
+from yoloinject.model.lookup import SUFFIXES, Model
 from yoloinject.user_modules.words import is_path
 from yoloinject.variants.recipe import Recipe, Step, blaming, parse_recipe
 
@@ -19,6 +19,10 @@ MAX_BYTES = 100_000
 
 def is_recipe(word: str | Path) -> bool:
     return str(word).lower().endswith(".toml")
+
+
+def names_a_module(setting: str) -> bool:
+    return setting.rpartition(".")[2] in ("then", "block")
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -34,7 +38,12 @@ def load_recipe(path: Path) -> Recipe:
             raise Refusal(
                 f"{count} steps are called {name}", "Give each its own `name`: it heads a column of the table."
             )
-    return Recipe(_base(recipe.base, path.parent), tuple(_with_paths(step, path.parent) for step in steps))
+    base = recipe.base
+    if in_header and not Path(base).is_file():  # it is written as seen from the folder in which the command ran
+        base = _base(Path(base).name, path.parent)
+    return Recipe(
+        base if in_header else _base(base, path.parent), tuple(_with_paths(step, path.parent) for step in steps)
+    )
 
 
 def _text(path: Path) -> str:
@@ -48,8 +57,12 @@ def _text(path: Path) -> str:
 
 
 def _in_header(path: Path) -> str:
-    if not (text := read_header(Document.read(path).text).recipe):
-        raise Refusal("it has no `# recipe:` lines", "To inject what this model needs, give it to `yoloinject add`.")
+    document = Document.read(path)
+    cure = "To inject what this model needs, give it to `yoloinject add`."
+    if not (text := read_header(document.text).recipe):
+        raise Refusal("it has no `# recipe:` lines", cure)
+    if not any(Model(path.stem, document, letter).is_as_written for letter in ("", *document.scales)):
+        raise Refusal("it has been edited, and its recipe would build it without those edits", cure)
     return text
 
 
@@ -86,6 +99,7 @@ def _with_paths(step: Step, folder: Path) -> Step:
         head=step.head and found(step.head),
         modules=tuple(map(found, step.modules)),
         losses=tuple(map(found, step.losses)),
+        settings={name: found(text) if names_a_module(name) else text for name, text in step.settings.items()},
     )
 
 

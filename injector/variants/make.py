@@ -1,5 +1,6 @@
 """From a request to a variant's text. Nothing is written here."""
 
+import contextlib
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.graph import Graph
-from yoloinject.model.lookup import Model, find_named, load_model
+from yoloinject.model.lookup import Model, load_model
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
 from yoloinject.variants.backbones import freeze_notes
@@ -22,14 +23,14 @@ from yoloinject.variants.provenance import (
     Origin,
     ensure_same_modules,
     modules_used,
-    recorded_recipe,
     with_header,
     yaml_commands,
 )
 from yoloinject.variants.recipe import Recipe, Step
+from yoloinject.variants.replay import recipe_of, replayed
 from yoloinject.variants.request import Changes, Request
 from yoloinject.variants.revision import Revision
-from yoloinject.variants.steps import Taken, take_steps
+from yoloinject.variants.steps import Blame, Taken, take_steps
 
 
 @dataclass(frozen=True)
@@ -88,21 +89,43 @@ def _base(checkout: Checkout, word: str, python: Path) -> Graph:
 
 def _build(base: Graph, recipe: Recipe) -> _Built:
     """Whole parts go in before modules, so for them a base that is a variant takes its own steps again."""
-    revision, steps = Revision(base), list(recipe.steps)
-    labels = [step.name and f"step {step.name}" for step in steps]
-    earlier = recorded_recipe(base.model)
-    if earlier and any(step.has_whole_parts for step in steps):
-        if start := _start_of(earlier, base):
-            revision, steps = Revision(start), [*earlier.steps, *steps]
-            revision.notes.append(
-                f"Whole parts go in before modules, so the rows are changed from {start.model.name}'s."
-            )
-            labels = [*(f"the base's own step, {' '.join(each.options)}" for each in earlier.steps), *labels]
-        else:
-            earlier = None
-    taken = take_steps(revision, steps, labels)[-len(recipe.steps) :]
-    earlier = earlier or Recipe(recipe.base, ())
-    return _Built(revision, taken, Recipe(earlier.base, (*earlier.steps, *(each.step for each in taken))))
+    if not any(step.has_whole_parts for step in recipe.steps):
+        return _as_it_is(base, recipe, recipe_of(base))
+    if not (replay := replayed(base)):
+        built = _as_it_is(base, recipe, None)
+        if base.model.base:
+            built.revision.notes.append(f"No recipe gives {base.model.name} here, so its modules stay in their rows.")
+        return built
+
+    cure = f"Start from {replay.start.model.name} again, and give that change another place or leave it out."
+    subjects = (f"the base's `{' '.join(step.options)}` no longer fits" for step in replay.recipe.steps)
+    earlier = [(step, Blame(subject, cure)) for step, subject in zip(replay.recipe.steps, subjects, strict=True)]
+    revision = Revision(replay.start)
+    taken = take_steps(revision, [*earlier, *_blamed(recipe)])[len(earlier) :]
+    if replay.has_own_comments:
+        with contextlib.suppress(Refusal):
+            built = _as_it_is(base, recipe, replay.recipe)
+            if built.revision.graph.model.digest == revision.graph.model.digest:
+                return built
+        revision.warnings.append(f"Your own comments stay in {base.model.name}, and are not in the new file.")
+    revision.notes.insert(
+        0, f"Whole parts go in before modules, so these are the changes to {replay.start.model.name}."
+    )
+    return _Built(revision, taken, _followed_by(replay.recipe, taken))
+
+
+def _as_it_is(base: Graph, recipe: Recipe, earlier: Recipe | None) -> _Built:
+    revision = Revision(base)
+    taken = take_steps(revision, _blamed(recipe))
+    return _Built(revision, taken, _followed_by(earlier or Recipe(recipe.base, ()), taken))
+
+
+def _blamed(recipe: Recipe) -> list[tuple[Step, Blame]]:
+    return [(step, Blame(step.name and f"step {step.name}")) for step in recipe.steps]
+
+
+def _followed_by(recipe: Recipe, taken: list[Taken]) -> Recipe:
+    return replace(recipe, steps=(*recipe.steps, *(each.step for each in taken)))
 
 
 def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
@@ -115,19 +138,6 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
     warnings = list(dict.fromkeys(revision.warnings))
     return Variant(origin.name, data, base, revision.rows, notes, warnings, revision.new_family)
-
-
-def _start_of(recipe: Recipe, variant: Graph) -> Graph | None:
-    """Return the model that a variant's recipe starts from, if that recipe still gives the variant here."""
-    model = find_named(variant.checkout, variant.model, recipe.base)
-    if not model:
-        return None
-    revision = Revision(Graph(variant.checkout, model, variant.python))
-    try:
-        take_steps(revision, recipe.steps, [""] * len(recipe.steps))
-    except Refusal:
-        return None
-    return revision.base if revision.graph.model.digest == variant.model.digest else None
 
 
 def _modules(graph: Graph, request: Request) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import is_bundled
@@ -18,10 +18,11 @@ from yoloinject.model.draft import Draft
 from yoloinject.model.header import OWN_KEY, WHOLE_HEADER, Need, Written
 from yoloinject.model.lookup import Model
 from yoloinject.modules.loss.options import KEY
+from yoloinject.plan.injected import code_digest
 from yoloinject.templates import render
 from yoloinject.user_modules.words import options_of
 from yoloinject.variants.policy import Place
-from yoloinject.variants.recipe import Recipe, parse_recipe
+from yoloinject.variants.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
     needs = []
     for key, names in classes.items():
         record = checkout.records[key]
-        slot = options_of(record).slot if record.manifest else None
-        needs.append(Need(key, record.prefix, record.source, tuple(dict.fromkeys(names)), slot or ""))
+        need = Need(key, record.prefix, record.source, tuple(dict.fromkeys(names)))
+        needs.append(
+            replace(need, slot=options_of(record).slot or "", code=code_digest(record)) if record.manifest else need
+        )
     return needs
 
 
@@ -91,7 +94,7 @@ def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin)
         base=json.dumps(origin.base),
         policy=_one_line(" ".join(map(str, origin.places))),
         needs=[
-            json.dumps({name: value for name, value in asdict(need).items() if value or name != "slot"})
+            json.dumps({name: value for name, value in asdict(need).items() if value or name not in ("slot", "code")})
             for need in needs
         ],
         written=json.dumps(asdict(Written(origin.name, variant.digest))),
@@ -107,19 +110,10 @@ def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin)
     return bom + header.replace("\n", variant.document.newline).encode() + body
 
 
-def recorded_recipe(model: Model) -> Recipe | None:
-    """Return the recipe in a variant's header, unless the variant has been edited since."""
-    header = model.header
-    if header.recipe and header.written and header.written.digest == model.digest:
-        with contextlib.suppress(Refusal):  # to ultralytics it is only a comment
-            return parse_recipe(header.recipe)
-    return None
-
-
 def yaml_commands(base: Model, typed: str, options: Sequence[str], name: str) -> list[str]:
     """Start with the base's own commands if they still give it. A base that was edited is a file like any other."""
     earlier, start, written = [], typed, base.header.written
-    if written and written.digest == base.digest:
+    if written and base.is_as_written:
         earlier = [command for command in base.header.again if not command.startswith("yoloinject add ")]
         start = written.name
     if any(command.startswith("yoloinject apply ") for command in earlier):  # which would need the base's file

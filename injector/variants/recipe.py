@@ -40,14 +40,14 @@ class Recipe:
 
 
 @contextmanager
-def blaming(subject: str) -> Iterator[None]:
-    """Say whose fault a refusal is, if there is anything to say."""
+def blaming(subject: str, cure: str = "") -> Iterator[None]:
+    """Say whose fault a refusal is, if there is anything to say. A `cure` takes the place of its own."""
     try:
         yield
     except Refusal as refusal:
         if not subject:
             raise
-        raise Refusal(f"{subject}: {refusal.cause}", refusal.cure) from refusal
+        raise Refusal(f"{subject}: {refusal.cause}", cure or refusal.cure) from refusal
 
 
 def parse_recipe(text: str) -> Recipe:

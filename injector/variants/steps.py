@@ -6,6 +6,7 @@ at its places: it is neither copied to a new level nor lost with the old neck.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from yoloinject.catalogue.names import resolve
 from yoloinject.checkout.checkout import Checkout
@@ -14,11 +15,12 @@ from yoloinject.errors import Refusal
 from yoloinject.modules.loss.options import accepted_options
 from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
+from yoloinject.variants.levels.choice import parse_levels
 from yoloinject.variants.losses import ChosenLoss, find_losses, set_losses
 from yoloinject.variants.module_words import find_module
 from yoloinject.variants.naming import place_words
 from yoloinject.variants.parts import closing_parts, whole_parts
-from yoloinject.variants.placement import place_modules
+from yoloinject.variants.placement import Placement, place_modules
 from yoloinject.variants.policy import Place, parse_policy
 from yoloinject.variants.provenance import note_own_namesakes
 from yoloinject.variants.recipe import Step, blaming
@@ -26,6 +28,13 @@ from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import share_out
 from yoloinject.variants.stock_modules import module_manifest
+
+
+class Blame(NamedTuple):
+    """How a refusal speaks of a step. A lone step needs no words."""
+
+    subject: str = ""
+    cure: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class _Ready:
     """A step whose words have been looked up."""
 
     step: Step
-    label: str  # what a refusal calls it
+    blame: Blame
     places: list[Place]
     parts: list[str]
     modules: list[tuple[str, str | None]]
@@ -52,28 +61,39 @@ class _Ready:
     shares: Mapping[str, Mapping[str, str]]  # the settings of each part and module
 
 
-def take_steps(revision: Revision, steps: Sequence[Step], labels: Sequence[str]) -> list[Taken]:
-    """`labels` say whose fault a refusal is. A lone step needs none."""
+def take_steps(revision: Revision, steps: Sequence[tuple[Step, Blame]]) -> list[Taken]:
     ready: list[_Ready] = []
-    for step, label in zip(steps, labels, strict=True):
-        levels = next((each.step.levels for each in reversed(ready) if each.step.levels), None)
-        if step.trim_backbone and not step.levels:
-            step = replace(step, levels=levels)
-        with blaming(label):
-            ready.append(_looked_up(revision.base.checkout, step, label))
+    for step, blame in steps:
+        with blaming(*blame):
+            step = _with_earlier_levels(revision, step, [each.step for each in ready])
+            ready.append(_looked_up(revision.base.checkout, step, blame))
         revision.notes += _other_names(revision.base.checkout, step)
     taken = []
     for group in _groups(ready):
         _put_whole_parts(revision, group)
-        for each in group:
-            with blaming(each.label):
-                taken.append(_put_the_rest(revision, each))
+        for number, each in enumerate(group, start=1):
+            with blaming(*each.blame):
+                neck_is_later = any(later.step.neck for later in group[number:])
+                taken.append(_put_the_rest(revision, each, neck_is_later))
     note_own_namesakes(revision.base.checkout, revision.draft)
     revision.commit()
     return taken
 
 
-def _looked_up(checkout: Checkout, step: Step, label: str) -> _Ready:
+def _with_earlier_levels(revision: Revision, step: Step, earlier: Sequence[Step]) -> Step:
+    """--levels and --trim-backbone go together, though two steps may give them."""
+    last = next((each for each in reversed(earlier) if each.levels), None)
+    if last and step.trim_backbone and not step.levels:
+        return replace(step, levels=last.levels)
+    if last and last.levels and last.trim_backbone and step.levels and not step.trim_backbone:
+        if parse_levels(step.levels)[-1] <= parse_levels(last.levels)[-1]:
+            return replace(step, trim_backbone=True)
+        revision.superseded.append("trimmed")
+        revision.notes.append(f"The backbone is no longer trimmed, since {step.levels} needs its last stage.")
+    return step
+
+
+def _looked_up(checkout: Checkout, step: Step, blame: Blame) -> _Ready:
     places = parse_policy(step.replace, step.insert)
     parts, losses = whole_parts(checkout, step), find_losses(step.losses)
     modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
@@ -84,7 +104,7 @@ def _looked_up(checkout: Checkout, step: Step, label: str) -> _Ready:
         raise Refusal("--set has nothing to go with", "Name the module, loss, neck or head whose option it is.")
     shares = share_out(step.settings, options, modules=of_modules)
     chosen = [ChosenLoss(loss, shares[loss.name]) for loss in losses]
-    return _Ready(step, label, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
+    return _Ready(step, blame, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
 
 
 def _other_names(checkout: Checkout, step: Step) -> list[str]:
@@ -115,8 +135,9 @@ def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
     parts += [(part, each) for each in group for part in whole_parts(checkout, Changes(head=each.step.head))]
     parts += [(part, owners[part.name]) for part in closing_parts(body)]
     for part, owner in parts:
-        with blaming(owner.label):
-            part.apply(revision, owner.shares[part.name])
+        naming = [each for each in group if part.name in each.parts]  # a later step adds to its options
+        with blaming(*owner.blame):
+            part.apply(revision, {name: text for each in naming for name, text in each.shares[part.name].items()})
             revision.commit()
 
 
@@ -129,13 +150,25 @@ def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Chan
     return naming[-1] if naming else Changes()
 
 
-def _put_the_rest(revision: Revision, ready: _Ready) -> Taken:
+def _keep_chosen_blocks(revision: Revision, placement: Placement) -> None:
+    """An earlier step may put a module into the block that a later neck has chosen, but may not take it away."""
+    graph, of_the_base = revision.graph, {row.module for row in revision.base.rows}
+    for index, call in placement.replaced.items():
+        row, injected = graph.rows[index], graph.checkout.injected_classes.get(call.module)
+        is_chosen = row.section == "head" and graph.kind(row) == "block" and row.module not in of_the_base
+        if is_chosen and not (injected and injected[1].parent == row.module):
+            raise Refusal(f"{call.module} would take the place of the new neck's {row.module}", "Keep one of them.")
+
+
+def _put_the_rest(revision: Revision, ready: _Ready, neck_is_later: bool) -> Taken:
     graph, draft, step = revision.graph, revision.draft, ready.step
     fitters = [Fitter(graph, key, ready.shares[key], only) for key, only in ready.modules]
     placement = place_modules(graph, fitters, ready.places)
     given = {name for fitter in fitters for name in fitter.settings}
     if unused := given - {name for fitter in fitters for name in fitter.used}:
         raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
+    if neck_is_later:
+        _keep_chosen_blocks(revision, placement)
     placement.apply(draft)
     revision.notes += placement.notes
     revision.warnings += placement.warnings

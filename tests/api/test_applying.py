@@ -107,6 +107,35 @@ def test_a_late_mistake_names_its_step_and_nothing_is_written(checkout, step, wo
     assert snapshot(Path.cwd()) == before
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "undone"),
+    [
+        ('loss = "wiou"', 'loss = "nwd"', "box loss"),
+        ('neck = "ccfm"', 'neck = "slim"', "neck"),
+        ('levels = "P2-P5"', 'levels = "P3-P4"', "levels"),
+    ],
+)
+def test_a_step_may_not_undo_another(checkout, first, second, undone):
+    name = recipe(f'name = "A"\n{first}', f'name = "B"\n{second}')
+    assert f"step B undoes the {undone} of step A" in refusal("apply", name)
+
+
+def test_modules_that_options_name_are_injected_and_found_from_the_recipe_s_folder(paper):
+    steps = ['module = "pconv"\nset = { then = "blocks/gate.py" }', 'neck = "ccfm"\nset = { block = "C3k2_Star" }']
+    done = Project().apply(recipe(*steps, name=paper), dry_run=True)
+    assert {"pconv", "gate", "star"} <= set(done.injection.keys)
+
+
+def test_a_header_s_recipe_finds_a_base_in_another_folder_and_is_not_used_after_an_edit(checkout):
+    Path("m").mkdir()
+    shutil.copy(checkout / "cfg/models/11/yolo11.yaml", "m/own.yaml")
+    Path("m/r.toml").write_text('base = "own.yaml"\n[[step]]\nlevels = "P3-P4"')
+    path = Project().apply("m/r.toml", output="m/r.yaml", verify=False).path
+    assert Project().apply(path, output=path, verify=False).variant.verb == "identical"
+    path.write_bytes(path.read_bytes().replace(b"SPPF, [1024, 5]", b"SPPF, [1024, 9]"))
+    assert "has been edited" in refusal("apply", path, "-o", "new.yaml")
+
+
 def test_nothing_is_injected_if_the_yaml_is_in_the_way_or_does_not_run(checkout):
     Path("narrow.py").write_text(NARROW)
     Path("taken.yaml").write_text("mine")

@@ -50,13 +50,13 @@ for name in sys.argv[1:]:
 """
 COMMANDS = """
 add cot --prefix My
-add ema cbam wiou
+add ema cbam wiou hsfpn
 add gate.py --prefix Our
 add se.py --key se
 add eca.py --key eca
 yaml --base yolo11n --module cot --replace P5 --set then=ema --loss wiou -o first.yaml
 yaml --base first.yaml --module cbam --insert before:SPPF -o catalogue.yaml
-yaml --base first.yaml --module gate --replace P4 -o gate.yaml
+yaml --base first.yaml --neck hsfpn --module gate --replace P4 -o gate.yaml
 yaml --base yolo11n --module se -o se.yaml
 yaml --base yolo11n --module eca -o eca.yaml
 """
@@ -133,6 +133,12 @@ def test_another_file_with_the_same_class_is_refused(fresh):
     assert "was not trained with" in refusal("add", "gate.pt", "gate.py")
     assert "none of the classes" in refusal("add", "catalogue.pt", "gate.py")
     assert injected(fresh) == {}
+
+
+def test_the_receiver_s_own_file_of_the_same_name_is_not_taken_for_the_author_s(fresh):
+    Path("gate.py").write_text(GATE.replace("sigmoid", "tanh"))
+    yoloinject("add", "gate.py", "--prefix", "Our", "--no-verify")
+    assert "written for other code" in refusal("add", "gate.yaml")
 
 
 def test_a_yaml_with_no_header_needs_a_word_from_the_user_and_the_advice_works(fresh):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import refusal, yoloinject
-from yoloinject import Project
+from yoloinject import Project, Refusal
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.model.lookup import load_model
 
@@ -68,6 +68,38 @@ def test_a_module_is_not_lost_with_the_part_that_held_it(project):
     project.yaml(base="yolo11n", module="dysample", replace="up", output="up.yaml")
     printed = refusal("yaml", "--base", "up.yaml", "--neck", "hsfpn", "--target", project.package)
     assert "--module dysample --replace up" in printed
+
+
+def test_options_and_a_trimmed_backbone_last_through_a_later_step(project):
+    passes, block = {"neck": "bifpn", "set": {"passes": 3}}, {"neck": "bifpn", "set": {"block": "C2f"}}
+    assert stacked(project, passes, block).config == stacked(project, passes | {"set": "passes=3,block=C2f"}).config
+    trimmed = {"levels": "P3-P4", "trim_backbone": True}
+    assert (
+        stacked(project, trimmed, {"levels": "P2-P4"}).config == stacked(project, trimmed | {"levels": "P2-P4"}).config
+    )
+
+
+def test_an_earlier_step_does_not_take_away_the_block_that_a_later_neck_names(project):
+    with pytest.raises(Refusal, match="C2f would take the place of the new neck's RepC3"):
+        stacked(project, {"module": "C2f", "replace": "neck"}, {"neck": "ccfm", "set": {"block": "RepC3"}})
+
+
+def test_a_copy_at_another_scale_and_with_other_classes_keeps_its_recipe(project):
+    change = {"module": "se", "insert": "after:neck:P3"}
+    text = project.yaml(base="yolo11n", **change).data.decode()
+    Path("yolo11s-copy.yaml").write_text(text.replace("nc: 80", "nc: 3"), encoding="utf-8")
+    ours = project.yaml(base="yolo11s-copy.yaml", levels="P2-P5").path
+    expected = project.yaml(base="yolo11s", levels="P2-P5", nc=3, **change).path
+    checkout = Checkout(project.package)
+    assert load_model(checkout, str(ours)).config == load_model(checkout, str(expected)).config
+    assert load_model(checkout, str(ours)).header.first_base == "yolo11s"
+
+
+def test_a_comment_is_kept_or_its_loss_is_said(project):
+    path = project.yaml(base="yolo11n", module="se", insert="after:neck:P3").path
+    path.write_bytes(path.read_bytes().replace(b"\nhead:", b"\n# MY NOTE\nhead:"))
+    assert b"# MY NOTE" in project.yaml(base=path, head="lscd").data
+    assert "own comments" in project.yaml(base=path, levels="P2-P5").warnings[-1]
 
 
 def test_a_variant_that_was_edited_is_changed_as_it_is(project):
