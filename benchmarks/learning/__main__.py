@@ -80,6 +80,15 @@ def small_base(project: Project, folder: Path) -> Path:
     return path
 
 
+def shrink_decoder(path: Path) -> None:
+    """RT-DETR's decoder does not follow the model's scale. At full size it costs as much as 20 other entries."""
+    model = yaml.safe_load(path.read_text(encoding="utf-8"))
+    _, _, head, arguments = model["head"][-1]
+    if head == "RTDETRDecoder":
+        arguments += [32, 20, 4, 4, 2, 64]  # channels, queries, points, heads, layers, feed-forward channels
+        path.write_text(yaml.safe_dump(model, default_flow_style=None, sort_keys=False), encoding="utf-8")
+
+
 class Record:
     """The fits so far. Each is kept with a digest of what it depends on."""
 
@@ -166,6 +175,7 @@ def main(chosen: tuple[str, ...], faults: bool) -> None:
         for number, (name, case, tamper) in enumerate(trials + broken):
             path = Path(scratch, f"yolo11n-{case.key}-{number}.yaml")  # ultralytics looks for "rtdetr" in the name
             project.yaml(base=base, output=path, **case.request)
+            shrink_decoder(path)
             trainers[name] = partial(record.fit, name, path, code_of(case.key), tamper)
             trainers[name](0, STEPS)  # every entry gets its first run before any gets a long one
         for name, train in trainers.items():
