@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from yoloinject.check.branches import WIDTH_NAME, branch_cure, one_width_branches, positional
 from yoloinject.check.findings import Finding, at
-from yoloinject.checkout.signatures import Parameter, signature
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
+from yoloinject.model.heads import HEADS
 
-WIDTH_NAME = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
 EXPONENT_FORM = re.compile(r"([-+]?\d+)\.?(\d*)[eE]([-+]?)(\d+)")
 ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
 
@@ -17,14 +18,15 @@ ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
 def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[Finding]:
     """`calls` holds what the parser passed to the rows that it got to. The others are worked out where they can be."""
     for row in graph.rows:
-        found = _overwritten_options(graph, row) or _scaled_option(graph, row) or _wrong_type(graph, row, calls)
+        found = (
+            _anchors(graph, row)
+            or _overwritten_options(graph, row)
+            or _scaled_option(graph, row, calls)
+            or _wrong_type(graph, row, calls)
+        )
         if found:
             yield found
         yield from _numbers_read_as_text(row)
-
-
-def positional(graph: Graph, row: Row) -> list[Parameter]:
-    return [each for each in signature(graph.checkout, row.module) or [] if each.positional]
 
 
 def _spelt(row: Row, repeats: int, arguments: list[Any]) -> str:
@@ -48,6 +50,21 @@ def _strings_in(value: object) -> Iterator[str]:
             yield from _strings_in(item)
 
 
+def _anchors(graph: Graph, row: Row) -> Finding | None:
+    """Catch a head row from the YOLOv5 or YOLOv7 repository, whose second argument is the anchors or their name."""
+    parameters = positional(graph, row)
+    if not graph.head(row) or len(row.arguments) < 2 or not parameters:
+        return None
+    second = row.arguments[1]
+    is_table = isinstance(second, list) and second and all(isinstance(each, list) for each in second)
+    takes_anchors = any("anchor" in each.name for each in parameters)
+    if takes_anchors or not (second == "anchors" or (is_table and row.module in HEADS)):
+        return None
+    cause = f"this is a YOLOv5 head with anchors, and the {row.module} of this checkout takes none"
+    right = _spelt(row, row.repeats, [row.arguments[0], *row.arguments[2:]])
+    return at(row, "arguments", cause, f"Write {right}. The model is then anchor-free, as yolov5nu is")
+
+
 def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
     ruled = graph.is_a(row, {"C3k2"}) and graph.checkout.parser.has_scale_rule(row.module, graph.model.scale)
     if ruled and graph.model.scale and len(row.arguments) > 1 and isinstance(row.arguments[1], dict):
@@ -57,7 +74,7 @@ def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
     return None
 
 
-def _scaled_option(graph: Graph, row: Row) -> Finding | None:
+def _scaled_option(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Finding | None:
     """Catch a class with one width that is listed among the convolutions, which are given two."""
     parameters = positional(graph, row)
     if not graph.checkout.parser.scales_width(row.module) or len(parameters) < 2 or not row.arguments:
@@ -65,9 +82,9 @@ def _scaled_option(graph: Graph, row: Row) -> Finding | None:
     second = parameters[1]
     if not isinstance(second.value, int | float) or WIDTH_NAME.search(second.name):
         return None
-    cause = f"parse_model scales {row.arguments[0]} as an output width, and passes it as `{second.name}`"
-    cure = "Move the class out of the width-scaling test, to a branch with `args = [ch[f], *args]`"
-    return at(row, "arguments", cause, cure)
+    cause = f"parse_model scales {row.arguments[0]} as output channels, and passes it as `{second.name}`"
+    branches = one_width_branches(graph, row, calls.get(row.index, []))
+    return at(row, "arguments", cause, branch_cure(graph, row, branches))
 
 
 def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Finding | None:

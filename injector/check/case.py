@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoloinject.check import files, wiring
+from yoloinject.check.branches import branches_to_try, unscaled_findings
 from yoloinject.check.exports import export_finding
 from yoloinject.check.failures import explain_failure
 from yoloinject.check.findings import Finding, Report, merged
@@ -31,6 +32,7 @@ from yoloinject.probes.messages.trials import (
 TOO_LARGE_TO_RUN = 2e9  # bytes of attention for one image
 # A finding of one of these kinds is reason enough for a later row to fail.
 STOPS_BUILD = {"name", "source", "parser", "arguments", "index", "inputs", "stride", "head"}
+STRAY_WEIGHTS = {"hidden layers", "made in forward"}
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Case:
             "config": self.subject.model.config,
             "path": str(self.subject.named) if self.subject.named else None,
             "parents": stock_parents(self.graph),
+            "branches": [branches_to_try(self.graph, row) for row in self.graph.rows],
             "checkpoint": str(self.saved),
             "size": self.settings.size,
         }
@@ -101,6 +104,7 @@ class Case:
                 self.findings.append(finding)
         if self.subject.named and tried["loaded"] and not self._has("file"):
             self.findings += files.loader_findings(self.subject.model, self.subject.named, tried["loaded"])
+        self.findings += unscaled_findings(self.graph, seen)
         if tried["failure"]:
             self._judge_failure(tried["failure"], seen)
         if self.results:
@@ -139,7 +143,9 @@ class Case:
     def _judge_failure(self, failure: BuildFailure, seen: list[SeenRow]) -> None:
         stopping = [each for each in self.findings if each.kind in STOPS_BUILD and not each.warning]
         failing_row = len(seen) if failure["row"] is None else failure["row"]
-        if not self._has("loss") and not any(each.row is not None and each.row <= failing_row for each in stopping):
+        explained = any(each.row is not None and each.row <= failing_row for each in stopping)
+        wrong_scale = any(each.kind == "scales" and not each.warning for each in self.findings)
+        if not (explained or wrong_scale or self._has("loss")):
             self.findings.append(explain_failure(self.graph, failure, seen))
         self.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
 
@@ -147,8 +153,11 @@ class Case:
         settings = self.settings
         self.passed += results["passed"]
         self.unchecked |= results["untested"]
+        with_strays = {fault["row"] for fault in results["faults"] if fault["kind"] in STRAY_WEIGHTS}
         for fault in results["faults"]:
-            if not (fault["kind"] == "no gradient" and self._has("unread")):  # an unread row is the cause
+            is_unread = fault["kind"] == "no gradient" and self._has("unread")
+            stays_float32 = fault["trial"] == "half precision" and fault["row"] in with_strays
+            if not (is_unread or stays_float32):  # those only follow from another finding
                 self.findings.append(fault_finding(self.graph, fault))
         self.findings += memory_findings(self.graph, results["quadratic_bytes"], strides, settings.size, settings.batch)
         if not self.runs_at_full_size:

@@ -1,12 +1,13 @@
 """Check models: from their source, and in probes that all the models share."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from yoloinject.check.case import Case, Settings, Subject, unreadable_report
-from yoloinject.check.failures import INCOMPLETE
-from yoloinject.check.findings import Finding, Report
+from yoloinject.check.failures import INCOMPLETE, MISSING_NAME
+from yoloinject.check.findings import NOT_KNOWN, Finding, Report
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.probe_runner import ProbeFailure, run_probe
@@ -67,19 +68,27 @@ def _build_and_try(checkout: Checkout, cases: Sequence[Case], python: Path) -> N
         answer = run_probe(BUILD_AND_TRY, request, checkout.package, python, SECONDS_PER_MODEL * len(cases))
     except ProbeFailure as failure:
         if len(cases) == 1:
-            cure = "Give --python an interpreter with torch, or look for a layer that needs very much memory"
+            cure = _import_cure(failure.error)
             cases[0].judge_source_alone(Finding("process", f"{python} gave no answer: {failure.error}", cure))
         else:  # one model has brought the process down, and the others deserve an answer
             for case in cases:
                 _build_and_try(checkout, [case], python)
         return
     if error := answer["import_error"]:
-        cure = INCOMPLETE if "nn/" in error else "Correct that, or choose another interpreter with --python"
+        cure = _import_cure(error)
         for case in cases:
             case.judge_source_alone(Finding("import", f"the checkout cannot be imported: {error}", cure))
         return
     for case, tried in zip(cases, answer["models"], strict=True):
         case.judge(tried)
+
+
+def _import_cure(error: str) -> str:
+    if "nn/" in error and re.search(MISSING_NAME, error):
+        return INCOMPLETE
+    if "No module named" in error:
+        return "Install that package, or choose another interpreter with --python"
+    return NOT_KNOWN
 
 
 def _reload_and_measure(checkout: Checkout, cases: Sequence[Case], python: Path, settings: Settings) -> None:

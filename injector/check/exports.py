@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoloinject.check.findings import Finding, at, row_of
+from yoloinject.check.findings import NOT_KNOWN, Finding, at, row_of
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import can_import, install_command
@@ -15,6 +15,9 @@ from yoloinject.probes.messages.trials import ExportOutcome, Format
 
 TRACING = "Avoid Python numbers and branches that depend on a tensor's values: tracing freezes them"
 NCNN_AXES = "NCNN has no batch axis: leave axis 0 alone, use at most 5 axes, and avoid slices with a step"
+ABOUT_AN_OPERATOR = re.compile(
+    "operat|support|not exists|not implemented|conversion rule|Python function", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,13 @@ def export_finding(graph: Graph, format: Format, outcome: ExportOutcome) -> Find
     advice, row = FORMATS[format], row_of(graph, outcome["row"])
     if outcome["verdict"] == "values":
         cause = f"exported to {advice.title}, it computes another output than in torch"
-        return at(row, f"{format} values", cause, advice.if_it_differs)
+        return at(row, f"{format} values", cause, f"{NOT_KNOWN}, but these rules must hold. {advice.if_it_differs}")
     if outcome["verdict"] == "load":
         cause = f"it exports to {advice.title}, but the result does not run: {outcome['detail']}"
     else:
         cause = f"it does not export to {advice.title}: {outcome['detail']}"
-    return at(row, f"{format} export", cause, advice.if_it_fails)
+    cure = advice.if_it_fails if ABOUT_AN_OPERATOR.search(outcome["detail"]) else NOT_KNOWN
+    return at(row, f"{format} export", cause, cure)
 
 
 def _pinned_version(checkout: Checkout, package: str) -> str | None:

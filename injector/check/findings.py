@@ -7,6 +7,8 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.probes.messages.trials import ModelCost
 
+NOT_KNOWN = "The cause is not known"  # stands in place of a cure
+
 
 @dataclass(frozen=True)
 class Finding:

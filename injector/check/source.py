@@ -6,10 +6,13 @@ from typing import Any
 
 from yoloinject.check import files, names, wiring
 from yoloinject.check.arguments import argument_findings
+from yoloinject.check.counterparts import Counterparts, stale_findings
 from yoloinject.check.findings import Finding
 from yoloinject.check.losses import loss_findings
 from yoloinject.check.origins import origin_findings
 from yoloinject.check.registration import registration_findings
+from yoloinject.check.scales import scale_findings
+from yoloinject.check.strides import stride_findings
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
 
@@ -20,6 +23,7 @@ def source_findings(
     """`strides` and `calls` bring in what building has shown, if anything."""
     if named:
         yield from files.name_findings(graph, named)
+    yield from scale_findings(graph)
     yield from names.name_findings(graph)
     yield from origin_findings(graph)
     yield from loss_findings(graph)
@@ -31,5 +35,7 @@ def source_findings(
     yield from wiring.input_findings(graph)
     if not graph.has_own_numbering:
         yield from wiring.reference_findings(graph)
-        base_strides = Graph(graph.checkout, base, graph.python).known_strides if base else None
-        yield from wiring.stride_findings(graph, strides, base_strides)
+        counterparts = Counterparts(graph, Graph(graph.checkout, base, graph.python)) if base else None
+        yield from stride_findings(graph, strides, counterparts)
+        if counterparts:
+            yield from stale_findings(counterparts, strides)

@@ -1,13 +1,15 @@
 """Put into words what the trials in the child process found."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from yoloinject.check.findings import Finding, at, row_of
+from yoloinject.check.findings import NOT_KNOWN, Finding, at, row_of
 from yoloinject.edits import muon
 from yoloinject.model.graph import FINE_STRIDE, Graph
 from yoloinject.probes.messages.trials import FaultKind, FoundFault
 
 FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"
+SAME_TYPE = "Give new tensors the input's dtype and device, as x.new_zeros() does, and undo float() with .to(x.dtype)"
 # The cause and the cure for each kind of fault. {} is the trial's detail.
 VERDICTS: dict[FaultKind, tuple[str, str]] = {
     "no channels": ("{} has no elements at this width", "Clamp the reduced width with max(..., 1)"),
@@ -15,12 +17,16 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "with these arguments it is a plain {}, and holds nothing new",
         "Write the plain block, or give arguments under which the module is built",
     ),
-    "non-square": ("on a {}", "Validation batches are rectangular: take the height and the width from the input"),
-    "batch of one": (
-        "it normalises a 1×1 map, which fails in training on a batch of one image",
-        "Drop that batch norm, or use GroupNorm or LayerNorm",
+    "non-square": (
+        "on a {}",
+        "Validation batches are rectangular, and of many sizes: take the height and the width from the input, and pad "
+        "it if the block needs a multiple of some size",
     ),
-    "loss": ("the loss {}", "Give the head the outputs that this task's loss expects, or correct the loss"),
+    "batch of one": (
+        "it has a batch norm on a 1×1 map, which fails in training mode on a batch of one image",
+        "Drop that norm, or use nn.GroupNorm(1, channels). ultralytics' Conv holds one: use nn.Conv2d in its place",
+    ),
+    "loss": ("the loss {}", NOT_KNOWN),
     "not finite": ("in training its output is not finite, so the loss is NaN", "Guard its divisions, roots and logs"),
     "optimizer": ("the optimizer {}", "Store that weight in a plain dense form, or train with another `optimizer=`"),
     "muon": (
@@ -35,6 +41,14 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
     "no gradient": (
         "no gradient reaches {}, which can stop training on several GPUs",
         "Use them in forward(), or delete them",
+    ),
+    "hidden layers": (
+        "torch does not see the weights that it keeps in {}, so they are never trained, nor moved to the GPU",
+        "Keep layers in an nn.ModuleList or nn.ModuleDict, and tensors in an nn.Parameter or nn.ParameterList",
+    ),
+    "made in forward": (
+        "it makes a layer or a parameter anew in each forward(), so those weights stay random, and are never trained",
+        "Make it once in __init__, and keep it as an attribute",
     ),
     "frozen": ("the trainer will unfreeze {}", "Keep fixed values in buffers, with register_buffer"),
     "not repeatable": (
@@ -54,6 +68,18 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "its output changes after fuse(), which swaps {}'s forward for forward_fuse",
         "Hold a Conv instead of inheriting from it, or give forward_fuse the same steps",
     ),
+    "fuse raises": (
+        "fuse() swaps a Conv's forward for forward_fuse, which raises {}",
+        "Hold a Conv instead of inheriting from it, or define a forward_fuse that fits this class",
+    ),
+    "export mode raises": (
+        "export swaps a C2f's forward for forward_split, which raises {}",
+        "Define a forward_split that fits this class",
+    ),
+    "five axes": (
+        "{} has 5 axes, so the model cannot be made channels-last, as recent releases do to train and predict",
+        "Store it with its first two axes merged, and reshape() it in forward(); for a Conv3d, pass that to F.conv3d",
+    ),
     "export mode": (
         "its output changes on export, which swaps {}'s forward for forward_split",
         "Give forward_split the same steps",
@@ -61,34 +87,45 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
     "channels-last": ("its output changes in channels-last memory format", "Do not rely on the order in memory"),
     "half types": (
         "in a half-precision model, as validation uses, {}",
-        "Give new tensors the input's dtype and device, as x.new_zeros() does",
+        SAME_TYPE,
     ),
     "half values": ("in half precision its output is wrong or not finite", FLOAT32),
     "autocast": ("under autocast its {} is not finite, which gives a NaN loss with amp=True", FLOAT32),
 }
 WARNINGS = {"frozen", "not repeatable"}
-# The cure for an exception, by the trial that met it.
-AFTER_ERROR = {
-    "fuse": VERDICTS["fuse"][1],
-    "export mode": "Export calls forward_split on every C2f: define one that fits this class",
-    "channels-last": "Use reshape() in place of view()",
-    "autocast": VERDICTS["half types"][1],
+# These kinds quote an error, and their cure holds only for an error that says this.
+SIGNS = {
+    "backward": "in-?place",
+    "deep copy": "graph leaves|pickle|deepcopy",
+    "save": "[Pp]ickl|local object",
+    "reload": "get attribute|has no attribute|No module named",
 }
+# The cure for any other exception, by what it says.
+AFTER_ERROR = {
+    "view size is not compatible": "Use reshape() in place of view()",
+    r"\bHalf\b.*\b[Ff]loat\b|\b[Ff]loat\b.*\bHalf\b": SAME_TYPE,
+}
+# Where no class is seen to lose its `forward`, these are all that is known.
+UNEXPLAINED = {"fuse": "its output changes after fuse()", "export mode": "its output changes on export"}
 MUCH_MEMORY = 4e9
 
 
 def fault_finding(graph: Graph, fault: FoundFault) -> Finding:
     row = row_of(graph, fault["row"])
-    kind = fault["kind"]
+    kind, detail = fault["kind"], fault["detail"]
     if kind == "raises":
-        cure = AFTER_ERROR.get(fault["trial"], "Correct the class")
-        return at(row, fault["trial"], f"the {fault['trial']} trial raises {fault['detail']}", cure)
+        cure = next((cure for sign, cure in AFTER_ERROR.items() if re.search(sign, detail)), NOT_KNOWN)
+        return at(row, fault["trial"], f"the {fault['trial']} trial raises {detail}", cure)
+    if kind in UNEXPLAINED and not detail:
+        return at(row, kind, UNEXPLAINED[kind], NOT_KNOWN)
     cause, cure = VERDICTS[kind]
+    if kind in SIGNS and not re.search(SIGNS[kind], detail):
+        cure = NOT_KNOWN
     if kind == "unchanged" and row and graph.arguments_by_name(row).get("c3k") is False:
         cure = "Its module may sit only in a C3k: set the second argument to True, or write the plain block"
     if kind == "muon" and row and row.module in graph.checkout.injected_classes:
         cure = f"Run `yoloinject sync`, which corrects that line of {muon.TRAINER}"
-    return at(row, kind, cause.format(fault["detail"]), cure, warning=kind in WARNINGS)
+    return at(row, kind.removesuffix(" raises"), cause.format(detail), cure, warning=kind in WARNINGS)
 
 
 def memory_findings(

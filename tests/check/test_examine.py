@@ -11,7 +11,7 @@ FAULTS = [
     ("[-1, 1, nn.Upsampel, []]", "name", "knows no such name", "nn.Upsample"),
     ("[-1, 1, Incomplete, []]", "incomplete", "'rearrange' is not defined", "Paste or install"),
     ("[-1, 1, Gate, [64]]", "width", "built for 64 channels, as written, but its input has 32", "ch[f]"),
-    ("[-1, 1, OneWidth, [64]]", "arguments", "OneWidth(32, 32) raises TypeError", "It is OneWidth(c)"),
+    ("[-1, 1, OneWidth, [64]]", "arguments", "OneWidth(32, 32) raises TypeError", "*args[1:]"),
     ("[-1, 3, C2f_SA, [64, True]]", "parser", "stacked whole", "beside C2f"),
     ("[-1, 1, C2f_CoT, [64, 3, True]]", "arguments", "3 lands in `shortcut`", "[-1, 3, C2f_CoT, [64, True]]"),
     ("[-1, 1, C2f, [64, Flase]]", "arguments", "'Flase' lands in `shortcut`", "c2, shortcut, g, e"),
@@ -89,7 +89,7 @@ def test_a_model_that_does_not_build_passes_nothing(reports):
 
 def test_an_option_scaled_as_a_width(reports):
     [finding] = reports["slot"].errors
-    assert "scales 7 as an output width, and passes it as `kernel_size`" in finding.cause
+    assert "scales 7 as output channels, and passes it as `kernel_size`" in finding.cause
     assert "AssertionError" in reports["slot"].unchecked["the trials and the cost"]
 
 

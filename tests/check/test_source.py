@@ -8,6 +8,7 @@ import pytest
 from tests.check.by_hand import edited_checkout, small
 from tests.support.checkouts import copy_checkout, release
 from tests.support.cli import yoloinject
+from yoloinject import Project
 from yoloinject.check.case import Subject
 from yoloinject.check.source import source_findings
 from yoloinject.checkout.checkout import Checkout
@@ -188,3 +189,94 @@ def test_an_injected_block_that_has_left_one_set(tmp_path):
     tasks.write_text(before + after, encoding="utf-8")
     [finding] = findings(Checkout(package), small("[-1, 1, C2f_CoT, [64]]"))
     assert str(finding).endswith("cot is no longer wired: missing from tasks.py. Run `yoloinject sync`.")
+
+
+def test_a_first_number_that_may_be_channels_or_an_option(edited):
+    [finding] = findings(edited, small("[-1, 1, CBAM, [128]]"))[1:]
+    assert "*args[1:]]` if 128 stands for its channels, or else" in finding.cure
+
+
+def test_a_wrong_scale_that_is_not_built_is_a_warning(edited):
+    [finding] = findings(edited, small().replace("m: [1.0, 1.0, 1024]", "m: [1.0, 1.0, 1024, 8]"))
+    assert (finding.line, finding.warning, finding.cure) == (4, True, "Write `m: [1.0, 1.0, 1024]`")
+
+
+@pytest.mark.parametrize(
+    ("head", "right"),
+    [("Segment, [nc, anchors, 32, 64]", "Segment, [nc, 32, 64]"), ("Detect, [nc, [[8, 8, 16, 16]]]", "Detect, [nc]")],
+)
+def test_other_heads_with_anchors(edited, head, right):
+    [finding] = findings(edited, small().replace("Detect, [nc]", head))
+    assert f"Write [[6], 1, {right}]." in finding.cure
+
+
+HALVING = "  - [-1, 1, Conv, [16, 3, 2]] # 1-P2/4\n"
+BLOCK = "  - [-1, 1, C2f, [16]]\n"
+
+
+def test_a_halving_row_that_is_commented_out(edited):
+    text = small().replace(HALVING, f"{BLOCK}  # {HALVING.lstrip()}{BLOCK}").replace("[[6]", "[[7]")
+    [finding] = findings(edited, text)
+    assert (finding.row, finding.cure) == (2, "Take the # from line 8, and renumber every later `from`")
+    assert findings(edited, text.replace("# - [", "- [").replace("[[7]", "[[8]")) == []
+
+
+@pytest.mark.parametrize(("blocks", "place"), [(1, "this row"), (2, "rows 1 to 2")])
+def test_a_lost_stride_is_not_blamed_on_the_next_comment(edited, blocks, place):
+    [finding] = findings(edited, small().replace(HALVING, BLOCK * blocks).replace("[[6]", f"[[{5 + blocks}]"))
+    assert finding.row == 1
+    assert f"missing in or beside {place}" in finding.cause
+
+
+def test_the_base_shows_which_row_of_the_neck_lost_its_stride(edited):
+    before, _, after = stock(edited, "yolo11n").rpartition("Conv, [256, 3, 2]")
+    [finding] = findings(edited, f"{before}C2f, [256]{after}", base="yolo11n")
+    assert (finding.row, finding.cure) == (17, "Put that Conv back, and add the block as a row of its own")
+
+
+@pytest.mark.parametrize(("inputs", "warning"), [("[4, 6]", True), ("[2, 4, 6]", True), ("[6, 6]", False)])
+def test_two_branches_at_one_level_may_be_meant(edited, inputs, warning):
+    [finding] = findings(edited, small().replace("[[6]", f"[{inputs}"))
+    assert (finding.kind, finding.warning) == ("stride", warning)
+
+
+def test_a_head_that_has_lost_one_of_the_bases_levels(edited):
+    [finding] = findings(edited, stock(edited, "yolo11n").replace("[16, 19, 22]", "[16, 21, 22]"), base="yolo11n")
+    assert (finding.kind, finding.warning) == ("stride", False)
+
+
+@pytest.mark.parametrize(
+    ("right", "stale", "row"),
+    [("[-1, 6]", "[-1, 5]", 12), ("[-1, 10]", "[-1, 9]", 21), ("[16, 19, 22]", "[15, 19, 22]", 23)],
+)
+@pytest.mark.parametrize("block", ["C3k2", "C3"])
+def test_a_stale_from_with_the_right_stride(edited, right, stale, row, block):
+    text = stock(edited, "yolo11n").replace("C3k2", block)
+    [finding] = [each for each in findings(edited, text.replace(right, stale), base="yolo11n") if each.kind == "index"]
+    assert (finding.row, finding.cure) == (row, f"Unless you meant that, write its `from` as {right}")
+    assert [each for each in findings(edited, text, base="yolo11n") if each.kind == "index"] == []
+
+
+@pytest.mark.parametrize(("read", "stale"), [(9, True), (10, True), (11, False)])
+def test_a_from_after_a_row_was_inserted(edited, read, stale):
+    text = stock(edited, "yolo11n").replace("  - [-1, 2, C2PSA", "  - [-1, 1, nn.Identity, []]\n  - [-1, 2, C2PSA")
+    text = text.replace("[-1, 13]", "[-1, 14]").replace("[16, 19, 22]", "[17, 20, 23]")
+    found = findings(edited, text.replace("[-1, 10]", f"[-1, {read}]"), base="yolo11n")
+    assert [each.cure[-8:] for each in found] == (["[-1, 11]"] if stale else [])
+
+
+VARIANTS = [
+    *({"neck": neck} for neck in ("bifpn", "slim", "ccfm", "hsfpn", "asf", "gfpn", "afpn")),
+    *({"head": head} for head in ("lscd", "dyhead", "seam", "rtdetr")),
+    *({"levels": levels} for levels in ("P2-P5", "P3-P6", "P3-P4", "P4-P5")),
+    {"levels": "P2-P4", "trim_backbone": True},
+    {"levels": "P2-P4", "trim_backbone": True, "neck": "ccfm"},
+    {"module": "se", "insert": ["after:4", "after:6", "after:10", "after:16"]},
+]
+
+
+@pytest.mark.parametrize("changes", VARIANTS, ids=str)
+def test_our_own_variant_has_no_finding_though_it_was_edited(stocked, changes):
+    path = Project(stocked).yaml(base="yolo11n", **changes).path
+    text = path.read_text(encoding="utf-8").replace("nc: 80", "nc: 3")
+    assert findings(Checkout(stocked), text, path.name, base="yolo11n") == []

@@ -17,6 +17,8 @@ FaultKind = Literal[
     "backward",
     "no gradient",
     "frozen",
+    "hidden layers",
+    "made in forward",
     "not repeatable",
     "optimizer",
     "muon",
@@ -25,7 +27,10 @@ FaultKind = Literal[
     "save",
     "reload",
     "fuse",
+    "fuse raises",
     "export mode",
+    "export mode raises",
+    "five axes",
     "channels-last",
     "half types",
     "half values",
@@ -39,6 +44,7 @@ class TryJob(TypedDict):
     config: Config
     path: str | None  # the name to give ultralytics' own loader, if it is to load the model by name
     parents: dict[str, str]  # the stock block behind each derived one
+    branches: list[list[str]]  # for each row, the branches of parse_model to try if it fails
     checkpoint: str  # where to save the model
     size: int
 
@@ -61,6 +67,7 @@ class BuildFailure(TypedDict):
     row: int | None
     running: bool  # it arose in a forward pass, not in the parser
     error: str
+    working_branches: list[str]  # those of the job with which the row builds and runs
 
 
 class LoadedByName(TypedDict):

@@ -7,6 +7,7 @@ from typing import Callable, Iterable
 from ..messages.trials import FoundFault, TrialResults, TriedModel, TryAnswer, TryJob, TryRequest
 from ..target import describe, load
 from . import inference, precision, training
+from .branches import branch_works
 from .building import SIZE, Build, loaded_by_name
 from .faults import Fault, Untestable, running_row
 from .optimizers import optimizer_steps
@@ -24,6 +25,8 @@ def main(request: TryRequest) -> TryAnswer:
 
 def build_and_try(job: TryJob) -> TriedModel:
     build = Build(job["config"])
+    if build.failure and (row := build.failure["row"]) in build.scopes:
+        build.failure["working_branches"] = [each for each in job["branches"][row] if branch_works(build, row, each)]
     return {
         "rows": build.rows,
         "loaded": loaded_by_name(job["path"]) if job["path"] else None,

@@ -28,6 +28,7 @@ class Build:
     def __init__(self, config: Config) -> None:
         self.config, self.tasks = config, load("nn.tasks")
         self.calls: dict[int, tuple[Any, ...]] = {}
+        self.scopes: dict[int, dict[str, Any]] = {}  # the parser's variables at each row
         self.written = config["backbone"] + config.get("backbone2", []) + config["head"]
         self.rows = [
             SeenRow(call=None, recorded_width=None, shape=None, stride=None, returns=None) for _ in self.written
@@ -45,7 +46,12 @@ class Build:
             except Exception as error:
                 running = running_row(error)
                 row = self._row_in_parser(error) if running is None else running
-                self.failure = {"row": row, "running": running is not None, "error": describe(error)}
+                self.failure = {
+                    "row": row,
+                    "running": running is not None,
+                    "error": describe(error),
+                    "working_branches": [],
+                }
 
     def _watch_parser(self) -> None:
         parse_model = self.tasks.parse_model
@@ -68,7 +74,7 @@ class Build:
             frame = frame.f_back if frame.f_code.co_name in ("<genexpr>", "<listcomp>") else frame
             if self._is_parser(frame) and frame.f_locals["i"] < len(self.rows):
                 index, width = frame.f_locals["i"], frame.f_locals.get("c2")
-                self.calls[index] = arguments
+                self.calls[index], self.scopes[index] = arguments, dict(frame.f_locals)
                 self.rows[index]["call"] = json.loads(json.dumps(arguments, default=repr, skipkeys=True))
                 self.rows[index]["recorded_width"] = width if type(width) is int else None
             constructor(layer, *arguments, **keywords)

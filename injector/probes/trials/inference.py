@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
+import traceback
 from typing import Any, Iterator
 
 import torch
 
+from ..messages.trials import FaultKind
 from ..models import fused_copy, input_channels
 from ..row_hooks import after_each_row
 from ..target import describe, load
 from .building import SIZE, Build
-from .faults import Fault, running_row
+from .faults import Fault, listed, running_row
 from .row_compare import RowComparer, differing_rows
 
 TOLERANCE = 1e-3  # of the mean size of a row's output; rounding alone stays near 1e-6
@@ -44,22 +47,49 @@ def non_square(build: Build) -> Iterator[Fault]:
 
 def fusing(comparer: RowComparer) -> Iterator[Fault]:
     fused = fused_copy(comparer.model)
-    for row in differing_rows(comparer.plain, functools.partial(comparer.run, fused), TOLERANCE):
+    with _blaming("forward_fuse", "fuse raises"):
+        rows = differing_rows(comparer.plain, functools.partial(comparer.run, fused), TOLERANCE)
+    for row in rows:
         yield Fault("fuse", row, _bypassed(comparer.model.model[row], "forward_fuse"))
 
 
 def export_mode(comparer: RowComparer) -> Iterator[Fault]:
     # Not fused, so that a fault of fuse() is not reported twice.
     exported = _for_export(copy.deepcopy(comparer.model))
-    for row in differing_rows(comparer.plain, functools.partial(comparer.run, exported), TOLERANCE):
+    with _blaming("forward_split", "export mode raises"):
+        rows = differing_rows(comparer.plain, functools.partial(comparer.run, exported), TOLERANCE)
+    for row in rows:
         yield Fault("export mode", row, _bypassed(comparer.model.model[row], "forward_split"))
 
 
 def channels_last(comparer: RowComparer) -> Iterator[Fault]:
-    model = copy.deepcopy(comparer.model).to(memory_format=torch.channels_last)
+    try:
+        model = copy.deepcopy(comparer.model).to(memory_format=torch.channels_last)
+    except RuntimeError:
+        if not (faults := list(_five_axes(comparer.model))):
+            raise
+        yield from faults
+        return
     run = functools.partial(comparer.run, model, prepare=lambda fed: fed.contiguous(memory_format=torch.channels_last))
     for row in differing_rows(comparer.plain, run, TOLERANCE):
         yield Fault("channels-last", row)
+
+
+def _five_axes(model: Any) -> Iterator[Fault]:
+    for row, layer in enumerate(model.model):
+        if names := [name for name, each in (*layer.named_parameters(), *layer.named_buffers()) if each.dim() == 5]:
+            yield Fault("five axes", row, listed(names))
+
+
+@contextlib.contextmanager
+def _blaming(substitute: str, kind: FaultKind) -> Iterator[None]:
+    """Blame the method that stands in for `forward`, but only for an error that came through it."""
+    try:
+        yield
+    except Exception as error:
+        if any(frame.name == substitute for frame in traceback.extract_tb(error.__traceback__)):
+            raise Fault(kind, running_row(error), describe(error)) from error
+        raise
 
 
 def _for_export(model: Any) -> Any:
@@ -75,10 +105,10 @@ def _for_export(model: Any) -> Any:
 
 
 def _bypassed(layer: Any, substitute: str) -> str:
-    """Name the class in a row whose own `forward` gives way to a method that it has only inherited."""
+    """Name the class in a row whose own `forward` gives way to a method that it has only inherited, if any."""
     owners = [type(part) for part in layer.modules() if hasattr(part, substitute)]
     for owner in owners:
         nearest = next(vars(each) for each in owner.__mro__ if {"forward", substitute} & vars(each).keys())
         if substitute not in nearest:
             return owner.__name__
-    return " or ".join(dict.fromkeys(owner.__name__ for owner in owners)) or type(layer).__name__
+    return ""

@@ -22,6 +22,7 @@ from .row_compare import RowComparer, differing_rows, features, feeding
 TOLERANCE = 0.25  # only a wrong result counts: half precision tips a hard threshold now and then
 GAIN = 10  # features grow in training, and products of such features are what overflows
 NO_KERNEL = re.compile(r"not implemented for '?Half|[Hh]alf.* not supported|not support.*[Hh]alf")
+MIXED_TYPES = re.compile(r"Half|\bhalf\b|dtype")
 
 
 def half_precision(comparer: RowComparer) -> Iterator[Fault]:
@@ -38,7 +39,7 @@ def half_precision(comparer: RowComparer) -> Iterator[Fault]:
         except RuntimeError as error:
             if in_float32:
                 raise Fault("half types", in_float32[0], "it returns float32") from error
-            if not NO_KERNEL.search(str(error)):
+            if MIXED_TYPES.search(str(error)) and not NO_KERNEL.search(str(error)):
                 raise Fault("half types", running_row(error), f"it raises {describe(error)}") from error
             raise
     yield from (Fault("half values", row) for row in rows)

@@ -8,6 +8,7 @@ import re
 from typing import Any, Iterator
 
 import torch
+from torch import nn
 
 from ..checkpoints import write_checkpoint
 from ..costs import kept_bytes_by_row
@@ -15,6 +16,7 @@ from ..messages import Config
 from ..row_hooks import after_each_row
 from ..target import describe
 from ..tensors import tensors_in
+from .autograd_graph import nodes_by_row, weights_in
 from .faults import Fault, Untestable, first_failing_row, listed, running_row
 from .trainer import loss_and_terms
 
@@ -34,10 +36,13 @@ class TrainingStep:
         self._nodes: dict[int, list[Any]] = {}  # where each row ends in autograd's graph
 
     def take(self) -> Iterator[Fault]:
+        parameters = set(self.model.parameters())  # before forward() can replace any
         loss = self._forward()
         head = len(self.model.model) - 1
         ends = [self._nodes.get(row, []) for row in range(head)]
-        yield from _unrepeatable(self.model, ends)
+        nodes = self._nodes_by_row()
+        strays = [weights_in(each) - parameters for each in nodes]
+        yield from _unrepeatable(self.model, nodes[:head])
         if not loss.isfinite():
             raise self._not_finite(loss)
         entered = _watch_backward(ends)
@@ -46,7 +51,10 @@ class TrainingStep:
         except RuntimeError as error:
             raise Fault("backward", min(entered, default=head), describe(error)) from error
         self.has_gradients = True
-        yield from self._idle_parameters()
+        if any(strays):
+            yield from self._stray_weights(strays)
+        else:
+            yield from self._idle_parameters()
         self.model.criterion = None  # the trainer never copies it
         yield from deep_copy(self.model)
 
@@ -55,7 +63,7 @@ class TrainingStep:
             with after_each_row(self.model.model, self._note):
                 return self._loss()
         except Exception as error:
-            if isinstance(error, ValueError) and "more than 1" in str(error):
+            if isinstance(error, ValueError) and "more than 1 value per channel" in str(error):
                 raise Fault("batch of one", running_row(error)) from error
             if running_row(error) is None:
                 raise Fault("loss", len(self.model.model) - 1, f"raises {describe(error)}") from error
@@ -72,6 +80,18 @@ class TrainingStep:
     def _note(self, row: int, output: Any) -> None:
         self._outputs[row] = tensors_in(output)
         self._nodes[row] = [each.grad_fn for each in self._outputs[row]]
+
+    def _nodes_by_row(self) -> list[list[Any]]:
+        return nodes_by_row([self._nodes.get(row, []) for row in range(len(self.model.model))])
+
+    def _stray_weights(self, strays: list[set[torch.Tensor]]) -> Iterator[Fault]:
+        """These weights are used, but are no parameters of the model. A second pass shows whether they last."""
+        self._forward()
+        for row, (weights, nodes) in enumerate(zip(strays, self._nodes_by_row())):
+            if weights - weights_in(nodes):
+                yield Fault("made in forward", row)
+            elif weights:
+                yield Fault("hidden layers", row, listed(_holders(self.model.model[row], weights)) or "a plain object")
 
     def _not_finite(self, loss: torch.Tensor) -> Fault:
         for row, outputs in self._outputs.items():
@@ -122,16 +142,24 @@ def quadratic_bytes(model: Any, size: int) -> list[float]:
     return [max(more - 4 * less, 0) / 12 * (size / 128) ** 4 for less, more in zip(small, large)]
 
 
-def _unrepeatable(model: Any, ends: list[list[Any]]) -> Iterator[Fault]:
-    seen = set()
-    for row, pending in enumerate(map(list, ends)):
-        operators = set()
-        while pending:
-            node = pending.pop()
-            if node is not None and node not in seen:
-                seen.add(node)
-                operators.add(type(node).__name__)
-                pending += [earlier for earlier, _ in node.next_functions]
+def _holders(layer: nn.Module, weights: set[torch.Tensor]) -> list[str]:
+    """Name the plain attributes inside a row that hold some of these weights."""
+
+    def holds(value: Any) -> bool:
+        if isinstance(value, nn.Module):
+            return not weights.isdisjoint(value.parameters())
+        if isinstance(value, (dict, list, tuple, set)):
+            return any(map(holds, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, torch.Tensor) and value in weights
+
+    return [
+        f"{type(part).__name__}.{name}" for part in layer.modules() for name, each in vars(part).items() if holds(each)
+    ]
+
+
+def _unrepeatable(model: Any, nodes: list[list[Any]]) -> Iterator[Fault]:
+    for row, own in enumerate(nodes):
+        operators = {type(node).__name__ for node in own}
         found = sorted(match[1] for match in map(UNREPEATABLE.match, operators) if match)
         if any(getattr(layer, "repeatable_on_cuda", False) for layer in model.model[row].modules()):
             continue  # it takes another path there
