@@ -29,6 +29,12 @@ class Counterparts:
             self.of[ours[-1].index] = theirs[-1]
         self.standing_for = {theirs.index: index for index, theirs in self.of.items()}
 
+    def is_in_place(self, row: Row) -> bool:
+        """Tell whether a row is followed by what follows its counterpart, so that the two are no pair by chance."""
+        theirs = self.of.get(row.index + 1)
+        follows = theirs is not None and theirs.index == self.of[row.index].index + 1
+        return follows and self.graph.rows[row.index + 1].values == self.of[row.index + 1].values
+
     def old_sources(self, index: int) -> set[int]:
         """Return a row's number if the base has that row, and else those of the base's rows that feed it."""
         found, pending = set(), {index}

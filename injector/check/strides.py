@@ -14,6 +14,7 @@ KEEP_STRIDE = "if you replaced one, keep its stride"
 STAGE_COMMENT = re.compile(r"#.*\bP\d/(\d+)")
 START_OF_STAGE = re.compile(r"#\s*\d+-P\d/\d+")  # how stock yamls mark the row that halves the map
 DISABLED_HALVING = re.compile(r"\s*#\s*-\s*\[.*(Conv, *\[\d+, *\d, *2\b|#\s*\d+-P\d/\d+)")
+TRIMMED = re.compile("^trim.backbone = true", re.MULTILINE)
 USUAL_DEEPEST_STRIDE = 32
 
 
@@ -56,8 +57,14 @@ def _lost_stride(graph: Graph, strides: Strides, counterparts: Counterparts | No
     if culprit := _culprit(graph, strides, counterparts, head.index):
         blamed, cause, cure = culprit
         yield at(blamed, "stride", f"{cause}, and {effect}, which multiplies the cost", cure)
-    elif not any(_stated_stride(graph, row) == deepest for row in graph.rows if row.index in head.inputs):
+    elif not _is_meant_to_end_at(graph, deepest):
         yield at(head, "stride", effect, f"That is fine if you removed a stage. {RESTORE}", warning=True)
+
+
+def _is_meant_to_end_at(graph: Graph, stride: float) -> bool:
+    head_inputs = (row for row in graph.rows if row.index in graph.rows[-1].inputs)
+    is_stated = any(_stated_stride(graph, row) == stride for row in head_inputs)
+    return is_stated or bool(TRIMMED.search(graph.model.header.recipe))
 
 
 def _culprit(
@@ -97,7 +104,7 @@ def _first_departure(counterparts: Counterparts, strides: Strides, before: int) 
         row = counterparts.graph.rows[index]
         if index < before and strides[index] != their_strides[theirs.index]:
             resizes = counterparts.base.factor(theirs) not in (1, None)
-            return row if resizes and _keeps_size(row, strides) else None
+            return row if resizes and _keeps_size(row, strides) and counterparts.is_in_place(row) else None
     return None
 
 

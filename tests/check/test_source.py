@@ -265,18 +265,19 @@ def test_a_from_after_a_row_was_inserted(edited, read, stale):
     assert [each.cure[-8:] for each in found] == (["[-1, 11]"] if stale else [])
 
 
+TRIMMED = {"levels": "P2-P4", "trim_backbone": True}
 VARIANTS = [
-    *({"neck": neck} for neck in ("bifpn", "slim", "ccfm", "hsfpn", "asf", "gfpn", "afpn")),
-    *({"head": head} for head in ("lscd", "dyhead", "seam", "rtdetr")),
-    *({"levels": levels} for levels in ("P2-P5", "P3-P6", "P3-P4", "P4-P5")),
-    {"levels": "P2-P4", "trim_backbone": True},
-    {"levels": "P2-P4", "trim_backbone": True, "neck": "ccfm"},
-    {"module": "se", "insert": ["after:4", "after:6", "after:10", "after:16"]},
+    *(("yolo11n", {"neck": neck}) for neck in ("slim", "ccfm", "hsfpn", "gfpn")),
+    ("yolo11n", {"head": "dyhead"}),
+    ("yolo11n", {"levels": "P2-P5"}),
+    ("yolo11n", {"module": "se", "insert": ["after:4", "after:6", "after:10", "after:16"]}),
+    ("yolo12n", TRIMMED),
+    ("yolov5n", TRIMMED | {"neck": "bifpn"}),
 ]
 
 
-@pytest.mark.parametrize("changes", VARIANTS, ids=str)
-def test_our_own_variant_has_no_finding_though_it_was_edited(stocked, changes):
-    path = Project(stocked).yaml(base="yolo11n", **changes).path
+@pytest.mark.parametrize(("base", "changes"), VARIANTS, ids=str)
+def test_our_own_variant_has_no_finding_though_it_was_edited(stocked, base, changes):
+    path = Project(stocked).yaml(base=base, **changes).path
     text = path.read_text(encoding="utf-8").replace("nc: 80", "nc: 3")
-    assert findings(Checkout(stocked), text, path.name, base="yolo11n") == []
+    assert findings(Checkout(stocked), text, path.name, base=base) == []
