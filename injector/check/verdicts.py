@@ -77,7 +77,7 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "Define a forward_split that fits this class",
     ),
     "five axes": (
-        "{} has 5 axes, so the model cannot be made channels-last, as recent releases do to train and predict",
+        "a weight with 5 axes ({}) cannot be made channels-last, as recent releases do to train and predict",
         "Store it with its first two axes merged, and reshape() it in forward(); for a Conv3d, pass that to F.conv3d",
     ),
     "export mode": (

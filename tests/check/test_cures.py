@@ -68,7 +68,7 @@ FAULTS = {
     "TooWide": ("[-1, 1, TooWide, [64]]", "width", "does not scale its 64 channels by 0.5"),
     "Two": ("[[-1, 4], 1, Two, []]", "inputs", "arrive as one list"),
     "Pooled": ("[-1, 1, Pooled, []]", "batch of one", "batch norm on a 1×1 map"),
-    "Kernels": ("[-1, 1, Kernels, []]", "five axes", "kernels has 5 axes"),
+    "Kernels": ("[-1, 1, Kernels, []]", "five axes", "5 axes (kernels) cannot be made channels-last"),
     "Listed": ("[-1, 1, Listed, []]", "hidden layers", "Listed.convs, so they are never trained"),
     "Fresh": ("[-1, 1, Fresh, []]", "made in forward", "never trained"),
     "Reassigned": ("[-1, 1, Reassigned, []]", "made in forward", "never trained"),

@@ -7,7 +7,7 @@ from yoloinject.checkout.checkout import Checkout
 
 # A row, then its one finding: the kind, and words from the cause and from the cure.
 FAULTS = [
-    ("[-1, 1, Gatte, []]", "name", "knows no such name", "Gate"),
+    ("[-1, 1, Gtae, []]", "name", "knows no such name", "Gate"),
     ("[-1, 1, nn.Upsampel, []]", "name", "knows no such name", "nn.Upsample"),
     ("[-1, 1, Incomplete, []]", "incomplete", "'rearrange' is not defined", "Paste or install"),
     ("[-1, 1, Gate, [64]]", "width", "built for 64 channels, as written, but its input has 32", "ch[f]"),
