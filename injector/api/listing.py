@@ -3,11 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from yoloinject.catalogue.backbone_families import example_backbone
 from yoloinject.catalogue.entries import Entry, all_entries
 from yoloinject.catalogue.losses import find_loss, find_modifier, kind_of, loss_names, loss_pages
 from yoloinject.catalogue.spelling import plain
+from yoloinject.model.backbones import TIMM
 from yoloinject.modules.loss.options import accepted_options, modifiers_of
 from yoloinject.tables import ShownAsTable, Table
+
+LEVELS_SUMMARY = "The levels at which the head works: P2 for small objects, P6 for large ones, or fewer."
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Listed:
 class Listing(ShownAsTable):
     modules: list[Listed]
     losses: list[Listed]  # their group is "box" or "cls"
+    levels: str = ""  # what --levels does, if the word asks about that
 
     def table(self) -> Table:
         rows = [(each.key, each.group, each.summary) for each in (*self.modules, *self.losses)]
@@ -35,8 +40,11 @@ class Listing(ShownAsTable):
 
 
 def list_modules(word: str) -> Listing:
-    entries = [entry for entry in all_entries() if _mentions(word, _texts(entry))]
-    return Listing([_listed(entry) for entry in entries], [_listed_loss(name) for name in _losses_for(word)])
+    implied = TIMM if example_backbone(word) else None
+    entries = [entry for entry in all_entries() if _mentions(word, _texts(entry)) or entry.key == implied]
+    asks_levels = re.match(r"p[1-7]", plain(word)) or _mentions(word, [f"--levels {LEVELS_SUMMARY}"])
+    losses = [_listed_loss(name) for name in _losses_for(word)]
+    return Listing([_listed(entry) for entry in entries], losses, LEVELS_SUMMARY if asks_levels else "")
 
 
 def _losses_for(word: str) -> list[str]:

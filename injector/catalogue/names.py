@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 
+from yoloinject.catalogue.backbone_families import example_backbone
 from yoloinject.catalogue.entries import Entry, all_entries, find_entry
 from yoloinject.catalogue.losses import LOSSES, find_loss, loss_pages
 from yoloinject.catalogue.manifest import HOSTS
@@ -76,6 +77,12 @@ def not_in_catalogue(word: str, what: str = "module") -> Refusal:
     cause = f"there is no {what} {word!r} in the catalogue"
     if name := look_up(word):
         return Refusal(cause, f"{name.note} Choose {name.entry.key} if that will do, or {OWN_FILE}.")
+    if example := example_backbone(word):
+        return Refusal(
+            f"{word} is a whole backbone, and those come from timm",
+            "Run `yoloinject add timm`, and give `yoloinject yaml` timm's name for the model, as in "
+            f"`--backbone {example}`.",
+        )
     if hint := typo_hint(word):
         return Refusal(cause, f"{hint} If {word} is another method, {OWN_FILE}.")
     return Refusal(cause, f"See `yoloinject list`. To use a method that is not there, {OWN_FILE}.")
@@ -119,4 +126,8 @@ def _names() -> list[Name]:
         names += [Name(each, Kind.CLASS, entry) for each in classes]
         names += [Name(each, Kind.NAMESAKE, entry, text) for each, text in manifest.namesakes.items()]
         names += [Name(each, Kind.OTHER_NAME, entry, text) for each, text in manifest.other_names.items()]
+    taken = {plain(name.spelling) for name in names}
+    for entry in all_entries():  # BRA, as in C2f_BRA
+        if entry.manifest.suffix and plain(entry.manifest.suffix) not in taken:
+            names.append(Name(entry.manifest.suffix, Kind.OTHER_NAME, entry))
     return names

@@ -24,10 +24,10 @@ def command(word: str, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps([asdict(entry) for entry in entries], indent=2))
         return
-    if not entries:
+    if not entries and not listing.levels:
         click.echo(f"No module or loss mentions {word!r}.{typo_hint(word)} For another method, {OWN_FILE}.", err=True)
         return
-    key_width = max(len(entry.key) for entry in entries)
+    key_width = max((len(entry.key) for entry in entries), default=0)
     for group, title in (*GROUP_TITLES.items(), *LOSS_TITLES.items()):
         if members := [entry for entry in entries if entry.group == group]:
             click.secho(title, bold=True)
@@ -36,7 +36,11 @@ def command(word: str, as_json: bool) -> None:
             if group == "box":
                 _print_modifiers([option for entry in members for option in entry.options])
             click.echo()
-    click.echo("`yoloinject show KEY` describes one, and `yoloinject add KEY` injects it.", err=True)
+    if listing.levels:
+        click.secho("Levels (yoloinject yaml --base yolo11n --levels P2-P5)", bold=True)
+        click.echo(f"  {listing.levels} Nothing has to be added first.\n")
+    if entries:
+        click.echo("`yoloinject show KEY` describes one, and `yoloinject add KEY` injects it.", err=True)
 
 
 def _print_modifiers(options: list[str]) -> None:

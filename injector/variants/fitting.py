@@ -32,7 +32,7 @@ class Fitter:
     def __init__(self, graph: Graph, key: str, settings: Mapping[str, str], only: str | None = None) -> None:
         """`key` may also be a stock block's name. `only` names the one class to use, where the user asked for it."""
         self.graph, self.checkout, self.key = graph, graph.checkout, key
-        self.name = only or key
+        self.name, self._only = only or key, only
         self.manifest = module_manifest(self.checkout, key)
         self.options = self.manifest.all_options
         self.settings = {name: text for name, text in settings.items() if name in self.options}
@@ -45,16 +45,27 @@ class Fitter:
         if self._hosts:  # a whole block then stands in for a host only on request: the host's variant changes less
             self._classes = [each for each in self._classes if each.parent or slot_named(each.slot).kind != "block"]
 
+    def unused(self) -> "Fitter":
+        """Return the same module for a trial, which must not count as a use of these settings."""
+        return Fitter(self.graph, self.key, self.settings, self._only)
+
     @property
     def record(self) -> Record:
         return self.checkout.records[self.key]
 
     @property
-    def is_quadratic(self) -> bool:
-        """Tell whether its cost grows with the square of the map's area, or that of the attention inside it."""
+    def only_host(self) -> str:
+        """Return C2f if the user asked for C2f_EMA, and nothing if for no such class."""
+        return next((host for host, variant in self._hosts.items() if variant.name == self.name), "")
+
+    @property
+    def quadratic_key(self) -> str:
+        """Return its key or that of the attention inside it, whichever costs the square of the map's area."""
+        if self.manifest.quadratic:
+            return self.key
         meaning = meaning_of(self.checkout, self.settings["then"]) if "then" in self.settings else None
         inner = meaning.key if meaning else ""
-        return self.manifest.quadratic or (inner in self.checkout.records and self.checkout.manifest(inner).quadratic)
+        return inner if inner in self.checkout.records and self.checkout.manifest(inner).quadratic else ""
 
     def needs_trial(self, call: Call) -> bool:
         """Tell whether only building the model can show that a row of this module works."""
@@ -87,7 +98,9 @@ class Fitter:
         for block in self._stock:
             if call := block.replacing(row):
                 return call
-        raise Misfit(f"is no block that {self.key} can replace")
+        if self.only_host:
+            raise Misfit(f"is not {self.only_host}, the only block that {self.name} replaces")
+        raise Misfit(f"is no block that {self.name} can replace")
 
     def following(self, source: int) -> Call:
         """Return a row of its own that reads the given row and keeps its channels and size."""
@@ -97,7 +110,7 @@ class Fitter:
         for block in self._stock:
             if call := block.following(source):
                 return call
-        raise Misfit(f"cannot have {self.key} next to it as a row of its own")
+        raise Misfit(f"cannot have {self.name} next to it as a row of its own")
 
     def feeding(self, row: Row) -> list[Call] | None:
         """Return one row for each of a row's inputs, if this module is one that reads them all."""

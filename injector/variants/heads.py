@@ -77,7 +77,7 @@ class NewHead:
             anatomy.levels,
             settings,
             channels=channels,
-            W=channels.get(3, channels[anatomy.levels[0]]) or USUAL_CHANNELS,
+            W=_common_channels(revision.base, channels),
             nc=head.arguments[0] if has_classes else "nc",
         )
         for node in new.nodes:
@@ -132,6 +132,15 @@ class NewHead:
                 f"the base has the head {injected[0].key}, and {self.name} would take its place",
                 f"Start from the model without {injected[0].key}.",
             )
+
+
+def _common_channels(base: Graph, channels: Mapping[int, int | None]) -> int:
+    """Return the channels at P3, without those that it may have gained from a new P2."""
+    now = channels.get(3, channels[min(channels)]) or USUAL_CHANNELS
+    inputs = anatomy_of(base).head_inputs
+    if min(channels) < min(inputs) == 3:
+        return min(now, base.outputs[inputs[3].index][0].width or now)
+    return now
 
 
 def _our_heads(graph: Graph, rows: Sequence[Row]) -> dict[str, Row]:

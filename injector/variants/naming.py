@@ -35,15 +35,18 @@ def default_name(
     if loader.packaged(loader.without_letter(Path(f"{stem}-{tail}.yaml"))):  # such as yolov8n-rtdetr
         tail += "-variant"
     # To older releases, "dysample" names a SAM model, and a YOLOv5 file that ends in u names another file.
-    for word in loader.family_words(Path(f"{stem}-{tail}.yaml")) - loader.family_words(Path(f"{stem}-{family}.yaml")):
-        tail = tail.replace(word, f"{word[0]}-{word[1:]}")
+    tail = f"-{tail}"  # the hyphen is a part of the word "-world"
+    misleading = loader.family_words(Path(f"{stem}{tail}.yaml")) - loader.family_words(Path(f"{stem}-{family}.yaml"))
+    for word in sorted(misleading):
+        tail = tail.replace(word, re.sub(r"[a-z]", r"\g<0>-", word, count=1))
     if tail.endswith("u") and re.search("yolov[35]", stem):
         tail += "_"
-    return f"{stem}-{tail}.yaml"
+    return f"{stem}{tail}.yaml"
 
 
 def _slug(words: Sequence[str]) -> str:
-    return re.sub(r"[^a-z0-9_]+", "-", "-".join(words).lower()).strip("-")
+    text = re.sub(r"(?<=p\d),(?=p\d)", "", "-".join(words).lower())  # P3,P5 must not read as P3-P5
+    return re.sub(r"[^a-z0-9_]+", "-", text).strip("-")
 
 
 def place_words(places: Sequence[Place]) -> list[str]:

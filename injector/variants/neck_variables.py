@@ -32,11 +32,14 @@ class OldRow:
 
 
 class NeckVariables:
-    def __init__(self, old: OldNeck, template: RowTemplate, block: str) -> None:
-        """`block` is the word after `--set block=`, or nothing for the base's own."""
+    def __init__(self, old: OldNeck, template: RowTemplate, block: str, base: OldNeck) -> None:
+        """`block` is the word after `--set block=`, or nothing. `base` is the neck before any level was added."""
         self.old, self.graph = old, old.graph
         self.chosen = _block_named(self.graph, template, block) if block else ""
-        self.channels = {level: self._channels(level) for level in old.levels}
+        self.channels = {level: _channels(old, level) for level in old.levels}
+        finest = min(base.head_inputs)
+        if old.levels[0] < finest and finest in self.channels:  # a finer level may have given this one more channels
+            self.channels[finest] = _channels(base, finest)
 
     @property
     def inputs(self) -> dict[str, Row]:
@@ -69,7 +72,7 @@ class NeckVariables:
 
     def block(self, level: int, channels: int) -> str:
         """Return a row's last three fields: the base's block for this level, with these channels."""
-        row = self._nearest_block(level)
+        row = _nearest_block(self.old, level)
         if self.chosen:
             return f"{row.repeats if row else 1}, {bare(self.chosen)}, [{channels}]"
         if not row:
@@ -79,20 +82,6 @@ class NeckVariables:
             )
         _, *others = scaled_arguments(self.graph, row, Fraction(channels, row.arguments[0]))
         return f"{row.repeats}, {bare(row.module)}, {arguments_text([channels, *others])}"
-
-    def _nearest_block(self, level: int) -> Row | None:
-        blocks = self.old.blocks
-        return blocks[min(blocks, key=lambda each: abs(each - level))] if blocks else None
-
-    def _channels(self, level: int) -> int:
-        """A level that the head does not read takes the backbone's channels, or else those of the nearest block."""
-        for row in (self.old.blocks.get(level), self.old.stages[level], self._nearest_block(level)):
-            if row and (channels := written_channels(self.graph, row)):
-                return channels
-        raise Refusal(
-            f"no row of {self.graph.model.name} states how many channels P{level} has",
-            "Start from a model whose neck has a block at each level, such as yolo11n.",
-        )
 
     def _name(self, index: int) -> str:
         return next((f"B{level}" for level, row in self.old.stages.items() if row.index == index), f"row{index}")
@@ -125,6 +114,22 @@ class NeckVariables:
             if isinstance(kernel, int) and kernel % 2 == 1 and named.get("p") in (None, kernel // 2):
                 return "conv"
         return "other"
+
+
+def _nearest_block(old: OldNeck, level: int) -> Row | None:
+    blocks = old.blocks
+    return blocks[min(blocks, key=lambda each: abs(each - level))] if blocks else None
+
+
+def _channels(old: OldNeck, level: int) -> int:
+    """A level that the head does not read takes the backbone's channels, or else those of the nearest block."""
+    for row in (old.blocks.get(level), old.stages[level], _nearest_block(old, level)):
+        if row and (channels := written_channels(old.graph, row)):
+            return channels
+    raise Refusal(
+        f"no row of {old.graph.model.name} states how many channels P{level} has",
+        "Start from a model whose neck has a block at each level, such as yolo11n.",
+    )
 
 
 def _block_named(graph: Graph, template: RowTemplate, word: str) -> str:

@@ -61,7 +61,8 @@ class Neck:
         graph, draft = revision.graph, revision.draft
         old = OldNeck(graph)
         _ensure_replaceable(old)
-        variables = NeckVariables(old, self.template, self.template.option_values(settings).get("block", ""))
+        block = self.template.option_values(settings).get("block", "")
+        variables = NeckVariables(old, self.template, block, OldNeck(revision.base))
         inputs = {name: draft.node(row) for name, row in variables.inputs.items()}
         new = _needed(self.template.rows(inputs, old.levels, settings, **variables.values), old)
         if _has_the_same_links(draft, old, new):

@@ -4,8 +4,10 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from yoloinject.catalogue.entries import all_entries
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.model.backbones import TIMM, backbone_name
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
@@ -57,23 +59,18 @@ class Placement:
                 node = new
 
 
+@dataclass(frozen=True)
+class _Failure:
+    fitter: Fitter
+    place: Place
+    misfit: Misfit
+
+
 def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Placement:
     """Every place must get a module, and every module a place. With no places, each goes where it recommends."""
-    placement, misfits = Placement(), dict[Place, Refusal]()
-    # Attention goes last, since it can follow a block that another module has taken.
-    for fitter in sorted(fitters, key=lambda each: each.follows_output):
-        failed = []
-        for place in places or _recommended(graph, fitter):
-            try:
-                _place(graph, fitter, place, placement)
-            except Misfit as misfit:
-                failed.append(Refusal(f"{place}: {misfit}", _suggestion(graph, fitter, place)))
-                misfits.setdefault(place, failed[-1])
-        if failed and len(failed) >= len(places):
-            raise failed[0]
-    for place, refusal in misfits.items():
-        if place not in placement.places:
-            raise refusal
+    placement = _arrange(graph, fitters, places)
+    if isinstance(placement, _Failure):
+        raise Refusal(f"{placement.place}: {placement.misfit}", _suggestion(graph, fitters, placement))
     _check_head_type(graph, placement)
     placement.notes += _replacement_notes(placement.replaced)
     if untried := [call.module for call in placement.calls if any(each.needs_trial(call) for each in fitters)]:
@@ -81,6 +78,22 @@ def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Plac
         placement.apply(draft)
         placement.warnings += build_on_trial(graph, draft, " and ".join(dict.fromkeys(untried)))
     return placement
+
+
+def _arrange(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Placement | _Failure:
+    placement, failures = Placement(), list[_Failure]()
+    # Attention goes last, since it can follow a block that another module has taken.
+    for fitter in sorted(fitters, key=lambda each: each.follows_output):
+        failed = []
+        for place in places or _recommended(graph, fitter):
+            try:
+                _place(graph, fitter, place, placement)
+            except Misfit as misfit:
+                failed.append(_Failure(fitter, place, misfit))
+        if failed and len(failed) >= len(places):
+            return failed[0]
+        failures += failed
+    return next((each for each in failures if each.place not in placement.places), placement)
 
 
 def _replacement_notes(replaced: Mapping[int, Call]) -> list[str]:
@@ -102,9 +115,9 @@ def _place(graph: Graph, fitter: Fitter, place: Place, placement: Placement) -> 
             skipped.append(f"row {row.index} ({row.module}) {misfit}")
             continue
         stride = graph.known_strides[row.inputs[0] if place.action == "before" else row.index]
-        if fitter.is_quadratic and stride and stride <= FINE_STRIDE:
+        if stride and stride <= FINE_STRIDE and (costly := fitter.quadratic_key):
             placement.warnings.append(
-                f"row {row.index} works at stride {stride:.0f}, and the cost of {fitter.key} grows with the square "
+                f"row {row.index} works at stride {stride:.0f}, and the cost of {costly} grows with the square "
                 "of the map's area. `yoloinject check` measures it."
             )
     if len(skipped) == len(rows):
@@ -135,6 +148,8 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
         return  # two places name this row
     is_block = bool(held.parent) if held else graph.kind(row) == "block"
     if key == fitter.key or not is_block or not fitter.follows_output:
+        if record and key != fitter.key and not taken and (part := _part_of_a_whole(graph, row, key)):
+            raise Misfit(part)
         nests = record and "where" in fitter.settings and "then" in graph.checkout.manifest(key).all_options
         hint = f"; `--module {key} --set then={fitter.key}` puts {fitter.key} inside its units" if nests else ""
         raise Misfit(f"already holds {key}{hint}")
@@ -145,12 +160,25 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
     fitter.used.add("where")
 
 
+def _part_of_a_whole(graph: Graph, row: Row, key: str) -> str:
+    """Say so if an injected row came with a new backbone or neck, where the user has never named its key."""
+    backbone = backbone_name(graph.checkout, graph.model)
+    if key == TIMM or (backbone and row.inputs == [0] and not graph.gives_one_map(graph.rows[0])):
+        return f"belongs to the backbone {backbone}, and no module goes inside a timm model"
+    manifests = {entry.key: entry.manifest for entry in all_entries()}
+    manifests |= {name: graph.checkout.manifest(name) for name in graph.checkout.records}
+    of_necks = {each for name, manifest in manifests.items() if manifest.neck for each in (name, *manifest.needs)}
+    if row.section == "head" and key in of_necks and not graph.checkout.injected_classes[row.module][1].parent:
+        return f"is one of the neck's own blocks, from {key}, and no other module replaces it or goes inside it"
+    return ""
+
+
 def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Placement) -> None:
     _check_numbering(graph)
     if place.action == "after":
         if not graph.gives_one_map(row):
             raise Misfit("gives no single feature map for a layer to work on")
-        call = fitter.following(row.index)
+        call = _following(graph, fitter, row.index)
         _extend(placement.after.setdefault(row.index, []), call)
     elif calls := fitter.feeding(row):
         if placement.feeding.setdefault(row.index, calls) != calls:
@@ -160,9 +188,20 @@ def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pla
     elif not all(graph.gives_one_map(graph.rows[source]) for source in row.inputs):
         raise Misfit("reads no single feature map for a layer to work on")
     else:
-        calls = [fitter.following(source) for source in row.inputs]  # all of them fit, or none is placed
+        calls = [_following(graph, fitter, source) for source in row.inputs]  # all of them fit, or none is placed
         for position, call in enumerate(calls):
             _extend(placement.before.setdefault((row.index, position), []), call)
+
+
+def _following(graph: Graph, fitter: Fitter, source: int) -> Call:
+    """A module that is a head too must not repeat the rows which that head has added."""
+    call = fitter.following(source)
+    if fitter.manifest.head and graph.rows[source].module == call.module:
+        raise Refusal(
+            f"row {source} is {call.module} already, and --module {fitter.name} would put another directly behind it",
+            f"--head {fitter.key} adds these layers too. Give only one of the two, or another place with --insert.",
+        )
+    return call
 
 
 def _extend(chain: list[Call], call: Call) -> bool:
@@ -173,38 +212,61 @@ def _extend(chain: list[Call], call: Call) -> bool:
     return True
 
 
-def _fits(graph: Graph, fitter: Fitter, policy: str) -> bool:
-    """Tell whether a module fits all the places of a policy such as "--replace P5", with all its settings."""
-    used, trial = set(fitter.used), Placement()
+def _tried(graph: Graph, fitters: Sequence[Fitter], policy: str) -> Placement | None:
+    """Return what a policy such as "--replace P5" would give, if it works for these modules and all their settings."""
+    fresh = [fitter.unused() for fitter in fitters]
     try:
-        for place in parse_option(policy):
-            _place(graph, fitter, place, trial)
+        trial = _arrange(graph, fresh, parse_option(policy))
+        if isinstance(trial, _Failure):
+            return None
         _check_head_type(graph, trial)
-        return fitter.settings.keys() <= fitter.used
-    except (Misfit, Refusal):
-        return False
-    finally:
-        fitter.used = used
+    except Refusal:
+        return None
+    given = {name for fitter in fresh for name in fitter.settings}
+    return trial if given <= {name for fitter in fresh for name in fitter.used} else None
+
+
+def _usual_policies(fitter: Fitter) -> list[str]:
+    policies = list(fitter.manifest.recommend)
+    if fitter.only_host or fitter.settings.keys() & {"where", "then"}:  # these need a host
+        policies = [*(each for each in policies if each.startswith("--replace")), "--replace P5"]
+    if fitter.only_host:
+        policies.append(f"--replace {fitter.only_host}")
+    return policies
 
 
 def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
-    policies = fitter.manifest.recommend
-    if not policies and fitter.manifest.neck:
-        raise Refusal(f"{fitter.key} is a whole neck", f"Choose it with --neck {fitter.key}.")
-    if not policies:
+    if not fitter.manifest.recommend and not fitter.only_host:
+        if fitter.manifest.neck:
+            raise Refusal(f"{fitter.key} is a whole neck", f"Choose it with --neck {fitter.key}.")
         raise Refusal(f"{fitter.key} recommends no placement", "Choose one with --replace or --insert.")
-    if fitter.settings.keys() & {"where", "then"}:  # these need a host
-        policies = (*(each for each in policies if each.startswith("--replace")), "--replace P5")
-    return parse_option(next((policy for policy in policies if _fits(graph, fitter, policy)), policies[0]))
+    policies = _usual_policies(fitter)
+    return parse_option(next((policy for policy in policies if _tried(graph, [fitter], policy)), policies[0]))
 
 
-def _suggestion(graph: Graph, fitter: Fitter, place: Place) -> str:
-    nearby = (f"--insert after:{place.where}", f"--replace down:{place.where}")
-    for policy in (*nearby, *fitter.manifest.recommend):
-        if _fits(graph, fitter, policy):
+def _suggestion(graph: Graph, fitters: Sequence[Fitter], failure: _Failure) -> str:
+    """A placement is offered only if it works for all the modules of the command."""
+    fitter, place = failure.fitter, failure.place
+    trial = _tried(graph, [Fitter(graph, fitter.key, fitter.settings)], str(place)) if fitter.only_host else None
+    if trial and trial.replaced:
+        index, call = min(trial.replaced.items())
+        return (
+            f"This model has {graph.rows[index].module} there. Use --module {call.module}, "
+            f"or --module {fitter.key}, which picks what fits."
+        )
+    policies = [f"--insert after:{place.where}", f"--replace down:{place.where}", *_usual_policies(fitter)]
+    if backbone_name(graph.checkout, graph.model):
+        policies.append("--replace neck")
+    for policy in policies:
+        if _tried(graph, fitters, policy):
             return f"This works: {policy}"
     if fitter.manifest.neck:
         return f"It is a part of a whole neck, which gives it the inputs that it needs: use --neck {fitter.key}."
+    if len(fitters) > 1:
+        return (
+            f"Give {fitter.name} places of its own: make the model without it, then use that model as the --base of "
+            "a second command. See `yoloinject layers`."
+        )
     return "See `yoloinject layers`."
 
 

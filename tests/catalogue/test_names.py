@@ -120,3 +120,21 @@ def test_list_has_every_entry_under_the_title_of_its_kind():
     for entry in all_entries():
         [group] = [group for group in groups if group.startswith(GROUP_TITLES[entry.manifest.group])]
         assert f"\n  {entry.key} " in group
+
+
+@pytest.mark.parametrize("word", ["mobilenetv3", "resnet18", "Swin", "ConvNeXt", "RepViT", "EfficientViT"])
+def test_a_backbone_s_name_leads_to_timm(word):
+    message = refusal("show", word)
+    assert "`yoloinject add timm`" in message and f"--backbone {word.lower()}" in message
+    assert "\n  timm " in yoloinject("list", word).stdout
+
+
+def test_what_follows_a_block_s_name_means_its_entry():
+    with_suffix = [entry for entry in all_entries() if entry.manifest.suffix]
+    assert [entry_named(entry.manifest.suffix) for entry in with_suffix] == with_suffix
+    assert "three rows before the stock head" in resolve("Detect_ASFF").note
+
+
+@pytest.mark.parametrize("word", ["", "P2", "p3-p6", "levels", "small objects"])
+def test_list_mentions_the_levels(word):
+    assert "--levels P2-P5" in yoloinject("list", word).stdout

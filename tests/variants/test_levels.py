@@ -101,7 +101,7 @@ def test_the_counts_of_other_families(everything):
     counts = {("yolo12n", "P2-P5"): 2_907_312, ("yolo26n", "P3-P6"): 4_063_872, ("yolov8n", "P3-P6"): 5_072_416}
     variants = [with_levels(everything, *case) for case in counts]
     assert [sum(row["parameters"] for row in rows) for rows in measured(everything, variants)] == list(counts.values())
-    assert "The neck cannot be built with half the channels, so P2 has as many as P3." in variants[0].notes
+    assert "as many as the base's P3. The output at P3 grows from 256 to 512 channels" in " ".join(variants[0].notes)
 
 
 def test_every_kind_of_neck_builds_and_gives_the_head_its_strides(everything):

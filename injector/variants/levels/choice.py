@@ -13,7 +13,7 @@ from yoloinject.model.draft import Draft
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.levels.adding import add_coarser, add_finer, factors_for_finer
 from yoloinject.variants.levels.dropping import drop_outputs, trim_stage
-from yoloinject.variants.levels.effects import USUAL_STRIDE, note_effects
+from yoloinject.variants.levels.effects import USUAL_STRIDE, note_effects, unhalved_note
 from yoloinject.variants.levels.heads import head_order
 from yoloinject.variants.levels.steps import LEVELS_FIRST, Neck
 from yoloinject.variants.request import Changes
@@ -83,9 +83,7 @@ class Levels:
             else:
                 edits = [partial(add_finer, neck, factor=factor) for factor in factors_for_finer(neck)]
                 if _change(revision, f"with P{level}", *edits) is not edits[0]:
-                    revision.notes.append(
-                        f"The neck cannot be built with half the channels, so P{level} has as many as P{level + 1}."
-                    )
+                    revision.notes.append(unhalved_note(neck, Neck(revision.graph), level))
 
         for level in range(max(anatomy.stages), wanted[-1], -1):
             if not self.changes.trim_backbone:

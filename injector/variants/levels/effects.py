@@ -3,6 +3,7 @@
 from yoloinject.model.anatomy import anatomy_of, level_of, levels_text
 from yoloinject.model.graph import Graph
 from yoloinject.variants.levels.copying import written_channels
+from yoloinject.variants.levels.steps import Neck
 from yoloinject.variants.revision import Revision
 
 USUAL_STRIDE = 32  # ultralytics pads images to a multiple of this, or of the head's largest stride
@@ -45,6 +46,15 @@ def note_effects(revision: Revision, *, keeps_backbone: bool) -> None:
             f"The backbone goes down to stride {deepest}, but ultralytics sees only the head's {largest}. So give it "
             f"an imgsz that is a multiple of {deepest}, also for export, and do not use augment=True."
         )
+
+
+def unhalved_note(old: Neck, new: Neck, level: int) -> str:
+    """Say what a new finest level has, where its rows had to be copied with all their channels."""
+    was, now = (written_channels(neck.graph, neck.output(level + 1)) for neck in (old, new))
+    note = f"The neck cannot be built with half the channels, so P{level} has as many as the base's P{level + 1}."
+    if was != now:
+        note += f" The output at P{level + 1} grows from {was} to {now} channels, as the yaml writes them."
+    return note
 
 
 def _first_input(graph: Graph) -> tuple[int, int | None]:
