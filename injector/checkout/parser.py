@@ -142,7 +142,7 @@ class Parser:
                     return True
         return False
 
-    @property
+    @cached_property
     def offsets_numbers(self) -> bool:
         """Tell whether layers after a whole-backbone row are numbered `i + 4`, not by their position."""
         for node in ast.walk(self.main.node):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from yoloinject.catalogue.entries import CATALOGUE
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
+from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.scopes import undefined_names
 
@@ -31,10 +32,7 @@ def relink(source: Source, checkout: Checkout, *, complete: bool) -> str:
         if _from_blocks(source, node, checkout):
             aliases = [alias for alias in node.names if alias.name != "*"]  # what a star gave is supplied below
             if complete and (lacking := [alias.name for alias in aliases if not _home(alias.name, checkout)]):
-                raise Refusal(
-                    f"{source.at(node.lineno)}: it needs ultralytics' {lacking[0]}, which this checkout does not have",
-                    "Use a newer release of ultralytics.",
-                )
+                raise _too_old(source, lacking[0], checkout)
             apart = node.lineno > 1 and re.match(r"import |from (?!\.|ultralytics)", source.lines[node.lineno - 2])
             text = "\n".join(_imports(source, node.lineno, aliases, checkout))
             splices.append(Splice(*source.span(node), f"\n{text}" if apart and text else text))
@@ -43,6 +41,14 @@ def relink(source: Source, checkout: Checkout, *, complete: bool) -> str:
         foreign_star = any(not _from_blocks(source, node, checkout) for node in stars)
         splices += _supply(source, checkout, certain=not foreign_star)
     return spliced(source.text, splices)
+
+
+def _too_old(source: Source, name: str, checkout: Checkout) -> Refusal:
+    module = source.path.parent.name if source.path.is_relative_to(CATALOGUE) else shown(source.path)
+    return Refusal(
+        f"{module} needs {name}, which ultralytics {checkout.version} does not have",
+        "Use a newer ultralytics, or leave that module out.",
+    )
 
 
 def _from_blocks(source: Source, node: ast.ImportFrom, checkout: Checkout) -> bool:
@@ -79,11 +85,6 @@ def _imports(source: Source, line: int, aliases: Iterable[ast.alias], checkout: 
     homes: dict[str, list[str]] = {}
     for alias in aliases:
         home = _home(alias.name, checkout)
-        if not home and source.path.is_relative_to(CATALOGUE):
-            raise Refusal(
-                f"{source.path.parent.name} needs {alias.name}, which ultralytics {checkout.version} does not have",
-                "Use a newer ultralytics, or leave that module out.",
-            )
         if not home:
             raise Refusal(
                 f"{source.at(line)}: {alias.name} is defined neither here nor in the checkout's blocks",

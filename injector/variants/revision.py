@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Protocol
 
-from yoloinject.model.document import Row
 from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.writing import write_draft
@@ -23,7 +22,7 @@ class Revision:
     def commit(self) -> None:
         """Write the draft. Rows of the old `graph` and nodes of the old `draft` mean nothing afterwards."""
         document = write_draft(self.draft)
-        self.rows = [replace(row, origin=self._in_base(row.origin)) for row in self.draft.numbered()]
+        self.rows = [self._since_base(row) for row in self.draft.numbered()]
         if document.data != self.graph.model.document.data:
             self.graph = Graph(self.base.checkout, replace(self.base.model, document=document), self.base.python)
         self.draft = self._new_draft()
@@ -34,8 +33,12 @@ class Revision:
         old, new = (graph.head(graph.rows[-1]) for graph in (self.base, self.graph))
         return new.family if new and new != old else ""
 
-    def _in_base(self, row: Row | None) -> Row | None:
-        return self.rows[row.index].origin if row else None
+    def _since_base(self, row: NumberedRow) -> NumberedRow:
+        """To the draft, a row of an earlier commit is an old one. Give it back its origin, or the side it went on."""
+        if not row.origin:
+            return row
+        earlier = self.rows[row.origin.index]
+        return replace(row, origin=earlier.origin, side=earlier.side)
 
     def _new_draft(self) -> Draft:
         model = self.graph.model

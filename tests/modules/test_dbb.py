@@ -65,5 +65,5 @@ def test_the_deep_branch_starts_with_the_identity():
 def test_a_release_without_repconv_is_refused(tmp_path):
     package = copy_checkout(tmp_path, "8.0.58")
     before = snapshot(package)
-    assert "Use a newer release" in refusal("add", "dbb", "--target", package)
+    assert "dbb needs RepConv, which ultralytics 8.0.58 does not have" in refusal("add", "dbb", "--target", package)
     assert snapshot(package) == before

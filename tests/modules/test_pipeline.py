@@ -79,7 +79,8 @@ def test_an_early_trainer_optimises_every_parameter(tmp_path):
     calls = [
         f"{entry.key}:{example.build}"
         for entry in ENTRIES
-        if "RepConv" not in entry.code.partition("\nclass ")[0]  # the release has none to import
+        if not entry.manifest.stock_blocks  # ultralytics' own, which came later
+        and "RepConv" not in entry.code.partition("\nclass ")[0]  # the release has none to import
         for example in entry.manifest.examples
         if entry.key in dict(ROWS)
         and example.fingerprint
