@@ -18,9 +18,12 @@ from yoloinject.probes.offline import block_network
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These have only short files. They go last, so that neither worker waits long for the other.
+QUICK_FOLDERS = {"catalogue", "checkout", "model", "plan", "probes", "slots"}
+
 
 def pytest_addoption(parser):
-    parser.addoption("--wide", action="store_true", help="also convert each option's extremes and 1x1 maps to NCNN")
+    parser.addoption("--wide", action="store_true", help="also run the cases that only widen the coverage")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,6 +44,13 @@ def pytest_collection(session):
     cleanup = ExitStack()
     session.config.add_cleanup(cleanup.close)
     cleanup.enter_context(fork_server.serving())
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("wide"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("wide")])
+        items[:] = [item for item in items if not item.get_closest_marker("wide")]
+    items.sort(key=lambda item: item.path.parent.name in QUICK_FOLDERS)
 
 
 def pytest_collection_finish():

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import timm
+from safetensors.torch import save_file
 
 from tests.support.cli import yoloinject
 from tests.support.drawings import draw_dataset
@@ -24,6 +26,13 @@ SHORTER = {
 PRETRAIN = (
     "from ultralytics import YOLO; [YOLO(f'{name}.yaml').save(f'{name}.pt') for name in ('yolo11n', 'yolo11n-seg')]"
 )
+# What a page takes to be injected before its first command.
+ADDED = {
+    "check.md": ["se"],
+    "compare.md": ["cot"],
+    "variants.md": ["cot", "ema", "pconv", "sppf_lska"],
+    "weights.md": ["sa", "timm"],
+}
 MY_BLOCK = """
 class MyBlock(nn.Module):
     def forward(self, x):
@@ -49,6 +58,18 @@ def pretrained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pretrained")
     subprocess.run([sys.executable, "-c", PRETRAIN], cwd=folder, check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def hub_cache(tmp_path_factory):
+    """Hugging Face's cache as a download of resnet18 leaves it, but with random weights."""
+    cache, commit = tmp_path_factory.mktemp("hub"), "0" * 40
+    repository = cache / "models--timm--resnet18.a1_in1k"
+    (repository / "snapshots" / commit).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    save_file(timm.create_model("resnet18").state_dict(), repository / "snapshots" / commit / "model.safetensors")
+    return cache
 
 
 def prepare(folder, pretrained, task):
@@ -84,26 +105,30 @@ class ReadyToTrain(Exception):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
-def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, monkeypatch):
-    """A study is followed only up to its training, since these have dozens of runs. The README's is trained."""
+def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, hub_cache, monkeypatch):
+    """They are followed only up to their training, since some have dozens of runs. The README's are trained."""
 
     def stop(design, *_):
         assert Path(design.data).is_file() and len(design.models) > 1
         raise ReadyToTrain
 
     monkeypatch.setattr("yoloinject.study.run.run_study", stop)
+    monkeypatch.setenv("HF_HUB_CACHE", str(hub_cache))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     prepare(Path.cwd(), pretrained, "detect")
     Path("my_block.py").write_text(MY_BLOCK)
     if recipe := re.search(r"```toml\n(base = .*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         Path("paper.toml").write_text(recipe[1], encoding="utf-8")
-    if commands(page)[0][0] != "add":
-        yoloinject("add", "cot", "ema", "sa", "se", "--no-verify")
+    if page.name in ADDED:
+        yoloinject("add", *ADDED[page.name], "--no-verify")
     for words in commands(page):
         if words[0] == "compare":
             with pytest.raises(ReadyToTrain):
                 yoloinject(*words)
-        elif words[0] == "run":  # it takes the place of the process that it is given to
-            run(words, Path.cwd())
+        elif words[0] == "run":
+            files = dict(word.split("=") for word in words[3:])
+            assert words[1:3] == ["yolo", "train"] and files.keys() == {"model", "data"}
+            assert all(Path(name).is_file() for name in files.values())
         else:
             yoloinject(*words, *SHORTER.get(words[0], []))
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.cli import refusal, yoloinject
+from tests.support.wide import wide
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.catalogue.manifest import GROUP_TITLES
 from yoloinject.catalogue.names import entry_named, resolve
@@ -53,7 +54,7 @@ def test_another_method_is_never_offered_as_a_correction(word, stocked):
         assert "in the catalogue" in message and "add FILE.py" in message and "Did you mean" not in message
 
 
-@pytest.mark.parametrize("word", ["msda", "FaPN", "UIoU", "C2f_EAM"])
+@pytest.mark.parametrize("word", ["FaPN", *map(wide, ("msda", "UIoU", "C2f_EAM"))])
 def test_nor_by_any_other_command(word, stocked, tmp_path):
     asked = [yaml(stocked, option, word) for option in ("--neck", "--head", "--loss")]
     asked += [yaml(stocked, "--neck", "ccfm", "--set", f"block={word}"), ("remove", word, "--target", stocked)]

@@ -10,6 +10,7 @@ from ultralytics.utils.torch_utils import initialize_weights
 
 from tests.modules.support import check_trains, each, error, every_class, every_entry
 from tests.support.subjects import NEEDS_CHANNELS_IN_FOURS, build, fuse, noise, output_shape, scramble, source
+from tests.support.wide import wide
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -19,7 +20,7 @@ def subject(key, row):
 
 
 @every_class
-@pytest.mark.parametrize("c", [8, 16, 24, 40, 72])
+@pytest.mark.parametrize("c", [8, wide(16), wide(24), 40, wide(72)])
 def test_widths_and_map_sizes(key, row, c):
     module = build(key, row, c)
     initialize_weights(module)
@@ -96,7 +97,7 @@ def test_memory_layouts(key, row):
 
 
 @every_class
-@pytest.mark.parametrize(("dtype", "limit"), [(torch.float16, 0.02), (torch.bfloat16, 0.06)], ids=["fp16", "bf16"])
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.float16, 0.02), wide(torch.bfloat16, 0.06)], ids=["fp16", "bf16"])
 def test_half_precision(key, row, dtype, limit):
     module, x = subject(key, row)
     expected = module(x)

@@ -11,6 +11,7 @@ from torch import nn
 from tests.modules.side_by_side import SideBySide
 from tests.modules.support import ROWS, error, every_class
 from tests.support.subjects import build, fuse, noise, scramble, tensors
+from tests.support.wide import wide
 from yoloinject.catalogue.entries import find_entry
 
 pytestmark = pytest.mark.filterwarnings(
@@ -67,7 +68,7 @@ def test_onnx_at_a_fixed_size_and_the_lowest_opset(key, row):
 
 
 @every_class
-@pytest.mark.parametrize("traced", [TRACED, (2, 24, 1, 1)], ids=["8x12", "1x1"])
+@pytest.mark.parametrize("traced", [TRACED, wide((2, 24, 1, 1))], ids=["8x12", "1x1"])
 def test_onnx_with_dynamic_batch_and_size(key, row, traced):
     module = fuse(scramble(build(key, row, 24)).eval())
     exported = through_onnx(module, noise(row, *traced), 18, dynamic=True)
@@ -84,8 +85,10 @@ def test_torchscript(key, row):
     assert error(exported(*tensors(x)), module(x)) < 1e-4
 
 
-def test_openvino():
-    cases = [(build(key, row, 24), noise(row, *TRACED)) for key, row in ROWS]
+@pytest.mark.parametrize("start", range(0, len(ROWS), 8))
+def test_openvino(start):
+    rows = ROWS[start : start + 8]
+    cases = [(build(key, row, 24), noise(row, *TRACED)) for key, row in rows]
     model = SideBySide(cases).eval().requires_grad_(False)
     inputs = tuple(each for _, x in cases for each in tensors(x))
     traced = torch.jit.trace(model, inputs, check_trace=False)
@@ -93,7 +96,7 @@ def test_openvino():
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
     inputs = [torch.randn_like(each) for each in inputs]
     outputs = openvino.compile_model(converted, "CPU", settings)([each.numpy() for each in inputs]).to_tuple()
-    for (_, row), output, expected in zip(ROWS, outputs, model(*inputs), strict=True):
+    for (_, row), output, expected in zip(rows, outputs, model(*inputs), strict=True):
         assert error(torch.tensor(output), expected) < 1e-4, row.name
 
 

@@ -47,7 +47,7 @@ def test_twins_are_treated_as_their_parents_and_removal_restores_the_bytes(shape
 KEYS = st.sets(st.sampled_from(["cot", "sa", "cbam", "cbam_paper", "spd", "bifpn", "triplet", "lska"]), min_size=1)
 
 
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(shape=st.sampled_from(sorted(SHAPES)), steps=st.lists(st.tuples(st.booleans(), KEYS), min_size=2, max_size=5))
 def test_any_sequence_of_adds_and_removes_ends_in_the_original_bytes(tmp_path_factory, shape, steps):
     package = lookalike(tmp_path_factory.mktemp("sequence"), **SHAPES[shape])

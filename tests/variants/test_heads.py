@@ -6,6 +6,7 @@ import pytest
 from tests.support.cli import refusal, yoloinject
 from tests.support.heads import faults_in_life
 from tests.support.variants import PYTHON, changed, step_faults
+from tests.support.wide import wide
 from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
@@ -155,7 +156,7 @@ def test_dyhead_is_refused_where_a_level_is_left_out(everything):
         make(everything, "gap.yaml", "dyhead")
 
 
-@pytest.mark.parametrize("first", ["lscd", "dyhead", "seam"])
+@pytest.mark.parametrize("first", ["lscd", "dyhead", wide("seam")])
 @pytest.mark.parametrize("second", ["lscd", "efficient", "rtdetr", "dyhead", "seam"])
 def test_a_second_head_is_refused_or_said_to_join_the_first(everything, first, second):
     base = by_hand(make(everything, "yolo11n", first))
@@ -198,9 +199,10 @@ def test_a_chosen_loss_changes_its_own_term_alone(everything):
     assert step_faults(everything, *bases) == []
 
 
-def test_a_head_trains_resumes_fuses_and_exports(stocked, tmp_path):
+@pytest.mark.parametrize(("base", "head"), [("yolo26n-pose", "lscd"), wide("yolov8n", "dyhead")])
+def test_a_head_trains_resumes_fuses_and_exports(stocked, tmp_path, base, head):
     """benchmarks/heads.py does this for every head, family and task."""
-    assert faults_in_life(stocked, tmp_path, [("yolo26n-pose", "lscd"), ("yolov8n", "dyhead")]) == {}
+    assert faults_in_life(stocked, tmp_path, [(base, head)]) == {}
 
 
 SMALL = """

@@ -9,6 +9,7 @@ from tests.support.checkouts import release
 from tests.support.cli import yoloinject
 from tests.support.drawings import draw_dataset
 from tests.support.variants import PYTHON
+from tests.support.wide import wide
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import load_model
@@ -152,7 +153,7 @@ def test_a_trimmed_backbone_ends_in_its_own_closing_rows_at_the_channels_of_p4(e
         ("yolov8n-world", "P3", 16, ([15], 1, "WorldDetect", ["nc", 512, False])),
         ("yolov3", "P2-P5", 33, ([32, 27, 22, 15], 1, "Detect", ["nc"])),
         ("rtdetr-l", "P2-P5", 24, ([1], 1, "Conv", [256, 1, 1, "None", 1, 1, False])),
-        ("rtdetr-resnet50", "P3-P6", 5, ([4], 1, "ResNetLayer", [2048, 512, 2, False, 3])),
+        wide("rtdetr-resnet50", "P3-P6", 5, ([4], 1, "ResNetLayer", [2048, 512, 2, False, 3])),
         ("yolo12s", "P2-P5", 17, ([16], 2, "A2C2f", [128, False, -1])),
     ],
 )
@@ -165,8 +166,8 @@ def test_the_rows_that_need_care(everything, base, levels, index, row):
     [
         ("yolo11n", "P2-P4 trimmed", {"modules": ("cot",), "replace": ("neck",), "losses": ("wiou",)}),
         ("yolov5n", "P2-P6", {"modules": ("dysample", "bifpn")}),
-        ("yolov8n", "P2-P6", {"modules": ("sa",), "insert": ("before:Detect",)}),
-        ("yolov8n", "P2-P4 trimmed", {"modules": ("se",), "insert": ("after:neck", "before:SPPF")}),
+        wide("yolov8n", "P2-P6", {"modules": ("sa",), "insert": ("before:Detect",)}),
+        wide("yolov8n", "P2-P4 trimmed", {"modules": ("se",), "insert": ("after:neck", "before:SPPF")}),
         ("yolov5n", "P2-P6", {"modules": ("eca",), "insert": ("before:up", "before:neck:down", "after:neck:down")}),
     ],
 )

@@ -37,7 +37,7 @@ def test_parameter_counts(everything):
     }.items() >= STOCK_COUNTS.items()
 
 
-def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything, tmp_path):
+def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything, tmp_path, pytestconfig):
     entries = [entry for entry in all_entries() if entry.manifest.recommend]
     variants = [variant(everything, "yolo11n", entry.key) for entry in entries]
     # Scale x keeps its letter, its depth and its factor of 3, but has a quarter of its channels: those take seconds.
@@ -46,8 +46,10 @@ def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything
     large.write_text(stock.replace("x: [1.00, 1.50, 512]", "x: [1.00, 0.375, 512]"), encoding="utf-8")
     # There, several entries share a model, each in a row of its own.
     hosted = [entry.key for entry in entries if entry.manifest.hosting]
-    others = [entry.key for entry in entries if not entry.manifest.hosting]
-    variants += [variant(everything, str(large), key) for key in others]
+    others = [entry for entry in entries if not entry.manifest.hosting]
+    if not pytestconfig.getoption("wide"):  # one entry stands for all that the parser treats alike
+        others = list({tuple(row.slot for row in entry.manifest.placed): entry for entry in others}.values())
+    variants += [variant(everything, str(large), entry.key) for entry in others]
     variants += [stack(everything, str(large), hosted[start : start + 8]) for start in range(0, len(hosted), 8)]
     for made, (layers, stock) in zip(variants, build_beside_bases(everything.package, variants), strict=True):
         assert not differences(made, layers, stock), made.name

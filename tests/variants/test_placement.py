@@ -1,5 +1,6 @@
 """On every stock yaml: the graph without the new rows is the base's graph. Read with PyYAML, as ultralytics does."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,9 +8,12 @@ import pytest
 import yaml
 
 from tests.support.variants import variant
+from tests.support.wide import wide
 
 STOCK = sorted(path.stem for path in Path(find_spec("ultralytics").origin).parent.glob("cfg/models/*/*.yaml"))
 MEASURED = {"yolo11-cls-resnet18"}  # one opaque backbone row, whose weights are a download
+# These are linked as another yaml is, and differ from it in the task or the size. YOLO26 stands for the tasks.
+ALIKE = re.compile(r"(?!yolo26).*-(seg|pose|obb)(-p6)?|yolov10[bslmx]|yolov9[sm]|yolov8-ghost-p.|rtdetr-resnet101")
 
 
 def graph(data):
@@ -33,7 +37,7 @@ def without(rows, module):
     return kept
 
 
-@pytest.mark.parametrize("base", STOCK)
+@pytest.mark.parametrize("base", [wide(base) if ALIKE.fullmatch(base) else base for base in STOCK])
 def test_insertions_keep_the_graph(everything, base):
     made = variant(everything, base, "se", insert="before:Detect" if base in MEASURED else "after:all,before:Detect,P3")
     before, after = graph(made.base.document.data), graph(made.data)
