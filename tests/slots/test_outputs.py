@@ -26,6 +26,7 @@ head:
   - [[1, 2], 1, HSFuse, []]
   - [[1, 2], 1, AFPNFuse, []]
   - [[2, 4, 6], 1, ZoomCat, []]
+  - [6, 1, SimSPPF, [40]]
   - [[9, 10], 1, Detect, [nc]]
 """
 
@@ -35,7 +36,7 @@ def test_widths_and_strides_are_those_of_the_built_model(stocked, tmp_path):
     checkout = Checkout(stocked)
     graph = Graph(checkout, load_model(checkout, str(tmp_path / "m.yaml")), PYTHON)
     assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} == {
-        slot.name for slot in all_slots() if slot.is_row and not slot.gives_list
+        slot.name for slot in all_slots() if slot.is_row and not slot.gives_list and slot.kind != "head"
     }
 
     # With no scales, a written width is the real one. A concatenation has none that could be written.
