@@ -19,7 +19,7 @@ import torch  # noqa: E402
 
 from yoloinject.probes.models import build, kind_of  # noqa: E402
 
-HEIGHT, WIDTH = 128, 192  # RT-DETR needs 300 positions
+HEIGHT, WIDTH = 192, 320  # RT-DETR needs 300 positions, and YOLOv3-tiny has only P4 and P5
 
 
 def shapes(value: Any) -> list[list[int]]:

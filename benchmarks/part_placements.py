@@ -75,7 +75,8 @@ def has_family(checkout: Checkout, family: str) -> bool:
 def built(package: Path, configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "request.json").write_text(json.dumps(configs))
-        subprocess.run([sys.executable, Path(__file__).with_name("part_facts.py"), package, scratch], check=True)
+        command = [sys.executable, Path(__file__).with_name("part_facts.py"), package, scratch]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         facts: list[dict[str, Any]] = json.loads(Path(scratch, "answer.json").read_bytes())
     return facts
 
