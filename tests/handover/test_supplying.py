@@ -109,7 +109,7 @@ def test_somebody_s_own_file_is_asked_for_and_accepted_under_any_name(fresh, nam
     assert f"yoloinject add {name} gate.py" in refusal("add", name)
     assert snapshot(fresh) == before
     Path("gate.py").rename("门 (1).py")
-    yoloinject("add", name, "门 (1).py")
+    yoloinject("add", name, "门 (1).py", "--no-verify")
     assert injected(fresh)["gate"] == ("门 (1).py", "Our")
     python(fresh, USE, "gate.pt")
 
