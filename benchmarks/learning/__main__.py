@@ -27,6 +27,7 @@ from benchmarks.learning.faults import FAULTS
 from benchmarks.learning.fitting import CLASSES, IMAGES, SIDES, STEPS, Fit, fit
 from yoloinject import Project
 from yoloinject.catalogue.entries import find_entry
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.modules.loss.options import BOX_LOSSES, MODIFIERS, modifiers_of
 from yoloinject.probes.offline import block_network
 
@@ -64,10 +65,10 @@ def cases() -> Iterator[Case]:
         for option, word in ways.items():
             yield Case(key if option == "module" else f"{key} ({option})", key, {option: word})
     for loss in listing.losses:
-        yield Case(f"{loss.key} (loss)", loss.key, {"loss": loss.key})
+        yield Case(f"{loss.key} (loss)", LOSSES, {"loss": loss.key})
     for modifier, values in MODIFIERS.items():
         box = next(name for name in ("ciou", *BOX_LOSSES) if modifier in modifiers_of(name))
-        yield Case(f"{modifier} (on {box})", box, {"loss": box, "set": {modifier: values.default}})
+        yield Case(f"{modifier} (on {box})", LOSSES, {"loss": box, "set": {modifier: values.default}})
 
 
 def small_base(project: Project, folder: Path) -> Path:
