@@ -54,7 +54,7 @@ The error is that of the boxes or of the class scores, whichever is larger, as a
 
 The weights are random, with batch norm statistics fitted to them. As a control, the script makes each module's output
 {fault:.0%} too large in PyTorch, and requires the comparison to notice. The tests also run every class in NCNN on its
-own, with each option at both ends of its range, and in one host.
+own and in one host; `pytest --wide` adds each option at both ends of its range. `check --ncnn` catches a wrong export.
 
 Measured with {versions}.
 """
