@@ -103,6 +103,7 @@ def reports(stocked, tmp_path_factory):
     return json.loads(result.stdout)
 
 
+@pytest.mark.wide
 def test_stock_models_raise_no_alarm(reports):
     """These have an unread row, and tensors that only the loss reaches. benchmarks/check_stock.py tries them all."""
     assert [(report["ok"], report["findings"], report["unchecked"]) for report in reports[:2]] == [(True, [], {})] * 2

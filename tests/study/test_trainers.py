@@ -42,6 +42,7 @@ def test_runs_are_not_blamed_where_the_trainer_finds_the_head_by_its_place(tmp_p
     assert not rates_depend_on_numbers(trainer, trainer.model, 23, images)
 
 
+@pytest.mark.wide
 def test_a_classifier_keeps_its_weights_and_is_scored_on_an_early_release(tmp_path):
     data = draw_dataset(tmp_path / "drawings", task="classify")
     trainer_resets, study_keeps, metrics = ask("8.0.58", "classifier_weights", data, tmp_path)

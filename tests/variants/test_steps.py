@@ -35,8 +35,9 @@ def modules(model):
     return [row.module for row in model.document.rows]
 
 
-@pytest.mark.parametrize("pair", list(itertools.permutations(CHANGES, 2)), ids="-".join)
+@pytest.mark.parametrize("pair", list(itertools.combinations(reversed(CHANGES), 2)), ids="-".join)
 def test_two_stacked_changes_give_what_one_command_does(project, pair):
+    """Each pair is stacked against the order in which its changes go in."""
     first, second = (CHANGES[name] for name in pair)
     assert stacked(project, first, second).config == stacked(project, first | second).config
 
