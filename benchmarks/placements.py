@@ -15,12 +15,13 @@ from tabulate import tabulate
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import yoloinject
 from tests.support.variants import build_beside_bases, differences, variant
-from yoloinject.catalogue.entries import keys
+from yoloinject.catalogue.entries import all_entries
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.variants.make import Variant
 
+MODULES = [entry.key for entry in all_entries() if entry.manifest.recommend]  # part_placements.py has the rest
 PINS = Path(__file__).with_suffix(".txt")
 LEGEND = """\
 # For each entry and family, one mark for each placement: + is written, and - is refused.
@@ -63,7 +64,7 @@ def read_pins() -> dict[str, dict[str, str]]:
 
 
 def write_pins(pins: dict[str, dict[str, str]]) -> None:
-    lines = [[key, *(marks.get(key, "?") for marks in pins.values())] for key in keys()]
+    lines = [[key, *(marks.get(key, "?") for marks in pins.values())] for key in MODULES]
     PINS.write_text(LEGEND + tabulate(lines, ["entry", *pins], "plain", disable_numparse=True) + "\n")
 
 
@@ -86,10 +87,10 @@ def main() -> None:
     pins, rows, totals = read_pins(), [], Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
         package = copy_checkout(Path(scratch))
-        yoloinject("add", *keys(), "--target", package, "--no-verify")
+        yoloinject("add", *MODULES, "--target", package, "--no-verify")
         checkout = Checkout(package)
         for family in options.families:
-            tried = {key: [attempt(checkout, family, key, each) for each in PLACEMENTS] for key in keys()}
+            tried = {key: [attempt(checkout, family, key, each) for each in PLACEMENTS] for key in MODULES}
             marks = {key: "".join("+" if made else "-" for made in results) for key, results in tried.items()}
             if options.pin:
                 pins[family] = marks
