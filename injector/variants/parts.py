@@ -11,27 +11,15 @@ from yoloinject.variants.revision import WholePart
 
 def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
     """P5 is dropped after the neck is in, so that the neck still draws on the deepest features."""
-    parts: list[WholePart] = []
-
-    # New levels, or a shorter backbone
     levels = Levels(changes)
-    parts += levels.before_neck
-
-    # The neck
+    parts: list[WholePart] = [*levels.before_neck]
     if changes.neck:
         parts.append(find_neck(checkout, changes.neck))
-
-    # The outputs that go
     parts += levels.after_neck
-
-    # The backbone
     if changes.backbone:
         parts.append(TimmBackbone(changes.backbone))
-
-    # The head
     if changes.head:
         parts.append(NewHead(checkout, changes.head))
-
     return parts
 
 
