@@ -84,8 +84,7 @@ class Ablation:
         step = self.steps[name]
         meant, here = self._before(name, self.names), self._before(name, choice)
         for place in parse_policy(step.replace, step.insert):
-            is_number = any(word[0].isdigit() for word in place.words)
-            if is_number and self._layers_at(place, meant) != self._layers_at(place, here):
+            if place.is_number and self._layers_at(place, meant) != self._layers_at(place, here):
                 raise Refusal(f"the number {place.where} in step {name} would mean another layer", "Name its stage.")
 
     def _layers_at(self, place: Place, choice: Choice) -> list[object]:

@@ -29,6 +29,11 @@ class Place:
     def where(self) -> str:
         return ":".join(word.upper() if STAGE.fullmatch(word.lower()) else word for word in self.words)
 
+    @property
+    def is_number(self) -> bool:
+        """Tell whether it names rows by their numbers, which other changes may shift."""
+        return any(word[0].isdigit() for word in self.words)
+
     def __str__(self) -> str:
         return f"--replace {self.where}" if self.action == "replace" else f"--insert {self.action}:{self.where}"
 

@@ -118,7 +118,7 @@ def _groups(steps: Sequence[_Ready]) -> Iterator[list[_Ready]]:
     group: list[_Ready] = []
     for each in steps:
         group.append(each)
-        if any(word[0].isdigit() for place in each.places for word in place.words):
+        if any(place.is_number for place in each.places):
             yield group
             group = []
     yield group
