@@ -1,16 +1,12 @@
 """Build the entry for a user's own file or folder, and check what it imports."""
 
-import ast
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.source import Source
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
-from yoloinject.interpreter import can_import
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
@@ -50,21 +46,3 @@ def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entr
         )
     key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
     return replace(entry, key=key, tidied=read_tidy(entry.path).text)
-
-
-def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
-    """Refuse a third-party import that the target's Python lacks. One inside `try` is the file's own business."""
-    source = Source.of_text(entry.path, entry.code)
-    guarded = {node for each in ast.walk(source.tree) if isinstance(each, ast.Try) for node in ast.walk(each)}
-    lines: dict[str, int] = {}
-    for node in ast.walk(source.tree):
-        if isinstance(node, ast.Import | ast.ImportFrom) and node not in guarded and not getattr(node, "level", 0):
-            modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-            lines |= {module.partition(".")[0]: node.lineno for module in modules}
-    given = {"torch", "torchvision", "numpy", "ultralytics", checkout.package.name, *sys.stdlib_module_names}
-    if module := next((name for name in sorted(lines.keys() - given) if not can_import(python, name)), None):
-        raise Refusal(
-            f"{source.at(lines[module])} imports {module}, which {python} does not have",
-            f"If it is a library, install it ({command_line('pip', 'install', module)}); if it is a file of yours, "
-            "paste it into this one.",
-        )

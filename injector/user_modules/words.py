@@ -38,7 +38,8 @@ def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> t
         name = resolve(word)
         return entry_named(word), name.note if name else ""
 
-    from yoloinject.user_modules.entry import check_imports, entry_from_file, entry_from_folder
+    from yoloinject.user_modules.entry import entry_from_file, entry_from_folder
+    from yoloinject.user_modules.packages import check_imports
 
     if is_file(word):
         entry, inferred = entry_from_file(Path(word), checkout, own.class_name, own.slot, own.key)
