@@ -14,6 +14,7 @@ LAYERS = [
     ["__init__"],
     ["api"],
     ["study"],
+    ["figures"],
     ["check", "weights", "recipes", "handover"],
     ["variants"],
     ["user_modules"],
@@ -23,7 +24,7 @@ LAYERS = [
     ["edits"],
     ["checkout"],
     ["catalogue"],
-    ["probe_runner", "interpreter"],
+    ["probe_runner", "interpreter", "extras"],
     ["console", "errors", "progress", "tables", "templates", "modules", "probe_process", "probes"],
 ]
 SHARED_WITH_PROBES = ("yoloinject.probes.messages.", "yoloinject.probes.training.digest.")

@@ -9,8 +9,8 @@ from yoloinject.api.project import Project
 from yoloinject.commands.options import json_option, python_option, target_option
 from yoloinject.commands.printing import report, warn
 from yoloinject.console import shown
+from yoloinject.extras import require_extra
 from yoloinject.progress import Step
-from yoloinject.study.extras import require_extra
 
 
 @click.command("compare")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
+from yoloinject.extras import require_extra
 from yoloinject.progress import Progress, ignore
 from yoloinject.study.arguments import checked
 from yoloinject.study.design import Design
-from yoloinject.study.extras import require_extra
 from yoloinject.study.folder import Study
 from yoloinject.study.models import line_up
 from yoloinject.study.sweep import Sweep

@@ -21,9 +21,9 @@ from tests.support import fork_server
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.drawings import draw_dataset
+from yoloinject import extras
 from yoloinject.probes.checkpoints import write_checkpoint
 from yoloinject.probes.models import build
-from yoloinject.study import extras
 
 BASE, VARIANT = "yolo11s-tiny", "yolo11s-tiny-se-after-3"
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]

@@ -1,4 +1,4 @@
-"""The packages that `compare` needs, and the rest of yoloinject does not."""
+"""The packages that only some commands need."""
 
 import sys
 from importlib.util import find_spec
@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from yoloinject.console import command_line
 from yoloinject.errors import Refusal
 
-EXTRAS = {"run": ("matplotlib", "scipy", "tqdm"), "ray": ("ray",)}
+EXTRAS = {"figures": ("matplotlib",), "run": ("matplotlib", "scipy", "tqdm"), "ray": ("ray",)}
 
 
 def require_extra(extra: str) -> None:

@@ -1,0 +1,1 @@
+"""Pictures for a paper: a diagram of a model, and heatmaps of where it looks."""

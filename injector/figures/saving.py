@@ -1,0 +1,63 @@
+"""matplotlib, set up so that text stays text and the same figure always gives the same bytes."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+
+FONT = "DejaVu Sans"  # it comes with matplotlib
+STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",  # the viewer draws the text, so it can be edited
+    "pdf.fonttype": 42,  # TrueType: many journals reject Type 3
+    "text.parse_math": False,
+}
+NO_DATES: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+}
+PLAIN_CHINESE_FONTS = ("Microsoft YaHei", "PingFang SC", "Noto Sans CJK SC", "WenQuanYi Micro Hei", "SimHei")
+
+
+@contextmanager
+def figure_style(text: str, salt: str = "yoloinject") -> Iterator[None]:
+    """Make and save a figure inside this block. `text` is all that it says; `salt` sets the ids in an SVG."""
+    style = {**STYLE, "font.family": fonts_for(text), "svg.hashsalt": salt}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # see `without_font`
+        yield
+
+
+def as_bytes(figure: Figure, form: str, dpi: float) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format=form, dpi=dpi, metadata=NO_DATES.get(form))
+    return stream.getvalue()
+
+
+def fonts_for(text: str) -> list[str]:
+    """Return matplotlib's own font, and then installed ones for the characters that it lacks."""
+    installed = {font.name for font in fontManager.ttflist if font.style == "normal" and font.weight == 400}
+    others = sorted(name for name in installed if not name.startswith("Last Resort"))  # that one has only boxes
+    fonts, missing = [FONT], _not_in(FONT, set(text))
+    for name in [*(name for name in PLAIN_CHINESE_FONTS if name in installed), *others]:
+        if missing and (still_missing := _not_in(name, missing)) != missing:
+            fonts.append(name)
+            missing = still_missing
+    return fonts
+
+
+def without_font(text: str) -> str:
+    """Return the characters that no installed font has. A PNG or a PDF shows them as boxes."""
+    missing = set(text)
+    for name in fonts_for(text):
+        missing = _not_in(name, missing)
+    return "".join(sorted(missing))
+
+
+def _not_in(font: str, characters: set[str]) -> set[str]:
+    face = get_font(findfont(FontProperties(family=[font])))
+    return {each for each in characters if not each.isspace() and not face.get_char_index(ord(each))}
