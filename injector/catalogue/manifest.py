@@ -52,6 +52,8 @@ class RowClass(_Table, frozen=True):
     slot: str  # the name of a file under slots/
     parent: str = ""  # the stock block whose twin this is, where that is not the slot's usual one
     stock: bool = False  # ultralytics defines it already, and the entry only wires it
+    strides: tuple[int, ...] = ()  # those that worked in a trial run; none, if there was no such run
+    least_size: int | None = None  # the side of the smallest map that it can take, if a trial run found a limit
 
 
 class Hosting(_Table, frozen=True):
@@ -63,6 +65,7 @@ class Hosting(_Table, frozen=True):
     full_width: bool = False  # tail only: the module needs c1 == c2
     last_layer: str = ""  # unit only: its last layer before its shortcut, which `then` follows; else the whole unit
     within: Mapping[str, str] = {}  # host -> the only inner class whose units change
+    suffix: str = ""  # in place of the manifest's, where several classes go into blocks
 
     @property
     def host_names(self) -> tuple[str, ...]:
@@ -113,6 +116,7 @@ class Manifest(_Table, frozen=True):
     quadratic: bool = False  # its cost grows with the square of the map's area
     reorders: Literal["", "interleave_halves"] = ""  # stored headers may hold it; `weights` measures shuffles
     recommend: tuple[str, ...] = ()  # such as "--replace P5"; the first that fits the base is used
+    needs_choice: bool = False  # no class is the main one, so `yaml --module` must name one
     weights_of: str = ""  # the stock block whose layers do the same job as those of the same names in its classes
     suffix: str = ""
     hosting: tuple[Hosting, ...] = ()
@@ -123,7 +127,10 @@ class Manifest(_Table, frozen=True):
 
     @property
     def variant_names(self) -> list[str]:
-        return [f"{host}_{self.suffix}" for hosting in self.hosting for host in hosting.host_names]
+        return [self.variant_name(hosting, host) for hosting in self.hosting for host in hosting.host_names]
+
+    def variant_name(self, hosting: Hosting, host: str) -> str:
+        return f"{host}_{hosting.suffix or self.suffix}"
 
     @property
     def own_file(self) -> str | None:
@@ -160,13 +167,14 @@ def parse_manifest(data: object, source: str) -> Manifest:
         raise Refusal(f"{source}: {error}", _spelling_hint(error) or "Correct the manifest.") from error
     if not (manifest.classes or manifest.stock_blocks or manifest.neck or manifest.head):
         raise Refusal(f"{source}: the manifest needs at least one [[classes]] table", "Add one.")
-    if len({hosting.form for hosting in manifest.hosting}) < len(manifest.hosting):
+    if len({(hosting.form, hosting.suffix) for hosting in manifest.hosting}) < len(manifest.hosting):
         raise Refusal(f"{source}: two [[hosting]] tables have the same form", "Merge them.")
     # These are written into Python source.
     names = [name for row in manifest.classes for name in (row.name, row.parent or row.name)]
     names += manifest.options
     for hosting in manifest.hosting:
-        names += [f"C2f_{manifest.suffix}" if manifest.suffix else "", *hosting.within.values()]
+        suffix = hosting.suffix or manifest.suffix
+        names += [f"C2f_{suffix}" if suffix else "", *hosting.within.values()]
         names += [hosting.last_layer] if hosting.last_layer else []
         if unknown := set(hosting.hosts) - set(HOSTS):
             raise Refusal(f"{source}: {unknown.pop()!r} is not a host", f"Choose from {', '.join(HOSTS)}.")

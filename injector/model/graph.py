@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.signatures import SYNONYMS, Parameter, signature
+from yoloinject.checkout.signatures import Parameter, signature, usual_names
 from yoloinject.errors import Refusal
 from yoloinject.model import stock_blocks as stock
 from yoloinject.model.document import Row
@@ -132,10 +132,9 @@ class Graph:
     def arguments_by_name(self, row: Row) -> dict[str, Any]:
         """Name the values of a row's arguments, with the defaults of those that it leaves out."""
         given = [value for value in row.values if not isinstance(value, dict)]
-        return {
-            SYNONYMS.get(parameter.name, parameter.name): given[index] if index < len(given) else parameter.value
-            for index, parameter in enumerate(self.parameters(row.module))
-        }
+        parameters = self.parameters(row.module)
+        values = [*given, *(each.value for each in parameters[len(given) :])]
+        return dict(zip(usual_names(parameters), values, strict=False))
 
     def takes_classes_first(self, row: Row) -> bool:
         """Tell whether a row's first argument is the number of classes."""

@@ -1,17 +1,19 @@
-"""Generate the variants of C2f, C3k2 and the other hosts that follow a module's source in its injected file."""
+"""Generate the blocks with a module inside, such as C3k2_CoT. They follow its source in the injected file."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import HOSTS, Hosting
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.class_file import ClassFile
-from yoloinject.checkout.signatures import SYNONYMS
+from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.errors import Refusal
 from yoloinject.slots import is_attention
 from yoloinject.templates import render
 
+# A stored format: it tells where the user's own source ends.
 MARKER = "# Host variants. Each subclasses the checkout's own block, and so follows its signature in every release."
 LIKE_STOCK = "like_stock"  # the option with which a row asks that the rest of its block stay as it was
 # What an injected file holds if its units take the option `then`, and if that option can name its module.
@@ -22,15 +24,24 @@ USUAL_DEFAULTS = {"g": 1, "k": (3, 3)}
 
 
 @dataclass(frozen=True)
+class Mixin:
+    """The class that puts one module into blocks, in one way."""
+
+    name: str
+    way: str  # which part of the template writes it
+    module: str
+    build: str
+    hosting: Hosting
+
+
+@dataclass(frozen=True)
 class HostVariant:
     name: str
     host: str
     unit: str
     last_layer: str | None
     within: str | None
-    mixin: str
-    module: str
-    build: str
+    mixin: Mixin
 
 
 def host_variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]) -> list[HostVariant]:
@@ -38,12 +49,20 @@ def host_variants(entry: Entry, checkout: Checkout, prefix: str, taken: set[str]
     for hosting in manifest.hosting:
         call = _call(entry, hosting, prefix)
         for host in hosting.host_names:
-            name, (unit, last_layer), within = f"{host}_{manifest.suffix}", HOSTS[host], hosting.within.get(host)
+            name, (unit, last_layer) = manifest.variant_name(hosting, host), HOSTS[host]
+            within = hosting.within.get(host)
             if taken.isdisjoint({name, prefix + name}) and _has_host(checkout, host, unit, within or unit):
-                mixin = "_SwapFeedForward" if (hosting.form, host) == ("tail", "C2PSA") else MIXINS[hosting.form]
-                module, build = ast.unparse(call.func), ast.unparse(call)
-                variants.append(HostVariant(prefix + name, host, unit, last_layer, within, mixin, module, build))
+                way = "_SwapFeedForward" if (hosting.form, host) == ("tail", "C2PSA") else MIXINS[hosting.form]
+                is_first = hosting.suffix == manifest.hosting[0].suffix
+                mixin_name = way if is_first else f"{way}_{hosting.suffix}"
+                mixin = Mixin(mixin_name, way, ast.unparse(call.func), ast.unparse(call), hosting)
+                variants.append(HostVariant(prefix + name, host, unit, last_layer, within, mixin))
     return variants
+
+
+def hosted_class(hosting: Hosting) -> str:
+    """Return the name of the class that goes into the blocks, without a prefix."""
+    return hosting.build.partition("(")[0].strip()
 
 
 def _has_host(checkout: Checkout, host: str, *parts: str) -> bool:
@@ -65,38 +84,35 @@ def _call(entry: Entry, hosting: Hosting, prefix: str) -> ast.Call:
     return call
 
 
-def _kept_parameters(entry: Entry, file: ClassFile, prefix: str) -> dict[str, str] | None:
-    """Return the parameters that take their values from the part that they replace, each with the name of its value.
+def kept_parameters(parameters: Sequence[Parameter]) -> dict[str, str]:
+    """Return the parameters that take their values from the bottleneck that they replace, each with its meaning."""
+    return {
+        each.name: meaning
+        for meaning, each in meanings(parameters).items()
+        if meaning in ("shortcut", "e") or (meaning, each.value) in USUAL_DEFAULTS.items()
+    }
 
-    None for an entry with a manifest of its own, which says what it wants.
-    """
-    manifest = entry.manifest
-    if not manifest.own_file or not any(hosting.form != "attach" for hosting in manifest.hosting):
+
+def _kept(entry: Entry, file: ClassFile, prefix: str, hosting: Hosting) -> dict[str, str] | None:
+    """None for an entry with a manifest of its own, which says what it wants."""
+    if not entry.manifest.own_file:
         return None
-    name = manifest.classes[0].name
-    parameters = file.parameters(prefix + name if entry.stored else name)
-    kept = {}
-    for parameter in parameters:
-        meaning = SYNONYMS.get(parameter.name, parameter.name)
-        if meaning in ("shortcut", "e") or (meaning, parameter.value) in USUAL_DEFAULTS.items():
-            kept[parameter.name] = meaning
-    return kept
+    name = hosted_class(hosting)
+    return kept_parameters(file.parameters(prefix + name if entry.stored else name))
 
 
 def host_code(entry: Entry, file: ClassFile, prefix: str, variants: list[HostVariant], *, binds_nn: bool) -> str:
     if not variants:
         return ""
+    mixins = {variant.mixin.name: variant.mixin for variant in variants}.values()
     return "\n\n" + render(
         "hosts.py",
         marker=MARKER,
         block=file.checkout.block.path.stem,
         imports_nn=not binds_nn,
         variants=variants,
-        mixins={variant.mixin: variant.build for variant in variants},
-        kept=_kept_parameters(entry, file, prefix),
+        mixins=[(mixin, _kept(entry, file, prefix, mixin.hosting)) for mixin in mixins],
         then="then" in entry.manifest.all_options,
-        unit_end=next((hosting.last_layer for hosting in entry.manifest.hosting if hosting.form == "unit"), ""),
-        full_width=any(hosting.full_width for hosting in entry.manifest.hosting),
         attention=is_attention(entry.manifest) and _attention(entry, prefix),
     )
 

@@ -7,6 +7,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
@@ -37,7 +39,9 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     body = source.text if entry.stored else _fitted(entry, source, defined, checkout, prefix)
     variants = host_variants(entry, checkout, prefix, taken=defined)
     body += host_code(entry, ClassFile(source, checkout), prefix, variants, binds_nn="\nfrom torch import nn\n" in body)
-    classes = [RowClass(prefix + row.name, row.slot, row.parent, row.stock and not prefix) for row in manifest.classes]
+    classes = [
+        msgspec.structs.replace(row, name=prefix + row.name, stock=row.stock and not prefix) for row in manifest.classes
+    ]
     if counted := [row.name for row in classes if row.parent and checkout.parser.counts_arguments(row.parent)]:
         body += "\n\n" + render("named_options.py", marker=NAMED_OPTIONS, names=counted)
     classes += [RowClass(variant.name, BLOCK.name, variant.host) for variant in variants]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.edits.branches import AddBranch, Branch
 from yoloinject.edits.edit import Edit
 from yoloinject.edits.muon import KeepFromMuon
@@ -90,11 +91,11 @@ class Slot(ABC):
         """Return a row for each of a row's inputs, which reads them all and takes its place, if this kind does so."""
         return None
 
-    def own_places(self, parameters: Mapping[str, str]) -> tuple[str, ...]:
-        """`parameters` gives the class's own name for each parameter, by ultralytics' name for it."""
+    def own_places(self, parameters: Mapping[str, Parameter]) -> tuple[str, ...]:
+        """`parameters` are the class's options, as `signatures.meanings` gives them."""
         return self.places
 
-    def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
         """Return how a user's class of this kind goes into blocks such as C2f, if it does."""
         return None
 
@@ -122,6 +123,6 @@ def past_the_stages(part: Part, row: ModelRow) -> Call | None:
     return None
 
 
-def keywords(parameters: Mapping[str, str], **values: str) -> str:
+def keywords(parameters: Mapping[str, Parameter], **values: object) -> str:
     """Spell those of the keyword arguments that the class has, each with a comma in front."""
-    return "".join(f", {parameters[name]}={value}" for name, value in values.items() if name in parameters)
+    return "".join(f", {parameters[name].name}={value}" for name, value in values.items() if name in parameters)

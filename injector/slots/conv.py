@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.signatures import Parameter, same_size_padding
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
 from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part, kept_from
@@ -20,14 +21,18 @@ class Convolution(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, [TRIAL_WIDTH]])]
 
-    def own_places(self, parameters: Mapping[str, str]) -> tuple[str, ...]:
+    def own_places(self, parameters: Mapping[str, Parameter]) -> tuple[str, ...]:
         return self.places if "s" in parameters else Layer.places
 
-    def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
-        if "s" not in parameters:  # with no stride it is as likely attention, so it must displace nothing
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
+        if "s" not in parameters:  # with no stride it is as likely attention, so it must replace nothing
             return Hosting("attach", f"{name}(c, c)")
-        # Many such classes quietly assume that c1 == c2.
-        return Hosting("tail", f"{name}(c1, c2{keywords(parameters, k='3')})", full_width=True)
+        values: dict[str, object] = {"k": 3, "s": 1}
+        if (padding := same_size_padding(parameters, {"k": 3})) is not None:
+            values["p"] = padding
+        changed = {name: value for name, value in values.items() if name == "k" or value != parameters[name].value}
+        # Many such classes work only if c1 == c2.
+        return Hosting("tail", f"{name}(c1, c2{keywords(parameters, **changed)})", full_width=True)
 
     def outputs(self, row: Arguments, inputs: Inputs) -> list[Output]:
         return [inputs[0][0].smaller(row.named.get("s", 1), row.arguments[0])]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.edits.branches import Branch
 from yoloinject.probes.messages.verify import Trial
 from yoloinject.slots._base import Slot, same_output
@@ -20,7 +21,7 @@ class Layer(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, []])]
 
-    def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
         return Hosting("attach", f"{name}(c)")
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:

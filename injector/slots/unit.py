@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
 from yoloinject.slots._rows import Call, ModelRow, Output, Part, kept_from
@@ -18,7 +19,7 @@ class Unit(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, [TRIAL_WIDTH]])]
 
-    def own_hosting(self, name: str, parameters: Mapping[str, str]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
         return Hosting("unit", f"{name}(c, c{keywords(parameters, shortcut='shortcut', e='1.0')})")
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:

@@ -5,7 +5,7 @@ import re
 from yoloinject.catalogue.manifest import Manifest, Option, RowClass
 from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.names import mentions
-from yoloinject.checkout.signatures import SYNONYMS
+from yoloinject.checkout.signatures import SYNONYMS, meanings
 from yoloinject.console import shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.slots import slot_named, twin_of
@@ -114,12 +114,15 @@ class OwnFile(ClassFile):
                 )
         names = {SYNONYMS.get(each.name, each.name): each.name for each in parameters}
         settable = [each.name for each in parameters if each.value is not ... and each.name != names.get("s")]
-        hosting = slot.own_hosting(row.name, names)
+        hosting = slot.own_hosting(row.name, meanings(parameters))
         return Manifest(
             title=row.name,
             summary=f"From {self.source.path.name}.",
             classes=tuple(rows),
-            recommend=(*slot.own_places(names), *(f"--replace {each.parent}" for each in rows if each.parent)),
+            recommend=(
+                *slot.own_places(meanings(parameters)),
+                *(f"--replace {each.parent}" for each in rows if each.parent),
+            ),
             suffix=row.name,
             hosting=(hosting,) if hosting else (),
             options={name: Option(f"a parameter of {row.name}") for name in settable if name not in ("then", "where")},
