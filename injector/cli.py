@@ -21,7 +21,7 @@ COMMANDS = {
         "remove": "Take modules out again, restoring the files to the byte.",
         "status": "Show what is injected, and whether it is still wired.",
         "sync": "Wire and update injected modules after an upgrade.",
-        "new": "Scaffold the folder of a new entry.",
+        "new": "Write a small working part, for you to edit.",
     },
     "Work with models": {
         "layers": "Print a model's rows with stage, stride and width.",

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from yoloinject.check.run import CheckResult
     from yoloinject.checkout.checkout import Checkout
     from yoloinject.study.comparison import Comparison
+    from yoloinject.user_modules.scaffold import Scaffold
     from yoloinject.variants.layers import Layers
     from yoloinject.variants.write import WrittenVariant
     from yoloinject.weights.write import Weights
@@ -339,11 +340,11 @@ class Project:
 
     @staticmethod
     @refusing_os_errors()
-    def new(folder: StrPath) -> Sequence[Path]:
-        """Scaffold the folder of a new entry, and return its files."""
+    def new(folder: StrPath, *, slot: str = "layer") -> "Scaffold":
+        """Write a folder with a small working part of this kind, for you to edit."""
         from yoloinject.user_modules.scaffold import scaffold
 
-        return scaffold(Path(folder))
+        return scaffold(Path(folder), slot)
 
     @staticmethod
     def list(word: str = "") -> "Listing":

@@ -44,7 +44,7 @@ assert project.run("python", "-c", "print('被调用')").stdout.strip() == "被�
 def test_nothing_is_cached_between_calls(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     project = Project(lookalike(tmp_path))
-    module, manifest = Project.new("gate")
+    module, manifest = Project.new("gate").files
     project.add("gate", verify=False)
     module.write_text(module.read_text("utf-8") + "NEWER = 1\n", "utf-8")
     manifest.write_text(manifest.read_text("utf-8").replace('title = "', 'title = "Newer '), "utf-8")
