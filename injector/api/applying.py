@@ -58,10 +58,12 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
     with contextlib.nullcontext() if run.dry_run else locked(run.package):
         checkout = Checkout(run.package)
         # A variant's recipe has only keys. Its header says whose they are.
-        supplied = plan_supply(checkout, run.python, [str(path)], [], OwnOptions()) if in_header else Plan([], [])
+        supplied = (
+            plan_supply(checkout, run.python, [str(path)], [], OwnOptions(), run=False) if in_header else Plan([], [])
+        )
         planned = checkout.with_changes(supplied.changes)
         with blaming(shown(path)):
-            needs = find_needs(planned, recipe, run.python)
+            needs = find_needs(planned, recipe, run.python, run=run.runs_code)
             if not in_header:
                 ensure_steps_add_up(recipe, Graph(planned, load_model(planned, recipe.base), run.python))
             for inferred in needs.inferred:

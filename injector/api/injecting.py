@@ -71,6 +71,11 @@ class Run:
     verify: bool
     progress: Progress
 
+    @property
+    def runs_code(self) -> bool:
+        """Tell whether the code in a user's file may run."""
+        return self.verify and not self.dry_run
+
 
 def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> Injection:
     words = _split(words)
@@ -83,10 +88,11 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
         if models:
             from yoloinject.handover.supplying import plan_supply
 
-            return plan_supply(checkout, run.python, models, [word for word in words if word not in models], own)
+            others = [word for word in words if word not in models]
+            return plan_supply(checkout, run.python, models, others, own, run=run.runs_code)
         entries: dict[str, Entry] = {}
         for word in words:
-            entry, inferred = entry_for(word, checkout, run.python, own)
+            entry, inferred = entry_for(word, checkout, run.python, own, run=run.runs_code)
             if entry.bundled and find_loss(word) and own_source(checkout, entry.key):
                 entry = find_entry(LOSSES)  # the user's own focal stays
             if entries.setdefault(entry.key, entry) != entry:

@@ -26,23 +26,23 @@ def file_for(wanted: Wanted, files: Sequence[str]) -> str | None:
 
 
 def entry_as_it_was(
-    checkout: Checkout, python: Path, file: str, wanted: Wanted, rows: Sequence[str], own: OwnOptions
+    checkout: Checkout, python: Path, file: str, wanted: Wanted, rows: Sequence[str], own: OwnOptions, *, run: bool
 ) -> Entry:
     if wanted.is_stated:
         own = replace(own, key=wanted.key)
     if not is_file(file):
-        return entry_for(file, checkout, python, own)[0]
+        return entry_for(file, checkout, python, own, run=run)[0]
     own = replace(own, slot=own.slot or wanted.slot or None)
     held = [name for name in wanted.classes if name in rows] or wanted.classes
     with contextlib.suppress(Refusal):  # the file may hold other modules too
-        entry, _ = entry_for(file, checkout, python, own)
+        entry, _ = entry_for(file, checkout, python, own, run=run)
         if all(name.endswith(tuple(entry.manifest.class_names)) for name in held):
             return entry
     name = _class_in(file, held)
     host, _, inner = (name or "").partition("_")
     if host in HOSTS:  # where the file has both, Gate brings C2f_Gate along
         name = _class_in(file, [inner]) or name
-    return entry_for(file, checkout, python, replace(own, class_name=own.class_name or name))[0]
+    return entry_for(file, checkout, python, replace(own, class_name=own.class_name or name), run=run)[0]
 
 
 def _class_in(file: str, names: Sequence[str]) -> str | None:

@@ -34,7 +34,9 @@ class _Supply:
         return prefix_of(self.entry.manifest, self.wanted.classes) if given is None else given
 
 
-def plan_supply(checkout: Checkout, python: Path, models: Sequence[str], words: Sequence[str], own: OwnOptions) -> Plan:
+def plan_supply(
+    checkout: Checkout, python: Path, models: Sequence[str], words: Sequence[str], own: OwnOptions, *, run: bool
+) -> Plan:
     """`words` are the keys and the files that stand beside the models on the command line."""
     stored = [read_stored(checkout, word) for word in models]
     files = [word for word in words if is_path(word)]
@@ -46,7 +48,7 @@ def plan_supply(checkout: Checkout, python: Path, models: Sequence[str], words: 
             file = None if wanted.source == CATALOGUE else file_for(wanted, files)
             if file and not _is_the_catalogue_s(checkout, model, wanted, file):
                 used.add(file)
-                entry = entry_as_it_was(checkout, python, file, wanted, model.rows, own)
+                entry = entry_as_it_was(checkout, python, file, wanted, model.rows, own, run=run)
                 supplies.append(_Supply(model, wanted if wanted.is_stated else replace(wanted, prefix=None), entry))
             elif at_hand := _at_hand(checkout, model, wanted, named):
                 supplies.append(_Supply(model, wanted, at_hand))

@@ -22,7 +22,7 @@ def load_applied(checkout: Checkout, python: Path, path: Path) -> Recipe:
     """Read a recipe, and refuse unless the checkout holds all that it needs, as the user's files are now."""
     recipe = load_recipe(path)
     with blaming(shown(path)):
-        needs = find_needs(checkout, recipe, python)
+        needs = find_needs(checkout, recipe, python, run=False)
         ensure_steps_add_up(recipe, Graph(checkout, load_model(checkout, recipe.base), python))
     cure = f"Run `{command_line('yoloinject', 'apply', shown(path))}` first."
     for entry in with_needs(needs.entries):

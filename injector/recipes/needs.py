@@ -27,15 +27,15 @@ class Needs:
     inferred: list[str]  # what was worked out about the user's own files
 
 
-def find_needs(checkout: Checkout, recipe: Recipe, python: Path) -> Needs:
-    finder = _Finder(checkout, python)
+def find_needs(checkout: Checkout, recipe: Recipe, python: Path, *, run: bool) -> Needs:
+    finder = _Finder(checkout, python, run)
     steps = tuple(map(finder.with_keys, recipe.steps))
     return Needs(replace(recipe, steps=steps), list(finder.entries.values()), list(dict.fromkeys(finder.inferred)))
 
 
 class _Finder:
-    def __init__(self, checkout: Checkout, python: Path) -> None:
-        self.checkout, self.python = checkout, python
+    def __init__(self, checkout: Checkout, python: Path, run: bool) -> None:
+        self.checkout, self.python, self.run = checkout, python, run
         self.entries: dict[str, Entry] = {}
         self.inferred: list[str] = []
 
@@ -98,7 +98,7 @@ class _Finder:
             if each.original and (package / each.original).resolve() == path
         ]
         entry, inferred = entry_for(
-            word, self.checkout, self.python, options_of(earlier[0]) if earlier else OwnOptions()
+            word, self.checkout, self.python, options_of(earlier[0]) if earlier else OwnOptions(), run=self.run
         )
         if inferred and not earlier:
             self.inferred.append(inferred)

@@ -1,39 +1,57 @@
-"""Build the entry for a user's own file or folder, and check what it imports."""
+"""Build the entry for a user's own file or folder."""
 
 from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
+from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
-from yoloinject.user_modules.repairs import bypassed_forwards, width_parameter
+from yoloinject.user_modules.kinds._reader import Reading
+from yoloinject.user_modules.packages import check_imports
+from yoloinject.user_modules.reading import read_file
+from yoloinject.user_modules.repairs import bypassed_forwards
 from yoloinject.user_modules.tidy import edited, read_tidy
+from yoloinject.user_modules.trial_run import TrialRun
+from yoloinject.user_modules.words import OwnOptions
 
 
-def entry_from_file(
-    path: Path, checkout: Checkout, wanted: str | None, slot: str | None, key: str | None
-) -> tuple[Entry, str]:
-    """Return the entry, and a sentence that says what was inferred."""
+def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOptions, *, run: bool) -> tuple[Entry, str]:
+    """Return the entry, and some lines that say what was found. Without `run`, none of the user's code runs."""
     file = OwnFile(read_tidy(path), checkout)
-    rows, evidence = file.public_classes(wanted, slot)
-    row, name = rows[0], rows[0].name
-    splices = bypassed_forwards(file)
-    if slot_named(row.slot).takes_one_width and file.takes_no_width(name):
-        splices.append(width_parameter(file, name))
-    file = OwnFile(edited(file.source, splices), checkout)
-
-    key = key or key_for(path, name, checkout)
-    meaning = f"a twin of {row.parent}" if row.parent else slot_named(row.slot).meaning
-    inferred = f"{shown(path)}: injecting {name} as {key}, in the slot `{row.slot}` ({meaning}), since {evidence}."
-    inferred += "".join(f" {each.name} is a twin of {each.parent}." for each in rows[1:])
-    return Entry(key, file.manifest(rows), path, file.source.text), inferred
+    check_imports(file.source, checkout, python)
+    reading = read_file(file, own, TrialRun(checkout, python) if run else None)
+    rows = tuple(each.row for each in reading.accepted)
+    key = own.key or key_for(path, rows[0].name, checkout)
+    manifest = msgspec.structs.replace(reading.manifest, title=rows[0].name, summary=f"From {path.name}.", classes=rows)
+    return Entry(key, manifest, path, _injected_copy(file, reading)), _findings(path, key, reading)
 
 
-def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entry:
+def _injected_copy(file: OwnFile, reading: Reading) -> str:
+    source = edited(file.source, [*bypassed_forwards(file), *reading.splices])
+    text = add_prefix(source, "_", reading.wrapped) if reading.wrapped else source.text
+    return text.rstrip("\n") + f"\n\n\n{reading.code}" if reading.code else text
+
+
+def _findings(path: Path, key: str, reading: Reading) -> str:
+    names = ", ".join(each.row.name for each in reading.accepted)
+    lines = [f"{shown(path)}: injecting {names} as {key}."]
+    for each in reading.accepted:
+        row = each.row
+        meaning = f"a version of {row.parent}" if row.parent else slot_named(row.slot).meaning
+        line = f"  {row.name} is of the kind `{row.slot}` ({meaning}), since {each.evidence}."
+        lines.append(f"{line} A trial run must still confirm {each.unconfirmed}." if each.unconfirmed else line)
+    lines += [f"  {name} is left out: {refusal}" for name, refusal in reading.declined.items()]
+    return "\n".join(lines)
+
+
+def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str | None) -> Entry:
     if entry.bundled:
         return entry
     if entry.manifest.stock_blocks:
@@ -45,4 +63,6 @@ def entry_from_folder(entry: Entry, checkout: Checkout, key: str | None) -> Entr
             f"{shown(folder)} has no code to add", f"Give it to `yoloinject yaml`: {command_line(option, folder)}"
         )
     key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
-    return replace(entry, key=key, tidied=read_tidy(entry.path).text)
+    source = read_tidy(entry.path)
+    check_imports(source, checkout, python)
+    return replace(entry, key=key, tidied=source.text)

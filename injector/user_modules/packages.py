@@ -4,7 +4,6 @@ import ast
 import sys
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.source import Source
 from yoloinject.console import command_line
@@ -12,9 +11,8 @@ from yoloinject.errors import Refusal
 from yoloinject.interpreter import can_import
 
 
-def check_imports(entry: Entry, checkout: Checkout, python: Path) -> None:
+def check_imports(source: Source, checkout: Checkout, python: Path) -> None:
     """Refuse a third-party import that the target's Python lacks. One inside `try` is the file's own business."""
-    source = Source.of_text(entry.path, entry.code)
     guarded = {node for each in ast.walk(source.tree) if isinstance(each, ast.Try) for node in ast.walk(each)}
     lines: dict[str, int] = {}
     for node in ast.walk(source.tree):

@@ -32,21 +32,20 @@ def is_path(word: str, folder: Path = Path()) -> bool:
     return is_file(word) or Path(word).name != word or has_manifest
 
 
-def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions) -> tuple[Entry, str]:
-    """Return the entry that a word means, and what had to be inferred about it, or what else it is called."""
+def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions, *, run: bool) -> tuple[Entry, str]:
+    """Return the entry that a word means, and what had to be inferred about it, or what else it is called.
+
+    `run` allows a trial run of the user's file.
+    """
     if not is_path(word):
         name = resolve(word)
         return entry_named(word), name.note if name else ""
 
     from yoloinject.user_modules.entry import entry_from_file, entry_from_folder
-    from yoloinject.user_modules.packages import check_imports
 
     if is_file(word):
-        entry, inferred = entry_from_file(Path(word), checkout, own.class_name, own.slot, own.key)
-    else:
-        entry, inferred = entry_from_folder(load_folder(Path(word).resolve()), checkout, own.key), ""
-    check_imports(entry, checkout, python)
-    return entry, inferred
+        return entry_from_file(Path(word), checkout, python, own, run=run)
+    return entry_from_folder(load_folder(Path(word).resolve()), checkout, python, own.key), ""
 
 
 def options_of(record: Record) -> OwnOptions:

@@ -109,7 +109,7 @@ def test_own_files_get_hosts_policies_verification_and_removal(checkout):
         Path(f"{name}.py").write_text(code.rstrip(), encoding="utf-8-sig")
     yoloinject("new", "my_gate")
     printed = yoloinject("add", "注意力.py", *(f"./{name}.py" for name in files), "my_gate").stderr
-    assert "injecting Gate as gate, in the slot `layer`" in printed and "a twin of C2f" in printed
+    assert "Gate is of the kind `layer`" in printed and "a version of C2f" in printed
     assert "verified  " in printed
     assert "forward_split = forward" in (checkout / "nn/modules/injected_scaled.py").read_text(encoding="utf-8")
 
@@ -162,12 +162,12 @@ def package(tmp_path, monkeypatch):
         (module(parameters="c1, c2, k=1, s=1"), [], "`conv`"),
         (module(parameters="in_channels, out_channels, stride=2"), [], "`down`"),
         (module(parameters="c1, c2, shortcut=True"), [], "`unit`"),
-        (module("C3k2_Mine", "c1, c2, n=1, c3k=False"), [], "a twin of C3k2"),
-        (module("Renamed", "c1, c2, n=1, c3k=False", "C2f"), [], "a twin of C3k2"),
-        (module("A") + module("C2f_A", "c1, c2, n=1", "C2f", "A(c2)"), ["--class", "A"], "C2f_A is a twin of C2f"),
+        (module("C3k2_Mine", "c1, c2, n=1, c3k=False"), [], "a version of C3k2"),
+        (module("Renamed", "c1, c2, n=1, c3k=False", "C2f"), [], "a version of C3k2"),
+        (module("A") + module("C2f_A", "c1, c2, n=1", "C2f", "A(c2)"), ["--class", "A"], "injecting A, C2f_A"),
         (module("SPDConv", "inc, ouc"), [], "`down`"),
         (module("MyUpsample", "c, scale=2"), [], "`up`"),
-        (module("C2f") + module("Mine", "c1, c2, n=1", "C2f"), [], "a twin of C2f"),
+        (module("C2f") + module("Mine", "c1, c2, n=1", "C2f"), [], "a version of C2f"),
         (module("A") + module("B"), ["--class", "A"], "injecting A"),
         (module(parameters="a, b"), ["--slot", "conv"], "`conv`"),
         ("try:\n    import not_installed\nexcept ImportError:\n    pass\n" + module(), [], "`layer`"),

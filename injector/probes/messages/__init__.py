@@ -11,6 +11,7 @@ Request = TypeVar("Request", bound=Mapping[str, object])
 Answer = TypeVar("Answer")
 
 Config = Dict[str, Any]  # the values of a model yaml, whose `scale` key names the scale
+ON_TRIAL = "your_file"  # the module name of a user's file during a trial run
 
 
 class Probe(Generic[Request, Answer]):
