@@ -11,7 +11,7 @@ from yoloinject.catalogue.manifest import HOSTS
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.handover.wanted import Wanted
-from yoloinject.user_modules.tidy import read_tidy
+from yoloinject.user_modules.tidy import read_python
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_file
 
 
@@ -48,5 +48,6 @@ def entry_as_it_was(
 def _class_in(file: str, names: Sequence[str]) -> str | None:
     """Return the file's class that has one of these names, with or without a prefix or a block's name in front."""
     path = Path(file) if is_file(file) else load_folder(Path(file).resolve()).path
-    defined = [node.name for node in read_tidy(path).tree.body if isinstance(node, ast.ClassDef)]
+    source, _ = read_python(path)
+    defined = [node.name for node in source.tree.body if isinstance(node, ast.ClassDef)]
     return max((name for name in defined if any(each.endswith(name) for each in names)), key=len, default=None)

@@ -14,23 +14,23 @@ from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
 from yoloinject.user_modules.kinds._reader import Reading
-from yoloinject.user_modules.packages import check_imports
 from yoloinject.user_modules.reading import read_file
 from yoloinject.user_modules.repairs import bypassed_forwards
-from yoloinject.user_modules.tidy import edited, read_tidy
+from yoloinject.user_modules.tidy import edited, laid_out, read_tidy
 from yoloinject.user_modules.trial_run import TrialRun
 from yoloinject.user_modules.words import OwnOptions
 
 
 def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOptions, *, run: bool) -> tuple[Entry, str]:
     """Return the entry, and some lines that say what was found. Without `run`, none of the user's code runs."""
-    file = OwnFile(read_tidy(path), checkout)
-    check_imports(file.source, checkout, python)
+    tidied = read_tidy(path, checkout, python, [own.class_name] if own.class_name else [])
+    file = OwnFile(tidied.source, checkout)
     reading = read_file(file, own, TrialRun(checkout, python) if run else None)
     rows = tuple(each.row for each in reading.accepted)
     key = own.key or key_for(path, rows[0].name, checkout)
     manifest = msgspec.structs.replace(reading.manifest, title=rows[0].name, summary=f"From {path.name}.", classes=rows)
-    return Entry(key, manifest, path, _injected_copy(file, reading)), _findings(path, key, reading)
+    entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
+    return entry, "\n  ".join([_findings(path, key, reading), *tidied.notes])
 
 
 def _injected_copy(file: OwnFile, reading: Reading) -> str:
@@ -51,9 +51,10 @@ def _findings(path: Path, key: str, reading: Reading) -> str:
     return "\n".join(lines)
 
 
-def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str | None) -> Entry:
+def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str | None) -> tuple[Entry, str]:
+    """Return the entry, and some lines that say how its code was tidied."""
     if entry.bundled:
-        return entry
+        return entry, ""
     if entry.manifest.stock_blocks:
         cause = f"{shown(entry.path.parent)}: [[stock_blocks]] is only for the catalogue"
         raise Refusal(cause, "Delete it. To place a stock block, give its name to `yaml --module`.")
@@ -63,6 +64,6 @@ def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str |
             f"{shown(folder)} has no code to add", f"Give it to `yoloinject yaml`: {command_line(option, folder)}"
         )
     key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
-    source = read_tidy(entry.path)
-    check_imports(source, checkout, python)
-    return replace(entry, key=key, tidied=source.text)
+    tidied = read_tidy(entry.path, checkout, python, entry.manifest.class_names)
+    said = "\n  ".join([f"{shown(entry.path)}:", *tidied.notes]) if tidied.notes else ""
+    return replace(entry, key=key, tidied=laid_out(entry.path, tidied.source.text)), said

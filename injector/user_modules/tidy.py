@@ -1,44 +1,66 @@
-"""Make a file that was pasted from a post fit to be imported by a checkout."""
+"""Make a file that was pasted from a post, or taken from another project, fit to be imported by a checkout."""
 
-import ast
-import io
-from collections.abc import Iterator
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Files
-from yoloinject.checkout.names import defined_by, mentions
+from yoloinject.checkout.names import mentions
 from yoloinject.checkout.records import FIELD, NOTICE, read_record
 from yoloinject.checkout.source import Source, Splice, last_line, spliced
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.injected import without_generated
+from yoloinject.plan.scopes import undefined_names
+from yoloinject.user_modules.tidying.editing import edited, first_line
+from yoloinject.user_modules.tidying.foreign_text import read_pasted
+from yoloinject.user_modules.tidying.linking import linked, with_plain_imports
+from yoloinject.user_modules.tidying.origins import Origins
+from yoloinject.user_modules.tidying.outline import imports_in
+from yoloinject.user_modules.tidying.side_effects import without_main_blocks, without_registries, without_side_effects
+from yoloinject.user_modules.tidying.unusable import with_optional_imports, without_idle_methods, without_unusable
+
+__all__ = ["Tidied", "edited", "laid_out", "read_python", "read_tidy"]
 
 
-def read_tidy(path: Path) -> Source:
-    """Return the file without its `__main__` block and the imports that only that needs."""
+@dataclass(frozen=True)
+class Tidied:
+    source: Source  # its lines have the numbers that they have in the user's file
+    notes: list[str]  # what was dropped, copied or supplied, in whole sentences
+
+
+def read_tidy(path: Path, checkout: Checkout, python: Path, wanted: Collection[str] = ()) -> Tidied:
+    """Return what can be used of a file. Refuse it if a `wanted` class or function needs something that is missing."""
+    origins = Origins(checkout, python)
+    source, foreign = read_python(path)
+    source, registries = without_registries(with_plain_imports(without_main_blocks(source), origins))
+    source, effects = without_side_effects(source)
+    source, methods = without_idle_methods(source, origins)
+    source, optional = with_optional_imports(source, origins)
+    source, unusable = without_unusable(source, origins, wanted)
+    source, links = linked(source, origins)
+    source, copied_effects = without_side_effects(source)
+    notes = [*foreign, *registries, *effects, *methods, *optional, *unusable, *links]
+    if copied_effects:
+        notes.append("Dropped what the copied code would print or set at every import of ultralytics.")
+    if passed_over := sorted(origins.passed_over & set[str]().union(*map(mentions, source.tree.body))):
+        notes.append(f"Took {', '.join(passed_over)} from the checkout, and not from this file's own project.")
+    if supplied := sorted(undefined_names(source)):
+        notes.append(f"Supplied the imports of {', '.join(supplied)}.")
+    return Tidied(source, [" ".join(note.splitlines()) for note in notes])
+
+
+def read_python(path: Path) -> tuple[Source, list[str]]:
+    """Return the Python that the user wrote in a file, and notes on the other text that it holds."""
     if not path.is_file():
         raise Refusal(f"there is no file {shown(path)}", "Check the path, or give a key from `yoloinject list`.")
-    original = _read_pasted(path)
-    original.ensure_decoded()
-    text = io.StringIO(original.text, newline=None).read()
-    _check_not_an_edited_copy(path, text)
-    text = FIELD.sub("", without_generated(text)).replace(NOTICE, "")  # it may be a copy of an injected file
-    source = Source.of_text(path, text + "\n")
-    trials = [node for node in source.tree.body if _is_main_block(node)]
-    kept = [node for node in source.tree.body if node not in trials]
-    _check_quiet(source, kept)
-    needed = {name for node in kept for name in mentions(node)}
-    tried = {name for node in trials for name in mentions(node)}
-    idle = [node for node in kept if _is_idle_import(node, needed, tried) and _has_own_lines(node, kept)]
-    # Imports leave a blank line, so that later messages give the lines of the user's file.
-    splices = [Splice(*source.span(node), "\n" * (last_line(node) - node.lineno)) for node in idle]
-    splices += [Splice(*source.span(node)) for node in trials]
-    return edited(source, splices)
-
-
-def _is_main_block(node: ast.stmt) -> bool:
-    tests = ("__name__ == '__main__'", "'__main__' == __name__")
-    return isinstance(node, ast.If) and ast.unparse(node.test).startswith(tests) and not node.orelse
+    source, notes = read_pasted(path)
+    _check_not_an_edited_copy(path, source.text)
+    text = FIELD.sub("", without_generated(source.text)).replace(NOTICE, "")  # it may be a copy of an injected file
+    return Source.of_text(path, text + "\n"), notes
 
 
 def _check_not_an_edited_copy(path: Path, text: str) -> None:
@@ -53,46 +75,13 @@ def _check_not_an_edited_copy(path: Path, text: str) -> None:
         )
 
 
-def _read_pasted(path: Path) -> Source:
-    try:
-        return Source.read(path)
-    except Refusal as refusal:
-        if "U+00A0" not in refusal.cause:
-            raise
-    return Source(path, path.read_bytes().replace("\xa0".encode(), b" "))  # web pages indent with no-break spaces
-
-
-def edited(source: Source, splices: list[Splice]) -> Source:
-    return Source.of_text(source.path, spliced(source.text, splices))
-
-
-def _has_own_lines(node: ast.stmt, body: list[ast.stmt]) -> bool:
-    return sum(other.lineno <= last_line(node) and node.lineno <= last_line(other) for other in body) == 1
-
-
-def _is_idle_import(node: ast.stmt, needed: set[str], tried: set[str]) -> bool:
-    if isinstance(node, ast.ImportFrom):
-        names = {alias.asname or alias.name for alias in node.names}
-        # `from ultralytics import YOLO` would be a cycle here, used or not.
-        idle = bool(names & tried) or node.module == "ultralytics"
-    else:
-        names = set(defined_by(node)) if isinstance(node, ast.Import) else set()
-        idle = bool(names & tried)
-    return idle and not names & needed
-
-
-def _check_quiet(source: Source, body: list[ast.stmt]) -> None:
-    """Refuse trial code that is not under `__main__`: it would run whenever ultralytics is imported."""
-    noisy = {"print", *(node.name for node in body if isinstance(node, ast.ClassDef))}
-    for call in _calls(body):
-        if isinstance(call.func, ast.Name) and call.func.id in noisy:
-            raise Refusal(
-                f"{source.at(call.lineno)}: this would run every time that ultralytics is imported",
-                'Delete it, or put it under `if __name__ == "__main__":`.',
-            )
-
-
-def _calls(body: list[ast.stmt]) -> Iterator[ast.Call]:
-    for statement in body:
-        if isinstance(statement, ast.Expr | ast.Assign | ast.For | ast.With):
-            yield from (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+def laid_out(path: Path, text: str) -> str:
+    """Close the gaps that dropped code has left, and give each import a line. Lines lose their numbers here."""
+    source, splices = Source.of_text(path, text), []
+    for above, below in pairwise(source.tree.body):
+        if last_line(above) < first_line(below):
+            start, end = source.line_end(last_line(above)), source.line_start(first_line(below))
+            splices.append(Splice(start, end, re.sub(r"\n{4,}", "\n\n\n", text[start:end])))
+        elif imports_in(above) and imports_in(below):
+            splices.append(Splice(source.span(above)[1], source.span(below)[0], "\n"))
+    return spliced(text, splices)

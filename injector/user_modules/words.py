@@ -45,7 +45,7 @@ def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions, *, r
 
     if is_file(word):
         return entry_from_file(Path(word), checkout, python, own, run=run)
-    return entry_from_folder(load_folder(Path(word).resolve()), checkout, python, own.key), ""
+    return entry_from_folder(load_folder(Path(word).resolve()), checkout, python, own.key)
 
 
 def options_of(record: Record) -> OwnOptions:

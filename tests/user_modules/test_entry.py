@@ -188,8 +188,6 @@ def test_what_is_inferred(package, code, options, inferred):
         (module(parameters="dim, heads"), "needs `heads`"),
         ("\nfrom einops_missing import rearrange\n" + module(body="rearrange(1)"), "mine.py:2 imports einops_missing"),
         (module(body="Helper()"), "mine.py:3: Helper is defined neither"),
-        ("from .helpers import thing\n" + module(), "no module .helpers"),
-        (module() + "print(Block(3))\n", "mine.py:4: this would run"),
         (module(parameters="c1, c2", base="Conv") + "    def forward(self, x): ...\n", "fuse() would silently skip"),
         (module("CBAM"), "--prefix My"),
         (module(parameters="nc=80, ch=()"), "is a head"),
@@ -277,6 +275,6 @@ def test_edits_in_an_injected_file_are_never_dropped_in_silence(package):
 
 
 def test_only_a_main_block_is_dropped(package):
-    Path("gate.py").write_text(module() + 'if __name__ != "__main__":\n    KEPT = 1\n')
+    Path("gate.py").write_text(module(body="KEPT") + 'if __name__ != "__main__":\n    KEPT = 1\n')
     yoloinject("add", "gate.py", "--no-verify")
     assert "KEPT = 1" in (package / "nn/modules/injected_gate.py").read_text()
