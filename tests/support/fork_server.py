@@ -37,7 +37,7 @@ IMPORTED_AHEAD = [
 
 
 @contextmanager
-def serving():
+def serving(*also_ahead):
     """Serve the Pythons that this process starts, until the block ends. Only Linux has what that takes."""
     os.environ.pop(VARIABLE, None)
     if not _has_process_descriptors() or os.environ.get("YOLOINJECT_TEST_NO_FORKS"):
@@ -45,7 +45,9 @@ def serving():
         return
     with (
         tempfile.TemporaryDirectory(prefix="forks-") as folder,
-        subprocess.Popen([sys.executable, __file__, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+        subprocess.Popen(
+            [sys.executable, __file__, folder, *also_ahead], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as server,
     ):
         assert server.stdout.readline() == b"listening\n"
         os.environ[VARIABLE] = folder
@@ -226,6 +228,7 @@ def end(status):
 if __name__ == "__main__":
     server = sys.modules["__main__"]  # the program takes its place there
     del sys.path[0]  # this folder's packaging.py would hide the real one
+    IMPORTED_AHEAD += sys.argv[2:]
     line, streams = serve(sys.argv[1])
     if not line.endswith("\n"):  # the stand-in was killed while it asked
         os._exit(1)
