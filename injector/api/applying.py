@@ -64,13 +64,13 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
         planned = checkout.with_changes(supplied.changes)
         with blaming(shown(path)):
             needs = find_needs(planned, recipe, run.python, run=run.runs_code)
-            if not in_header:
-                ensure_steps_add_up(recipe, Graph(planned, load_model(planned, recipe.base), run.python))
             for inferred in needs.inferred:
                 run.progress(Step("read", inferred))
             plan = plan_add(planned, needs.entries)
             plan = replace(plan, changes=in_import_order(planned, chained(supplied.changes, plan.changes)))
             planned = checkout.with_changes(plan.changes)
+            if not in_header:
+                ensure_steps_add_up(needs.recipe, Graph(planned, load_model(planned, recipe.base), run.python))
             variant = make_from_recipe(
                 planned, needs.recipe, run.python, name, path.stem if path.stem.isascii() else ""
             )

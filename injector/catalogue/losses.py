@@ -54,6 +54,13 @@ class NamedLoss:
     kind: Kind
     name: str
     options: dict[str, Any]  # those that the spelling implies
+    key: str = LOSSES  # of the injected file that has it
+    function: str = ""  # only for the user's own
+
+    @property
+    def own_name(self) -> str:
+        """Return what a yaml calls the user's own loss."""
+        return f"{self.key}.{self.function}"
 
 
 @cache

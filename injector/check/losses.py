@@ -8,18 +8,17 @@ from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.criterion import files_holding
 from yoloinject.checkout.names import defined_by, mentions
-from yoloinject.checkout.records import CATALOGUE
 from yoloinject.checkout.source import Source
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import line_of
 from yoloinject.model.graph import Graph
-from yoloinject.model.losses import unsuitable_head
+from yoloinject.model.losses import lacking_loss, own_choices, unsuitable_head
 from yoloinject.modules.loss.options import GUARD, KEY, LossError, read_losses
 from yoloinject.plan.states import missing_wiring
 from yoloinject.plan.steps import step_failure
 from yoloinject.probe_runner import ProbeFailure, run_probe
 from yoloinject.probes.messages.verify import VERIFY, VerifyRequest
-from yoloinject.slots.loss import SLOT, with_loss
+from yoloinject.slots.loss import hook_trial, with_loss
 
 STOCK_KEYWORDS = ["xywh=False", "CIoU=True"]
 STOCK_TERM = "(1.0 - iou) * weight"
@@ -45,7 +44,9 @@ def step_findings(graph: Graph) -> Iterator[Finding]:
     """Take real steps, to see that this model's criterion uses a chosen loss. A fork may overwrite it later."""
     config = graph.model.config
     stock = with_loss(config, None)
-    trials = [trial for trial in SLOT.step_trials(stock) if trial["term"] in config[KEY]]
+    trials = [hook_trial(stock, term) for term in config[KEY]]
+    for term in own_choices(config):
+        trials.append({"config": with_loss(stock, {term: config[KEY][term]}), "term": term, "may_be_stock": True})
     request = VerifyRequest(stock=None, names=[], rows=[], steps=[stock, *(trial["config"] for trial in trials)])
     try:
         control, *results = run_probe(VERIFY, request, graph.checkout.package, graph.python)["steps"]
@@ -53,19 +54,22 @@ def step_findings(graph: Graph) -> Iterator[Finding]:
         control, results = {"terms": [], "error": error.error}, []
     line = line_of(graph.model.document.nodes[KEY])
     if control["error"]:
-        cause = f"no training step could be taken, so the loss is not proved: {control['error']}"
+        cause = f"no training step could be taken, so the loss is not verified: {control['error']}"
         yield Finding(
             "loss", cause, "Compare the first losses of a short training with the base's", line=line, warning=True
         )
     elif failure := step_failure(trials, results, control):
-        yield Finding("loss", failure, "Look for code that sets `bce` or `bbox_loss` after the constructor", line=line)
+        cure = "Look for code that sets `bce` or `bbox_loss` after the constructor"
+        if own_choices(config):
+            cure += ", and check your own loss function"
+        yield Finding("loss", failure, cure, line=line)
 
 
 def _choice_fault(graph: Graph, *, has_guard: bool) -> tuple[str, str] | None:
     """Return the cause and the cure of the first thing that stops the chosen loss."""
     checkout, value = graph.checkout, graph.model.document.config[KEY]
     try:
-        choice = read_losses(value)
+        read_losses(value)
     except LossError as error:
         return error.cause, error.cure.rstrip(".")
     if refusal := unsuitable_head(graph, value):
@@ -77,12 +81,10 @@ def _choice_fault(graph: Graph, *, has_guard: bool) -> tuple[str, str] | None:
         checkout.criterion  # noqa: B018 - reading it is what refuses
     except Refusal as refusal:  # `add` and `sync` would say the same
         return refusal.cause, refusal.cure.rstrip(".")
-    trace = checkout.traces.get(LOSSES)
-    if not trace or trace.source != CATALOGUE:
-        name = next(each.name for each in (choice.box, choice.cls) if each)
-        return "the yaml chooses a loss, and the losses are not injected here", f"Run `yoloinject add {name}`"
+    if lacking := lacking_loss(checkout, graph.model.config):
+        return lacking.cause, lacking.cure.rstrip(".")
     if reason := missing_wiring(checkout, LOSSES):
-        return f"the losses are no longer wired: {reason}", "Run `yoloinject sync`"
+        return f"the losses are no longer registered: {reason}", "Run `yoloinject sync`"
     return None
 
 

@@ -76,8 +76,10 @@ def read_record(path: Path, files: Files) -> Record | None:
         if fields["format"] > FORMAT:
             raise Refusal(f"{shown(path)} was written by a later yoloinject (format {fields['format']})", "Upgrade it.")
         classes = [json.loads(value) for name, value in lines if name == "class"]
-        rows = parse_manifest({"title": "", "summary": "", "classes": classes}, shown(path)).classes
         manifest = parse_manifest(fields["manifest"], shown(path)) if "manifest" in fields else None
+        rows: tuple[RowClass, ...] = ()  # a user's own loss has none
+        if classes or not manifest:
+            rows = parse_manifest({"title": "", "summary": "", "classes": classes}, shown(path)).classes
         body = FIELD.sub("", text).replace(NOTICE, "", 1).rstrip("\n") + "\n"
         before_edits = None if fields["sha256"] == _digest(body) else str(fields["sha256"])
         key, original = path.stem.removeprefix(STEM), str(fields.get("original", ""))

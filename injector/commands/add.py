@@ -11,6 +11,7 @@ from yoloinject.commands.options import dry_run_option, python_option, target_op
 from yoloinject.commands.printing import say
 from yoloinject.console import shown
 from yoloinject.slots import all_slots, makes_rows
+from yoloinject.slots._own_loss import loss_functions
 from yoloinject.user_modules.words import is_stored_model
 
 OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
@@ -87,6 +88,8 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
         module = [f"--{manifest.group}", key]
     elif manifest.group == "backbone":
         module = ["--backbone", "resnet18"]
+    elif functions := list(loss_functions(manifest)):
+        module = ["--loss", key if len(functions) == 1 else f"{key}.{functions[0]}"]
     elif not makes_rows(manifest):
         module = ["--loss", "wiou" if first_word.lower() == key else first_word]
     say(f"\nNext: {our_command('yaml', done.package, python, '--base', stock.name if stock else 'PATH', *module)}")

@@ -45,7 +45,7 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
     "--levels", metavar="P2-P5", multiple=True, callback=_once, help="The head's levels: P2-P5, P2-P4, P3-P6."
 )
 @click.option("--trim-backbone", is_flag=True, help="With --levels: also remove the backbone's stage that is dropped.")
-@click.option("--neck", metavar="KEY", multiple=True, callback=_once, help="A neck from `yoloinject list neck`.")
+@click.option("--neck", metavar="KEY", multiple=True, callback=_once, help="A neck from `list neck`, or a path.")
 @click.option("--backbone", metavar="NAME", multiple=True, callback=_once, help="A timm model, such as resnet18.")
 @click.option("--head", metavar="KEY", multiple=True, callback=_once, help="A head from `yoloinject list head`.")
 @click.option(

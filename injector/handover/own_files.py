@@ -50,4 +50,6 @@ def _class_in(file: str, names: Sequence[str]) -> str | None:
     path = Path(file) if is_file(file) else load_folder(Path(file).resolve()).path
     source, _ = read_python(path)
     defined = [node.name for node in source.tree.body if isinstance(node, ast.ClassDef)]
+    functions = [node.name for node in source.tree.body if isinstance(node, ast.FunctionDef)]
+    defined += [name for name in functions if name in names]  # a loss
     return max((name for name in defined if any(each.endswith(name) for each in names)), key=len, default=None)

@@ -134,6 +134,11 @@ def _not_at_hand(model: StoredModel, missing: Sequence[Wanted], words: Sequence[
 
 def _check_same(planned: Checkout, supply: _Supply) -> None:
     key, wanted, model = supply.entry.key, supply.wanted, supply.stored
+    if wanted.is_loss and (lacking := set(wanted.classes).difference(supply.entry.manifest.class_names)):
+        raise Refusal(
+            f"{shown(model.path)} needs the loss function {min(lacking)}, and {planned.records[key].source} has none",
+            "Ask the model's author for the file that defines it, and name that file too.",
+        )
     if not wanted.instances or not (how := difference(planned, model, wanted, key)):
         return
     source = _spelt(planned.records[key].source)

@@ -14,6 +14,7 @@ from yoloinject.errors import Refusal
 from yoloinject.handover.pickles import Instance, Name, items_of, read_checkpoint
 from yoloinject.model.header import OWN_KEY
 from yoloinject.model.lookup import load_model
+from yoloinject.model.losses import own_choices
 from yoloinject.modules.loss.options import GUARD, KEY
 
 
@@ -26,11 +27,12 @@ class Wanted:
     instances: Sequence[Instance] = ()  # in a checkpoint
     slot: str = ""  # of somebody's own file, where a header says
     code: str = ""  # its checksum, likewise
+    is_loss: bool = False  # its classes are functions, which the yaml names together with the key
 
     @property
     def is_stated(self) -> bool:
         """Tell whether the file gives the key. If not, it is only a guess from a class's name."""
-        return bool(self.source or self.instances or not self.classes)
+        return bool(self.source or self.instances or self.is_loss or not self.classes)
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,14 @@ def read_stored(checkout: Checkout, word: str) -> StoredModel:
 def _yaml(checkout: Checkout, word: str) -> StoredModel:
     model = load_model(checkout, word)
     rows, inner = _named_in(model.document.config)
+    losses = {choice.key for choice in own_choices(model.document.config).values()}
     # Rows may have been taken out by hand.
-    needs = [need for need in model.needs if set(need.classes) & set(rows) or need.key in inner]
+    needs = [need for need in model.needs if set(need.classes) & set(rows) or need.key in (*inner, *losses)]
     wanted = [
-        Wanted(need.key, need.classes, need.source, need.prefix, slot=need.slot, code=need.code) for need in needs
+        Wanted(
+            need.key, need.classes, need.source, need.prefix, slot=need.slot, code=need.code, is_loss=need.key in losses
+        )
+        for need in needs
     ]
     return StoredModel(model.document.path, rows, _completed(checkout, wanted, model.document.config))
 
@@ -112,6 +118,7 @@ def _completed(checkout: Checkout, stated: list[Wanted], config: Mapping[str, An
     found = [*stated, *_by_name(checkout, unknown), *(Wanted(key) for key in inner)]
     if KEY in config:
         found.append(Wanted(LOSSES, source=CATALOGUE))
+    found += [Wanted(each.key, (each.function,), is_loss=True) for each in own_choices(config).values()]
     firsts: dict[object, Wanted] = {}
     for each in found:
         firsts.setdefault(each.key or each.classes, each)

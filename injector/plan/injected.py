@@ -23,6 +23,7 @@ from yoloinject.plan.leaving_out import supported_part
 from yoloinject.plan.moved_parameters import moved_parameters
 from yoloinject.plan.relink import relink
 from yoloinject.plan.scopes import add_prefix
+from yoloinject.slots import slot_named
 from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.templates import render
 
@@ -45,6 +46,7 @@ def render_entry(entry: Entry, checkout: Checkout, prefix: str) -> Record:
     if counted := [row.name for row in classes if row.parent and checkout.parser.counts_arguments(row.parent)]:
         body += "\n\n" + render("named_options.py", marker=NAMED_OPTIONS, names=counted)
     classes += [RowClass(variant.name, BLOCK.name, variant.host) for variant in variants]
+    classes = [row for row in classes if slot_named(row.slot).is_registered]
     if entry.bundled:
         return Record(entry.key, path, prefix, tuple(classes), None, body)
     record = Record(entry.key, path, prefix, tuple(classes), manifest, body)

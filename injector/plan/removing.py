@@ -16,6 +16,7 @@ from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Plan
 from yoloinject.plan.moving import forwarder
 from yoloinject.plan.wiring import unwire, wired_classes
+from yoloinject.slots._own_loss import loss_functions
 
 
 def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False) -> Plan:
@@ -31,12 +32,22 @@ def plan_remove(checkout: Checkout, keys: Sequence[str], *, force: bool = False)
     if not keys:
         return Plan(changes, [])
     _check_unused(checkout.with_changes(changes), keys, _new_names(checkout, keys))
+    return Plan(changes, list(keys), notes=_notes(checkout, keys))
+
+
+def _notes(checkout: Checkout, keys: Sequence[str]) -> list[str]:
     notes = []
-    if modules := [key for key in keys if (key, checkout.traces[key].source) != (LOSSES, CATALOGUE)]:
+    losses = [key for key in keys if (key, checkout.traces[key].source) == (LOSSES, CATALOGUE)]
+    own = [key for key in keys if key in checkout.records and loss_functions(checkout.records[key].manifest)]
+    if modules := [key for key in keys if key not in (*losses, *own)]:
         notes.append(f"Checkpoints trained with {' or '.join(modules)} load only after you add the same code again.")
-    if len(modules) < len(keys):
+    if own:
+        notes.append(f"A model that chose {' or '.join(own)} trains only after you add the same code again.")
+    if own and not losses and LOSSES in checkout.traces:
+        notes.append("The catalogue's losses stay. `yoloinject remove loss` takes them out.")
+    if losses:
         notes.append("The losses all go together. Yamls and some checkpoints that chose one need them.")
-    return Plan(changes, list(keys), notes=notes)
+    return notes
 
 
 def _check_nothing_lost(checkout: Checkout, record: Record) -> None:
@@ -44,7 +55,7 @@ def _check_nothing_lost(checkout: Checkout, record: Record) -> None:
     if record.edited:
         raise Refusal(f"{shown(record.path)} has your edits", cure)
     if record.manifest:
-        definition = re.compile(rb"class\s+%b\b" % re.escape(record.manifest.classes[0].name.encode()))
+        definition = re.compile(rb"(class|def)\s+%b\b" % re.escape(record.manifest.classes[0].name.encode()))
         places = [Path(record.source), checkout.package / record.original] if record.original else [Path(record.source)]
         files = [place / "module.py" if place.is_dir() else place for place in places]
         if not any(file.is_file() and definition.search(file.read_bytes()) for file in files):

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import dangling_classes, plan_sync, still_defined
 from yoloinject.plan.wiring import edits_for, ensure, is_wired_as_another_kind
 from yoloinject.slots import makes_rows
+from yoloinject.slots._own_loss import loss_functions
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ def missing_wiring(checkout: Checkout, key: str) -> str | None:
         return f"{path.name} has been deleted"
     if record.path != path:
         return f"{path.name} is in the folder that another release used"
+    if loss_functions(record.manifest) and LOSSES not in checkout.records:
+        return "it needs the catalogue's losses, which are not injected"
     try:
         if dangling := dangling_classes(checkout, record):
             return f"{path.name} no longer has {dangling[0]}, which is still imported"

@@ -15,6 +15,8 @@ def step_failure(trials: Sequence[StepTrial], results: Sequence[Stepped], contro
         if result["error"]:
             return f"a training step with another {name} loss fails: {result['error']}"
         changed = [index for index, term in enumerate(result["terms"]) if term != control["terms"][index]]
+        if not changed and trial["may_be_stock"]:
+            continue
         if not changed:
             return f"the criterion ignores the {name} loss that a yaml chooses: other code takes its place"
         if len(changed) > most_changed or (0 in changed) != (trial["term"] == "box"):

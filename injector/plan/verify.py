@@ -15,6 +15,7 @@ from yoloinject.plan.changes import Plan
 from yoloinject.plan.steps import step_failure
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import TIMEOUT, started
+from yoloinject.probes.messages import Config
 from yoloinject.probes.messages.verify import (
     VERIFY,
     Observed,
@@ -61,7 +62,7 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     triable = [(key, row) for key, row in classes if key not in lacking]
     cases = [Case(key, row, trial) for key, row in triable for trial in slot_named(row.slot).trials(row)]
     stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
-    steps = [trial for _, row in classes for trial in slot_named(row.slot).step_trials(config)] if config else []
+    steps = _step_trials(plan, config) if config else []
     stock_step = [config] if config and steps else []
     names = [case.row.name for case in cases if not case.row.stock]
     ours = VerifyRequest(
@@ -99,6 +100,12 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     gap = next(iter(lacking.values()), gap)
     built = len({case.row.name for case in cases})
     return Proof(built, model.name if model and comparable else None, gap, stepped=bool(steps))
+
+
+def _step_trials(plan: Plan, stock: Config) -> list[StepTrial]:
+    """A user's loss function is only in its manifest, since nothing registers it."""
+    rows = [(each.key, row) for each in plan.records for row in (each.manifest or each).classes]
+    return [trial for key, row in rows for trial in slot_named(row.slot).step_trials(stock, key, row)]
 
 
 def _following(trial: Trial, plan: Plan, checkout: Checkout) -> list[YamlRow]:

@@ -23,13 +23,14 @@ def load_applied(checkout: Checkout, python: Path, path: Path) -> Recipe:
     recipe = load_recipe(path)
     with blaming(shown(path)):
         needs = find_needs(checkout, recipe, python, run=False)
-        ensure_steps_add_up(recipe, Graph(checkout, load_model(checkout, recipe.base), python))
     cure = f"Run `{command_line('yoloinject', 'apply', shown(path))}` first."
     for entry in with_needs(needs.entries):
         if entry.key not in checkout.records:
             raise Refusal(f"{shown(path)} needs {entry.key}, which is not injected in {shown(checkout.package)}", cure)
         if not entry.bundled and not entry.stored and plan_add(checkout, [entry]).changes:
             raise Refusal(f"{shown(entry.path)} has changed since it was injected", cure)
+    with blaming(shown(path)):
+        ensure_steps_add_up(needs.recipe, Graph(checkout, load_model(checkout, recipe.base), python))
     return needs.recipe
 
 

@@ -15,7 +15,7 @@ from yoloinject.variants.recipe import Recipe, Step, blaming
 def ensure_steps_add_up(recipe: Recipe, base: Graph) -> None:
     for step in recipe.steps:
         with blaming(f"step {step.name}"):
-            find_losses(step.losses)
+            find_losses(base.checkout, step.losses)
             parse_levels(step.levels or "P3")
     for first, second in combinations(recipe.steps, 2):
         if undone := next(_undone(first, second, base), None):
@@ -30,9 +30,9 @@ def _undone(first: Step, second: Step, base: Graph) -> Iterator[str]:
         words = {getattr(first, kind), getattr(second, kind)}
         if None not in words and len({word.lower() for word in words}) > 1:
             yield kind
-    earlier = {loss.kind: loss.name for loss in find_losses(first.losses)}
-    for loss in find_losses(second.losses):
-        if earlier.get(loss.kind, loss.name) != loss.name:
+    earlier = {loss.kind: (loss.key, loss.name) for loss in find_losses(base.checkout, first.losses)}
+    for loss in find_losses(base.checkout, second.losses):
+        if loss.kind in earlier and earlier[loss.kind] != (loss.key, loss.name):
             yield f"{TERMS[loss.kind]} loss"
     if first.levels and second.levels:
         stock = set(anatomy_of(base).levels)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry, find_entry, load_folder
-from yoloinject.catalogue.losses import LOSSES
+from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.catalogue.losses import find_loss
 from yoloinject.catalogue.names import entry_named
 from yoloinject.catalogue.spelling import plain
 from yoloinject.checkout.checkout import Checkout
@@ -16,6 +16,7 @@ from yoloinject.plan.adding import injected_entry
 from yoloinject.recipes.reading import names_a_module
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
 from yoloinject.variants.losses import find_losses
+from yoloinject.variants.own_necks import load_neck
 from yoloinject.variants.recipe import Recipe, Step, blaming
 from yoloinject.variants.stock_modules import stock_module
 
@@ -46,16 +47,18 @@ class _Finder:
 
         def loss(word: str) -> str:
             with blaming(f"step {step.name}, `loss`"):
-                find_losses([word])
-            key("loss", LOSSES)  # by its own name, focal would be the module
-            return word
+                return self._loss(word)
+
+        def neck(word: str) -> str:
+            with blaming(f"step {step.name}, `neck`"):
+                return word if self._is_only_rows(word) else self._key(word, entry_named)
 
         inner = {
             name: key("set", text, self._unless_stock) for name, text in step.settings.items() if names_a_module(name)
         }
         return replace(
             step,
-            neck=step.neck and (step.neck if self._is_only_rows(step.neck) else key("neck", step.neck)),
+            neck=step.neck and neck(step.neck),
             backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(TIMM)),
             head=step.head and key("head", step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
@@ -75,11 +78,19 @@ class _Finder:
             self._note(entry)
         return word
 
+    def _loss(self, word: str) -> str:
+        if is_path(word):
+            return self._note(self._own(word)).key
+        if find_loss(word) or not self._is_noted(word):
+            [loss] = find_losses(self.checkout, [word])
+            self._key(loss.key, find_entry)
+        return word
+
     def _is_only_rows(self, word: str) -> bool:
-        """A folder with a template and no code has no key in the checkout, so it goes on by its path."""
-        if not is_path(word) or not Path(word, "neck.yaml.jinja").is_file():
+        """A template with no code has no key in the checkout, so it goes on by its path."""
+        if not is_path(word):
             return False
-        manifest = load_folder(Path(word).resolve()).manifest
+        manifest = load_neck(self.checkout, Path(word).resolve()).manifest
         for key in manifest.needs:
             self._key(key, find_entry)
         return not manifest.classes

@@ -69,7 +69,8 @@ def _in_header(path: Path) -> str:
 def _default_name(step: Step) -> str:
     words = [step.levels, "trim" if step.trim_backbone else "", step.neck, step.backbone, step.head]
     words += [*step.modules, *step.losses]
-    return "+".join(Path(word).stem if is_path(word) else word for word in words if word) or f"nc{step.nc}"
+    names = [Path(word).stem.removesuffix(".yaml") if is_path(word) else word for word in words if word]
+    return "+".join(names) or f"nc{step.nc}"
 
 
 def _base(word: str, folder: Path) -> str:

@@ -33,6 +33,7 @@ class Slot(ABC):
 
     # What it is in a model.
     is_row = True  # or else a yaml chooses it by a key, and its names never take a prefix
+    is_registered = True  # or else it is only a file: nothing imports it, and its names collide with none
     kind: Kind = "other"
     leading = 1  # how many of a row's arguments come before the options, as the channels do
     joins_maps = False  # its inputs must all have one size
@@ -66,7 +67,7 @@ class Slot(ABC):
     def trials(self, row: RowClass) -> list[Trial]:
         """Return the small models that prove the class. `probes/messages/verify.py` describes them."""
 
-    def step_trials(self, stock: Config) -> list[StepTrial]:
+    def step_trials(self, stock: Config, key: str, row: RowClass) -> list[StepTrial]:
         """Return the versions of a stock model whose training steps prove a part that changes the loss."""
         return []
 

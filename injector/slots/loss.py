@@ -1,6 +1,7 @@
 """The losses. They are no row: a yaml chooses them by a key, and a hook in the criterion puts them to use."""
 
 import copy
+from collections.abc import Mapping
 
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.edits.edit import Edit
@@ -16,7 +17,7 @@ TRIED = {"box": "nwd", "cls": "focal"}
 
 
 class Loss(Slot):
-    meaning = "the name of a model's first Conv where its yaml chooses a loss"
+    meaning = "a second name for the first Conv, in a yaml that chooses a loss"
     is_row = False
     suits_own_files = False
 
@@ -26,11 +27,16 @@ class Loss(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return []
 
-    def step_trials(self, stock: Config) -> list[StepTrial]:
-        return [{"config": with_loss(stock, {term: name}), "term": term} for term, name in TRIED.items()]
+    def step_trials(self, stock: Config, key: str, row: RowClass) -> list[StepTrial]:
+        return [hook_trial(stock, term) for term in TRIED]
 
 
-def with_loss(config: Config, choice: dict[str, str] | None) -> Config:
+def hook_trial(stock: Config, term: str) -> StepTrial:
+    """Return a step which shows that the criterion uses the loss that a yaml chooses for this term."""
+    return {"config": with_loss(stock, {term: TRIED[term]}), "term": term, "may_be_stock": False}
+
+
+def with_loss(config: Config, choice: Mapping[str, object] | None) -> Config:
     """Return a model's values with other losses or, for None, with the stock ones."""
     changed = copy.deepcopy({key: value for key, value in config.items() if key != KEY})
     convolutions = [row for row in changed["backbone"] + changed["head"] if row[2] in ("Conv", GUARD)]

@@ -10,6 +10,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.lookup import Model
+from yoloinject.model.losses import own_choices
 from yoloinject.modules.loss.options import KEY
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import started
@@ -47,6 +48,7 @@ class Preflight:
         places = places_of(built["classes"])
         if KEY in model.config:  # no layer is of its classes
             places.append(self.code.injected_file(LOSSES))
+            places += [self.code.injected_file(choice.key) for choice in own_choices(model.config).values()]
         return StoredModel(
             config=built["config"],
             sources={"layers": built["hashes"]["layers"], **self.code.sources(places)},

@@ -12,6 +12,7 @@ from yoloinject.model.lookup import load_model
 from yoloinject.study.sharing import Entry
 from yoloinject.variants.losses import find_losses
 from yoloinject.variants.make import Variant, make_variant
+from yoloinject.variants.necks import find_neck
 from yoloinject.variants.request import Changes, Request, split_modules
 from yoloinject.variants.settings import UnknownOption
 
@@ -39,7 +40,7 @@ class Sweep:
     def changes_something(self) -> bool:
         return self != Sweep(self.base)
 
-    def requests(self, base: str) -> Iterator[Request]:
+    def requests(self, checkout: Checkout, base: str) -> Iterator[Request]:
         """With no placement, a module goes where it recommends."""
         placements = [Changes(replace=(places,)) for places in self.replace]
         placements += [Changes(insert=(places,)) for places in self.insert]
@@ -61,10 +62,10 @@ class Sweep:
             for placement in placements or [Changes()]
             for losses in _choices(self.losses)
         ]
-        everywhere = {name for request in requests for name in _option_owners(request)}
+        everywhere = {name for request in requests for name in _option_owners(checkout, request)}
         for request in requests:
             # `--set wiou.version=1` is only for the variants that have wiou.
-            others = everywhere - _option_owners(request)
+            others = everywhere - _option_owners(checkout, request)
             settings = {
                 name: text for name, text in self.settings.items() if name.rpartition(".")[0].lower() not in others
             }
@@ -80,7 +81,7 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
     base = load_model(checkout, sweep.base)
     entries, notes = [Entry(base.name, base, ())], []
     asked: dict[str, Request] = {}
-    for request in sweep.requests(sweep.base) if sweep.changes_something else ():
+    for request in sweep.requests(checkout, sweep.base) if sweep.changes_something else ():
         try:
             variant = make_variant(checkout, request, python)
         except UnknownOption as unknown:
@@ -89,7 +90,7 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
             )
             raise Refusal(unknown.cause, cure) from unknown
         other = asked.setdefault(variant.name, request)
-        if find_losses(other.losses) != find_losses(request.losses):
+        if find_losses(checkout, other.losses) != find_losses(checkout, request.losses):
             raise Refusal(
                 f"with these settings, {'+'.join(other.losses)} and {'+'.join(request.losses)} are the same model",
                 "Write each variant with `yoloinject yaml`, and name the files.",
@@ -123,7 +124,8 @@ def _steps(request: Request) -> tuple[str, ...]:
     return tuple(filter(None, [*parts, *request.modules, *request.losses]))
 
 
-def _option_owners(request: Request) -> set[str]:
+def _option_owners(checkout: Checkout, request: Request) -> set[str]:
     """Return the words that may stand before the dot in `--set wiou.version=1`."""
-    parts = filter(None, [request.neck, request.backbone, request.head, *request.modules])
-    return {*map(str.lower, parts), *(loss.name for loss in find_losses(request.losses))}
+    neck = request.neck and find_neck(checkout, request.neck).name
+    parts = filter(None, [neck, request.backbone, request.head, *request.modules])
+    return {*map(str.lower, parts), *(loss.name.lower() for loss in find_losses(checkout, request.losses))}

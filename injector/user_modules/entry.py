@@ -6,11 +6,13 @@ from pathlib import Path
 import msgspec
 
 from yoloinject.catalogue.entries import Entry
+from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import slot_named
+from yoloinject.slots._own_loss import loss_functions
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
 from yoloinject.user_modules.kinds._reader import Reading
@@ -27,7 +29,7 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
     file = OwnFile(tidied.source, checkout)
     reading = read_file(file, own, TrialRun(checkout, python) if run else None)
     rows = tuple(each.row for each in reading.accepted)
-    key = own.key or key_for(path, rows[0].name, checkout)
+    key = own.key or key_for(path, rows[0], checkout)
     manifest = msgspec.structs.replace(reading.manifest, title=rows[0].name, summary=f"From {path.name}.", classes=rows)
     entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
     return entry, "\n  ".join([_findings(path, key, reading), *tidied.notes])
@@ -63,7 +65,10 @@ def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str |
         raise Refusal(
             f"{shown(folder)} has no code to add", f"Give it to `yoloinject yaml`: {command_line(option, folder)}"
         )
-    key = key or key_for(entry.path.parent, entry.manifest.classes[0].name, checkout)
+    if loss_functions(entry.manifest) and LOSSES not in entry.manifest.needs:
+        cause = f"{shown(entry.path.parent)} has a loss, which only the catalogue's losses can call"
+        raise Refusal(cause, f'Add the line needs = ["{LOSSES}"] at the top of its manifest.toml.')
+    key = key or key_for(entry.path.parent, entry.manifest.classes[0], checkout)
     tidied = read_tidy(entry.path, checkout, python, entry.manifest.class_names)
     said = "\n  ".join([f"{shown(entry.path)}:", *tidied.notes]) if tidied.notes else ""
     return replace(entry, key=key, tidied=laid_out(entry.path, tidied.source.text)), said

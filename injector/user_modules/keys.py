@@ -4,25 +4,28 @@ import re
 from pathlib import Path
 
 from yoloinject.catalogue.entries import is_bundled
-from yoloinject.catalogue.losses import LOSSES, find_loss
-from yoloinject.catalogue.manifest import KEY
+from yoloinject.catalogue.losses import LOSSES, find_loss, loss_names
+from yoloinject.catalogue.manifest import KEY, RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.meanings import meaning_of
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.slots import slot_named
+from yoloinject.slots._own_loss import loss_functions
 
 
-def key_for(path: Path, class_name: str, checkout: Checkout) -> str:
+def key_for(path: Path, first: RowClass, checkout: Checkout) -> str:
     """Return a key that cannot be taken for the catalogue's, unless the module has that key here already."""
     # A Chinese file name could not be part of a module's name.
-    plain = next(filter(KEY.fullmatch, (_as_key(path.stem), _as_key(class_name))), None)
+    plain = next(filter(KEY.fullmatch, (_as_key(path.stem), _as_key(first.name))), None)
     if not plain:
         raise Refusal(f"{shown(path)}: neither the file's name nor the class's is plain ASCII", "Give it a --key.")
-    if len(earlier := injected_from(path, checkout)) == 1 and _holds(checkout, earlier[0], class_name):
+    if len(earlier := injected_from(path, checkout)) == 1 and _holds(checkout, earlier[0], first.name):
         return earlier[0]
     trace = checkout.traces.get(plain)
-    if is_bundled(plain) and (not trace or trace.source in (None, CATALOGUE)):
+    is_a_loss = plain in loss_names() and not slot_named(first.slot).is_row
+    if (is_bundled(plain) or is_a_loss) and (not trace or trace.source in (None, CATALOGUE)):
         return f"my_{plain}"
     return plain
 
@@ -50,7 +53,9 @@ def keys_meant_by(word: str, checkout: Checkout) -> list[str]:
 
 
 def _holds(checkout: Checkout, key: str, class_name: str) -> bool:
-    return any(name.endswith(class_name) for name in checkout.traces[key].names)
+    record = checkout.records.get(key)
+    names = [*checkout.traces[key].names, *loss_functions(record.manifest if record else None)]
+    return any(name.endswith(class_name) for name in names)
 
 
 def _as_key(word: str) -> str:

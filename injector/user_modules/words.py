@@ -7,6 +7,8 @@ from yoloinject.catalogue.entries import Entry, is_bundled, load_folder
 from yoloinject.catalogue.names import entry_named, resolve
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
+from yoloinject.console import command_line
+from yoloinject.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ def is_file(word: str) -> bool:
     return word.lower().endswith(".py")
 
 
+def is_template(word: str) -> bool:
+    return word.lower().endswith(".jinja")
+
+
 def is_stored_model(word: str) -> bool:
     return word.lower().endswith((".pt", ".yaml", ".yml"))
 
@@ -29,7 +35,7 @@ def is_stored_model(word: str) -> bool:
 def is_path(word: str, folder: Path = Path()) -> bool:
     """Tell whether a word names a file or folder of the user's, seen from this folder."""
     has_manifest = not is_bundled(word.lower()) and (folder / word / "manifest.toml").is_file()
-    return is_file(word) or Path(word).name != word or has_manifest
+    return is_file(word) or is_template(word) or Path(word).name != word or has_manifest
 
 
 def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions, *, run: bool) -> tuple[Entry, str]:
@@ -40,6 +46,9 @@ def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions, *, r
     if not is_path(word):
         name = resolve(word)
         return entry_named(word), name.note if name else ""
+
+    if is_template(word):
+        raise Refusal(f"{word} has no code to add", f"Give it to `yoloinject yaml`: {command_line('--neck', word)}")
 
     from yoloinject.user_modules.entry import entry_from_file, entry_from_folder
 

@@ -1,27 +1,28 @@
 """From `--loss wiou+slide` and its `--set` values to the key in a variant's yaml."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from yoloinject.catalogue.losses import LOSSES, TERMS, NamedLoss, find_loss, loss_names
+from yoloinject.catalogue.losses import TERMS, NamedLoss, find_loss, loss_names
 from yoloinject.catalogue.names import resolve
-from yoloinject.catalogue.spelling import correction
-from yoloinject.checkout.records import CATALOGUE
-from yoloinject.console import shown
+from yoloinject.catalogue.spelling import correction, plain
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.console import command_line
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
-from yoloinject.model.draft import Draft
-from yoloinject.model.graph import Graph
-from yoloinject.model.losses import unsuitable_head
-from yoloinject.modules.loss.options import KEY, LossError, read_losses
+from yoloinject.model.losses import lacking_loss, unsuitable_head
+from yoloinject.modules.loss.options import KEY, OWN, LossError, accepted_options, read_losses
+from yoloinject.variants.own_losses import find_own_loss, own_losses, own_options, own_values, try_options
+from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import as_yaml, literal
 
 
 @dataclass(frozen=True)
 class ChosenLoss:
     loss: NamedLoss
-    settings: Mapping[str, str]
+    options: dict[str, Any]
 
     @property
     def words(self) -> list[str]:
@@ -29,24 +30,21 @@ class ChosenLoss:
         return [self.loss.name, *(f"{name}{value}" for name, value in self.options.items())]
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {**self.loss.options, **{name: as_yaml(literal(text)) for name, text in self.settings.items()}}
+    def written(self) -> str | dict[str, Any]:
+        """Return what the yaml says of it."""
+        if self.loss.function:
+            return {OWN: self.loss.own_name, **self.options}
+        return {"name": self.loss.name, **self.options} if self.options else self.loss.name
 
 
-def find_losses(words: Sequence[str]) -> list[NamedLoss]:
+def find_losses(checkout: Checkout, words: Sequence[str]) -> list[NamedLoss]:
     """Return the losses that some words name: at most one for the boxes, and one for the classes."""
     found: dict[str, NamedLoss] = {}
     for word in words:
         if "," in word:
             raise Refusal(f"--loss {word} is a list", "Join a box loss and a class loss with +, as in wiou+slide.")
-        if not (loss := find_loss(word)):
-            if name := resolve(word):
-                group = name.entry.manifest.group
-                part = group if group in ("neck", "head") else "module"
-                raise Refusal(f"there is no loss {word!r}", f"It is a {part}: use --{part} {name.entry.key}.")
-            raise Refusal(
-                f"there is no loss {word!r}", f"{correction(word, loss_names())} See `yoloinject list losses`."
-            )
+        if not (loss := find_own_loss(checkout, word) or find_loss(word)):
+            raise _no_such_loss(checkout, word)
         if found.setdefault(loss.kind, loss) != loss:
             mixed = " To mix NWD into another box loss, use --set nwd=0.5." if loss.kind == "box" else ""
             raise Refusal(
@@ -55,38 +53,72 @@ def find_losses(words: Sequence[str]) -> list[NamedLoss]:
     return [found[kind] for kind in TERMS if kind in found]
 
 
+def _no_such_loss(checkout: Checkout, word: str) -> Refusal:
+    cause, own = f"there is no loss {word!r}", [loss.name for loss in own_losses(checkout)]
+    if name := resolve(word):
+        group = name.entry.manifest.group
+        part = group if group in ("neck", "head") else "module"
+        return Refusal(cause, f"It is a {part}: use --{part} {name.entry.key}.")
+    yours = f" Your own losses here are {', '.join(own)}." if own else ""
+    if path := next((path for path in (word, f"{word}.py") if Path(path).exists()), None):
+        command = command_line("yoloinject", "add", path if "/" in path else f"./{path}")
+        return Refusal(cause, f"Run `{command}`, and give --loss the key that it prints.{yours}")
+    return Refusal(cause, f"{correction(word, [*loss_names(), *own])} See `yoloinject list losses`.{yours}")
+
+
+def option_names(checkout: Checkout, loss: NamedLoss) -> Collection[str]:
+    return own_options(checkout, loss) if loss.function else accepted_options(loss.name)
+
+
+def with_settings(checkout: Checkout, loss: NamedLoss, settings: Mapping[str, str]) -> ChosenLoss:
+    if loss.function:
+        return ChosenLoss(loss, own_values(checkout, loss, settings))
+    return ChosenLoss(loss, {**loss.options, **{name: as_yaml(literal(text)) for name, text in settings.items()}})
+
+
 def replaced_words(document: Document, chosen: Sequence[ChosenLoss]) -> list[list[str]]:
-    """Return what a base's name may say of each loss that these take the place of."""
+    """Return what a base's name may say of each loss that these replace."""
     before, words = document.config.get(KEY), []
     for each in chosen:
         old = before.get(each.loss.kind) if isinstance(before, dict) else None
         if isinstance(old, dict):
-            words.append([f"{'' if name == 'name' else name}{value}" for name, value in old.items()])
+            options = [f"{name}{value}" for name, value in old.items() if name not in ("name", OWN)]
+            names = str(old.get(OWN) or old.get("name")).split(".")  # a key, or a function's name
+            words += [[name, *options] for name in names]
         elif old:
             words.append([str(old)])
     return words
 
 
-def set_losses(graph: Graph, draft: Draft, chosen: Sequence[ChosenLoss]) -> list[str]:
-    """Put losses in a draft, and return what the user should know. The base keeps a loss of the other kind."""
-    checkout, notes = graph.checkout, []
-    trace = checkout.traces.get(LOSSES)
-    if not trace or trace.source != CATALOGUE:
-        cure = f"Run `yoloinject add {chosen[0].loss.name}` first."
-        raise Refusal(f"the losses are not injected in {shown(checkout.package)}", cure)
-    if refusal := unsuitable_head(graph, [each.loss.kind for each in chosen]):
+def set_losses(revision: Revision, chosen: Sequence[ChosenLoss]) -> None:
+    """Put losses in the draft. The base keeps a loss of the other kind."""
+    graph, draft = revision.graph, revision.draft
+    ours = {each.loss.kind: each.written for each in chosen}
+    if refusal := lacking_loss(graph.checkout, {KEY: ours}) or unsuitable_head(graph, ours):
         raise refusal
 
     before = draft.document.config.get(KEY)
-    value = dict(before) if isinstance(before, dict) else {}
-    for each in chosen:
-        kind = each.loss.kind
-        if kind in value:
-            notes.append(f"{each.loss.name} takes the place of the base's {TERMS[kind]} loss, and of its options.")
-        value[kind] = {"name": each.loss.name, **each.options} if each.options else each.loss.name
+    kept = before if isinstance(before, dict) else {}
+    value = dict(sorted((kept | ours).items()))
     try:
         read_losses(value)
     except LossError as error:
         raise Refusal(error.cause, error.cure) from error
-    draft.set_key(KEY, dict(sorted(value.items())))
-    return notes
+    for each in chosen:
+        loss = each.loss
+        if loss.kind in kept:
+            revision.notes.append(f"{loss.name} takes the place of the base's {TERMS[loss.kind]} loss and its options.")
+        if loss.function:
+            revision.warnings += try_options(graph.checkout, graph.python, loss, each.options)
+        else:
+            revision.warnings += _namesakes(graph.checkout, loss)
+    draft.set_key(KEY, value)
+
+
+def _namesakes(checkout: Checkout, loss: NamedLoss) -> list[str]:
+    """Someone who has added wiou.py may mean that by `--loss wiou`."""
+    return [
+        f"{loss.name} is the catalogue's loss. For your own, give --loss {own.own_name}."
+        for own in own_losses(checkout)
+        if plain(loss.name) in (plain(own.function), plain(Path(checkout.records[own.key].source).stem))
+    ]

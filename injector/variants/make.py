@@ -13,6 +13,7 @@ from yoloinject.model.document import Document
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model, load_model
+from yoloinject.model.losses import lacking_loss
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
 from yoloinject.variants.backbones import freeze_notes
@@ -163,8 +164,8 @@ def _modules(graph: Graph, request: Request) -> tuple[str, ...]:
 
 def _ensure_wired(checkout: Checkout, document: Document) -> None:
     used = [need.key for need in modules_used(checkout, document)]
-    if KEY in document.config and LOSSES not in checkout.traces:
-        raise Refusal(f"the losses are not injected in {shown(checkout.package)}", "Run `yoloinject add loss` first.")
+    if refusal := lacking_loss(checkout, document.config):
+        raise refusal
     if KEY in document.config and LOSSES not in used:
         used.append(LOSSES)  # its file is lost
     for key in used:

@@ -43,6 +43,8 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     if key in checkout.traces and key not in checkout.records:
         injected_entry(checkout, key)  # refuses, if the lost file may be the user's own
     manifest = checkout.manifest(key)
+    if not makes_rows(manifest):
+        raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
     if manifest.group == "head" and not manifest.recommend:
         raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
     if key in checkout.records and (class_name is None or class_name in checkout.injected_classes):

@@ -4,18 +4,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoloinject.catalogue.entries import is_bundled, load_folder
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.anatomy import level_of, levels_text
 from yoloinject.model.document import Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.stock_blocks import STOCK, UPSAMPLERS
 from yoloinject.probe_runner import ProbeFailure
+from yoloinject.user_modules.words import is_path
 from yoloinject.variants.head_type import ensure_same_head
 from yoloinject.variants.neck_variables import NeckVariables
 from yoloinject.variants.old_neck import NECK_KINDS, OldNeck
+from yoloinject.variants.own_necks import load_neck
 from yoloinject.variants.part_words import find_part
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.row_templates import NewRows, RowTemplate
@@ -27,22 +27,13 @@ KEEPING_THE_HEAD = (
 
 
 def find_neck(checkout: Checkout, word: str) -> "Neck":
-    """Return the neck with this key, with this name in papers, or in this folder. The user's own come first."""
-    is_key = is_bundled(word.lower()) or word.lower() in checkout.records
-    if Path(word).name != word or (not is_key and Path(word, "manifest.toml").is_file()):
-        return _neck_in_folder(checkout, Path(word).resolve())
+    """Return the neck with this key, with this name in papers, or at this path. The user's own come first."""
+    is_key = word.lower() in checkout.records
+    if Path(word).name != word or (is_path(word) and not is_key):
+        entry = load_neck(checkout, Path(word).resolve())
+        return Neck(RowTemplate(checkout, entry.key, entry.manifest, "neck", entry.path))
     key, manifest = find_part(checkout, word, "neck", lambda manifest: bool(manifest.neck))
     return Neck(RowTemplate(checkout, key, manifest, "neck"))
-
-
-def _neck_in_folder(checkout: Checkout, folder: Path) -> "Neck":
-    if not (folder / "neck.yaml.jinja").is_file():
-        cure = "Give a folder that holds that file and a manifest.toml. docs/parts.md has an example."
-        raise Refusal(f"there is no neck.yaml.jinja in {shown(folder)}", cure)
-    entry = load_folder(folder)
-    added = [each for each in checkout.records.values() if each.original]
-    key = next((each.key for each in added if (checkout.package / each.original).resolve() == folder), entry.key)
-    return Neck(RowTemplate(checkout, key, entry.manifest, "neck", folder))
 
 
 @dataclass(frozen=True)
@@ -76,7 +67,7 @@ class Neck:
         ensure_same_head(graph, [node.module for node in draft.nodes], KEEPING_THE_HEAD)
         revision.warnings += _lost_layers(draft, old, new)
         if not self.template.is_bundled:
-            _ensure_builds(revision, old, self.name, "Correct the rows of its neck.yaml.jinja.")
+            _ensure_builds(revision, old, self.name, f"Correct the rows of {self.template.shown_file}.")
         elif _needs_building(old, variables.chosen):
             cure = "A block, or a row before the head, may need the old neck's channels. The slim neck keeps them."
             _ensure_builds(revision, old, self.name, cure)
@@ -87,7 +78,7 @@ def _ensure_replaceable(old: OldNeck) -> None:
     if row := next((row for row in old.rows if old.graph.is_a(row, {"ImagePoolingAttn"})), None):
         raise Refusal(
             f"row {row.index} of {name} ({row.module}) changes the text halfway through the neck, and a new neck has "
-            "no place for it",
+            "no position for it",
             "Start from the model without it: yolov8s-worldv2.",
         )
     if len(old.levels) < 2:
@@ -154,7 +145,7 @@ def _lost_layers(draft: Draft, old: OldNeck, new: NewRows) -> list[str]:
     warnings = []
     if chosen := [row for row in lost if row.module not in STOCK | UPSAMPLERS or graph.kind(row) not in NECK_KINDS]:
         warnings.append(
-            f"these rows of the base went with its neck: {_listed(chosen)}. "
+            f"these rows of the base were removed with its neck: {_listed(chosen)}. "
             "To put such a module into the new neck, use --module."
         )
     if any(graph.is_a(row, {"C2fAttn"}) for row in lost):

@@ -17,6 +17,7 @@ from yoloinject.model.document import Document
 from yoloinject.model.draft import Draft
 from yoloinject.model.header import OWN_KEY, WHOLE_HEADER, Need, Written
 from yoloinject.model.lookup import Model
+from yoloinject.model.losses import own_choices
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.injected import code_digest
 from yoloinject.templates import render
@@ -48,6 +49,9 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
             classes.setdefault(key, [])
     if KEY in document.config and LOSSES in checkout.records:
         classes[LOSSES] = []
+    for choice in own_choices(document.config).values():
+        if choice.key in checkout.records:
+            classes.setdefault(choice.key, []).append(choice.function)
     needs = []
     for key, names in classes.items():
         record = checkout.records[key]
@@ -69,6 +73,7 @@ def note_own_namesakes(checkout: Checkout, draft: Draft) -> None:
 def ensure_same_modules(checkout: Checkout, base: Model) -> None:
     """Refuse a base that was written for other modules than those which its rows would build here."""
     named = {row.module for row in base.document.rows}
+    named |= {choice.function for choice in own_choices(base.config).values()}
     for need in base.needs:
         if named.isdisjoint(need.classes) and need.key not in _then_keys(base.document):
             continue  # its rows have been taken out by hand

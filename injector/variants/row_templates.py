@@ -48,7 +48,7 @@ class RowTemplate:
     key: str
     manifest: Manifest
     part: str  # "neck" or "head": the manifest's field, and the start of the file's name
-    folder: Path | None = None  # where the user named the entry by its path
+    file: Path | None = None  # the template, where the user gave a path
 
     @property
     def options(self) -> dict[str, Option]:
@@ -61,7 +61,7 @@ class RowTemplate:
         for name, text in settings.items():
             values[name] = parse_value(name, text, self.options[name], Parameter(name, ast.Constant(values[name])))
             if isinstance(values[name], str) and not WORD.fullmatch(values[name]):  # more could be read as yaml
-                raise Refusal(f"--set {name}={text} is no value of that option", "The value must be one word.")
+                raise Refusal(f"--set {name}={text} is not a valid value", "The value must be one word.")
         return values
 
     def rows(
@@ -75,23 +75,24 @@ class RowTemplate:
         try:
             return _Reader(self, render_untrusted(getattr(self.manifest, self.part), values), inputs).read(levels)
         except TemplateMistake as mistake:
-            raise Refusal(f"{self._file}:{mistake.line}: {mistake.cause}", mistake.cure) from mistake
+            raise Refusal(f"{self.shown_file}:{mistake.line}: {mistake.cause}", mistake.cure) from mistake
 
     def class_name(self, name: str) -> str:
         """Return this checkout's name for a class. The entry's own, and those that it needs, may have a prefix."""
-        for key in (self.key, *self.manifest.needs):
-            manifest = self.manifest if key == self.key else find_entry(key).manifest
-            if name in manifest.class_names:
-                return self._record(key).prefix + name
+        if name in self.manifest.class_names:
+            return self._record(self.key, is_needed=False).prefix + name
+        for key in self.manifest.needs:
+            if name in find_entry(key).manifest.class_names:
+                return self._record(key, is_needed=True).prefix + name
         return name
 
-    def _record(self, key: str) -> Record:
+    def _record(self, key: str, *, is_needed: bool) -> Record:
         package, record = shown(self.checkout.package), self.checkout.records.get(key)
         if not record:
-            own = self.folder if self.folder and key == self.key else key
+            own = self.file.parent if self.file and not is_needed else key
             command = command_line("yoloinject", "add", self.key if self.is_bundled else own)
             raise Refusal(f"{key} is not injected in {package}", f"Run `{command}` first.")
-        if key != self.key:
+        if is_needed:
             ensure_key_is_free(self.checkout, key, f"{self.key} needs the catalogue's {key}")
         elif self.is_bundled:
             ensure_key_is_free(self.checkout, key, f"the catalogue's {key} has to be injected")
@@ -101,13 +102,13 @@ class RowTemplate:
     def is_bundled(self) -> bool:
         """Tell whether the template is the catalogue's, and not the user's own."""
         record = self.checkout.records.get(self.key)
-        return is_bundled(self.key) and not self.folder and not (record and record.manifest == self.manifest)
+        return is_bundled(self.key) and not self.file and not (record and record.manifest == self.manifest)
 
     @property
-    def _file(self) -> str:
-        folder = CATALOGUE / self.key if self.is_bundled else self.folder
-        name = f"{self.part}.yaml.jinja"
-        return shown(folder / name) if folder else f"{self.key}/{name}"
+    def shown_file(self) -> str:
+        in_folder = f"{self.key}/{self.part}.yaml.jinja"
+        file = CATALOGUE / in_folder if self.is_bundled else self.file
+        return shown(file) if file else in_folder
 
 
 def _refuse(cause: str, cure: str = "Start from another base.") -> None:
@@ -127,7 +128,7 @@ class _Reader:
             if after_gap and self.origins:
                 self._last_row.ends_group = True
             if name in self.named:
-                raise TemplateMistake(line, f"the name {name} is taken", "Give each row a name of its own.")
+                raise TemplateMistake(line, f"the name {name} is used already", "Give each row a different name.")
             if isinstance(fields, str):
                 self.named[name] = self._source(fields, line)
             else:
@@ -194,7 +195,10 @@ class _Reader:
         checkout, name = self.template.checkout, self.template.class_name(written)
         known = "." in name or name in checkout.injected_classes or checkout.names.definition(checkout.tasks, name)
         if not known:
-            cure = "Check its spelling. A module of the catalogue must be listed under `needs` in the manifest."
+            cure = (
+                "Check its spelling. Add a class of your own with `yoloinject add FILE.py`. In a folder, list a module "
+                "of the catalogue under `needs` in the manifest."
+            )
             raise TemplateMistake(line, f"ultralytics {checkout.version} has no layer {name}", cure)
         return name
 

@@ -12,11 +12,10 @@ from yoloinject.catalogue.names import resolve
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.errors import Refusal
-from yoloinject.modules.loss.options import accepted_options
 from yoloinject.variants.class_count import set_class_count
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.levels.choice import parse_levels
-from yoloinject.variants.losses import ChosenLoss, find_losses, set_losses
+from yoloinject.variants.losses import ChosenLoss, find_losses, option_names, set_losses, with_settings
 from yoloinject.variants.module_words import find_module
 from yoloinject.variants.naming import place_words
 from yoloinject.variants.parts import closing_parts, whole_parts
@@ -95,15 +94,15 @@ def _with_earlier_levels(revision: Revision, step: Step, earlier: Sequence[Step]
 
 def _looked_up(checkout: Checkout, step: Step, blame: Blame) -> _Ready:
     places = parse_policy(step.replace, step.insert)
-    parts, losses = whole_parts(checkout, step), find_losses(step.losses)
+    parts, losses = whole_parts(checkout, step), find_losses(checkout, step.losses)
     modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
     of_modules: dict[str, Collection[str]] = {key: module_manifest(checkout, key).all_options for key, _ in modules}
-    options = of_modules | {loss.name: accepted_options(loss.name) for loss in losses}
+    options = of_modules | {loss.name: option_names(checkout, loss) for loss in losses}
     options |= {part.name: part.option_names for part in parts}
     if step.settings and not options:
         raise Refusal("--set has nothing to go with", "Name the module, loss, neck or head whose option it is.")
     shares = share_out(step.settings, options, modules=of_modules)
-    chosen = [ChosenLoss(loss, shares[loss.name]) for loss in losses]
+    chosen = [with_settings(checkout, loss, shares[loss.name]) for loss in losses]
     return _Ready(step, blame, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
 
 
@@ -175,7 +174,7 @@ def _put_the_rest(revision: Revision, ready: _Ready, neck_is_later: bool) -> Tak
     if step.nc is not None:
         set_class_count(graph, draft, step.nc)
     if ready.losses:
-        revision.notes += set_losses(graph, draft, ready.losses)
+        set_losses(revision, ready.losses)
     revision.commit()
 
     modules = [fitter.name for fitter in fitters]

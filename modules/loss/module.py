@@ -4,6 +4,7 @@
       box: {name: wiou, inner: 0.7}  # or just a name
       cls: slide                     # either may be left out
 
+`box: {own: my_iou.bbox_iou, gamma: 0.5}` chooses a function of your own, in injected_my_iou.py.
 The assigner, the other terms and the gains stay stock, and so does every model whose yaml has no such key.
 `yoloinject show wiou` gives a loss's formula, paper and options.
 """
@@ -11,6 +12,7 @@ The assigner, the other terms and the gains stay stock, and so does every model 
 from __future__ import annotations
 
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from inspect import getattr_static
 from typing import Any
 
@@ -18,9 +20,11 @@ import torch
 from torch import nn
 from ultralytics.nn.modules import Conv
 
+from .._shared.precision import without_autocast
 from .boxes import BoxPairs, pair_losses
 from .classes import class_losses
-from .options import GUARD, KEY, RUNNING_MEAN, Choice, Choices, LossError, read_losses, wise_version
+from .conventions import examine
+from .options import GUARD, KEY, RUNNING_MEAN, Choice, Choices, LossError, OwnChoice, read_losses, wise_version
 
 Conv_needs_injected_loss = Conv
 
@@ -28,7 +32,7 @@ PACKAGE = __name__.rpartition(".nn.")[0]
 CRITERION_MODULES = ("utils.loss", "yolo.utils.loss", "yolo.v8.detect.train")  # the newest layout first
 
 
-# Checkpoints of older releases pickle the criterion, so these two classes keep their names and attributes for good.
+# Checkpoints of older releases pickle the criterion, so these classes keep their names and attributes for good.
 class InjectedClassLoss(nn.Module):
     """Takes the place of the criterion's `bce`. It does not reduce, since the criterion does."""
 
@@ -67,11 +71,13 @@ class InjectedBoxLoss(nn.Module):
 
         images, anchors = fg_mask.nonzero(as_tuple=True)
         pairs = self.in_pixels(pred_bboxes[images, anchors], target_bboxes[images, anchors], anchor_points, anchors)
+        weight = target_scores[images, anchors].float().sum(-1)
+        return ((self.losses(pairs) * weight).sum() / target_scores_sum, *other_terms)
+
+    def losses(self, pairs: BoxPairs) -> torch.Tensor:
         overlap = pairs.overlap(self.options)
         mean = self.running_mean(1 - overlap.detach()) if wise_version(self.options) > 1 else None
-        losses = pair_losses(self.name, self.options, pairs, overlap, mean)
-        weight = target_scores[images, anchors].float().sum(-1)
-        return ((losses * weight).sum() / target_scores_sum, *other_terms)
+        return pair_losses(self.name, self.options, pairs, overlap, mean)
 
     def in_pixels(
         self, pred: torch.Tensor, target: torch.Tensor, anchor_points: torch.Tensor, anchors: torch.Tensor
@@ -92,6 +98,51 @@ class InjectedBoxLoss(nn.Module):
             step = self.options["momentum"] * (errors.mean() - mean)
             mean += torch.where(step.isfinite(), step, torch.zeros_like(step))  # the mean of no errors is NaN
         return mean.float()
+
+
+class InjectedOwnLoss:
+    """A function of the user's, and how to call it. It holds only names, so checkpoints load without the file."""
+
+    def __init__(self, choice: OwnChoice, term: str) -> None:
+        self.file, self.name = f"injected_{choice.key}", choice.function
+        spec = find_spec(f".{self.file}", __package__)
+        if not spec or not spec.loader:
+            raise LossError(
+                f"the yaml chooses the loss {choice.key}, which is somebody's own, and {PACKAGE} does not have it",
+                f"Add the file that defines {choice.function}: `yoloinject add FILE.py --key {choice.key}`.",
+            )
+        copy = module_from_spec(spec)  # the trial must not move a running mean that the real module keeps
+        spec.loader.exec_module(copy)
+        self.convention = examine(copy, self.name, term, choice.options).convention
+
+    @property
+    def function(self) -> Any:
+        return getattr(import_module(f".{self.file}", __package__), self.name)
+
+
+class InjectedOwnClassLoss(nn.Module):
+    def __init__(self, choice: OwnChoice) -> None:
+        super().__init__()
+        self.own = InjectedOwnLoss(choice, "cls")
+
+    def forward(self, pred_scores: torch.Tensor, target_scores: torch.Tensor) -> torch.Tensor:
+        with without_autocast(pred_scores):
+            return self.own.convention.class_losses(self.own.function, pred_scores.float(), target_scores.float())
+
+
+class InjectedOwnBoxLoss(InjectedBoxLoss):
+    def __init__(self, choice: OwnChoice, stock: nn.Module, head: nn.Module) -> None:
+        super().__init__(Choice(choice.key, {}), stock, head, one_to_one=False)
+        self.own = InjectedOwnLoss(choice, "box")
+
+    def losses(self, pairs: BoxPairs) -> torch.Tensor:
+        pred, target = pairs.pred, pairs.target
+        if not len(pred):  # the function may take a mean or a maximum
+            return pred.sum(1)
+        if self.own.convention.units == "cells":
+            pred, target = pred / pairs.stride[:, None], target / pairs.stride[:, None]
+        with without_autocast(pred):
+            return self.own.convention.box_losses(self.own.function, pred, target)
 
 
 def prepare_injected_loss(d: dict[str, Any], head: nn.Module) -> None:
@@ -115,7 +166,10 @@ def prepare_injected_loss(d: dict[str, Any], head: nn.Module) -> None:
             f"the detection loss of {PACKAGE} no longer reads `{KEY}`, so this model would train with the stock loss",
             "Run `yoloinject sync` to restore the edit.",
         )
-    if choices.box and wise_version(choices.box.options) > 1:
+    for term, choice in choices._asdict().items():
+        if isinstance(choice, OwnChoice):
+            InjectedOwnLoss(choice, term)  # refuses now, and not at the first training step
+    if isinstance(choices.box, Choice) and wise_version(choices.box.options) > 1:
         head.register_buffer(RUNNING_MEAN, torch.ones(2))  # for the one-to-many and the one-to-one criterion
 
 
@@ -124,8 +178,10 @@ def use_injected_loss(criterion: Any, model: Any) -> None:
     head = model.model[-1]
     box, cls = _choices_for(model.yaml, head)
     if cls:
-        criterion.bce = InjectedClassLoss(cls)
-    if box:
+        criterion.bce = InjectedOwnClassLoss(cls) if isinstance(cls, OwnChoice) else InjectedClassLoss(cls)
+    if isinstance(box, OwnChoice):
+        criterion.bbox_loss = InjectedOwnBoxLoss(box, criterion.bbox_loss, head)
+    elif box:
         if wise_version(box.options) > 1 and not hasattr(head, RUNNING_MEAN):
             raise LossError(
                 f"this model was built without the running mean that its {box.name} loss needs",
@@ -146,7 +202,7 @@ def _choices_for(d: dict[str, Any], head: nn.Module) -> Choices:
         )
     if choices.box and any("OBB" in name for name in lineage):
         raise LossError(
-            f"{choices.box.name} is a loss for upright boxes, and the boxes of {lineage[0]} are rotated",
+            f"{choices.box[0]} is a loss for upright boxes, and the boxes of {lineage[0]} are rotated",
             f"Remove `box` from `{KEY}`. A `cls` loss works on this head.",
         )
     return choices

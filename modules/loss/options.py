@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 KEY = "injected_loss"
 GUARD = "Conv_needs_injected_loss"  # a second name for Conv, so that a checkout without the losses refuses the yaml
 RUNNING_MEAN = "wiou_mean"  # the head's buffer
+OWN = "own"  # in place of `name`, for a function of the user's: `{own: KEY.FUNCTION}`
+# Parameters of such a function that are no options. Each flag is true for the box format beside it.
+FORMAT_FLAGS = {"xywh": "xywh", "xyxy": "xyxy", "x1y1x2y2": "xyxy"}
+REDUCTION = "reduction"
 EXAMPLE = f"`{KEY}: {{box: {{name: wiou, inner: 0.7}}, cls: slide}}`"
 
 
@@ -116,11 +120,19 @@ class Choice(NamedTuple):
     options: dict[str, Any]
 
 
+class OwnChoice(NamedTuple):
+    """A function in one of the user's injected files. Only the function can tell whether the options suit it."""
+
+    key: str
+    function: str
+    options: dict[str, Any]
+
+
 class Choices(NamedTuple):
     """A model's losses. None leaves that term stock."""
 
-    box: Choice | None
-    cls: Choice | None
+    box: Choice | OwnChoice | None
+    cls: Choice | OwnChoice | None
 
 
 def read_losses(value: object) -> Choices:
@@ -177,7 +189,21 @@ def _conflict(name: str, modifier: str) -> str:
     return ""
 
 
-def _read_choice(term: str, value: object) -> Choice:
+def read_own_choice(value: dict[str, Any]) -> OwnChoice:
+    options = dict(value)
+    written = options.pop(OWN)
+    key, _, function = str(written).partition(".")
+    if not (key.isidentifier() and function.isidentifier()):
+        raise LossError(
+            f"`{OWN}: {written}` in {KEY} does not name a function",
+            f"Give the key of your file and the function's name, as in `{OWN}: my_iou.bbox_iou`.",
+        )
+    return OwnChoice(key, function, options)
+
+
+def _read_choice(term: str, value: object) -> Choice | OwnChoice:
+    if isinstance(value, dict) and OWN in value:
+        return read_own_choice(value)
     given = dict(value) if isinstance(value, dict) else {"name": value}
     name = given.pop("name", None)
     names = BOX_LOSSES if term == "box" else CLASS_LOSSES

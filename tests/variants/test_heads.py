@@ -128,7 +128,7 @@ def test_prefixed_classes_are_used(checkout):
         ("rtdetr-l", "rtdetr", {}, "already"),
         ("yolo11n-seg", "rtdetr", {}, "only a plain detect head"),
         ("yolov8s-worldv2", "rtdetr", {}, "only a plain detect head"),
-        ("yolo11n", "rtdetr", {"losses": ("wiou",)}, "criterion of its own"),
+        ("yolo11n", "rtdetr", {"losses": ("wiou",)}, "computes its loss in another way"),
         ("yolo11n-cls", "dyhead", {}, "is a classifier"),
         ("yolo11n", "dyhead", {"settings": {"blocks": "0"}}, "no value of that option"),
         ("yolo11n", "lscd", {"settings": {"blocks": "2"}}, "lscd has no option"),

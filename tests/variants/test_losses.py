@@ -84,7 +84,7 @@ def test_a_misspelt_key_does_not_cost_a_base_its_guard(write):
         ("yolo11n", ["--loss", "Alpha-MPDIoU"], "defined only for"),
         ("yolo11n-obb", ["--loss", "wiou"], "rotated boxes"),
         ("yolo11n-cls", ["--loss", "focal"], "classify model"),
-        ("rtdetr-l", ["--loss", "wiou"], "criterion of its own"),
+        ("rtdetr-l", ["--loss", "wiou"], "computes its loss in another way"),
     ],
 )
 def test_what_has_no_meaning_is_refused_and_nothing_is_written(stocked, tmp_path, monkeypatch, base, words, cause):

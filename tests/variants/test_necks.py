@@ -232,11 +232,11 @@ def test_a_base_keeps_its_loss_its_blocks_and_its_rows_before_the_head(everythin
     assert made.model.config["injected_loss"] == {"box": "wiou"}
     assert made.model.document.rows[0].guarded
     assert "stay, between the new neck and the head: 23 (SE), 24 (ECA)." in made.notes[0]
-    assert "went with its neck: 11 (DySample)." in made.warnings[0]
+    assert "were removed with its neck: 11 (DySample)." in made.warnings[0]
 
     slim = with_neck(everything, base, "slim")
     assert [modules(slim)[row] for row in (11, 16, 23, 24)] == ["DySample", "VoVGSCSP", "SE", "ECA"]
-    assert "went with its neck: 16 (C3k2_CoT)." in slim.warnings[0]
+    assert "were removed with its neck: 16 (C3k2_CoT)." in slim.warnings[0]
 
 
 def test_rows_that_fuse_the_heads_inputs_read_the_new_neck(everything, tmp_path):
@@ -248,7 +248,7 @@ def test_rows_that_fuse_the_heads_inputs_read_the_new_neck(everything, tmp_path)
 def test_a_layer_inside_the_old_neck_is_named_though_another_of_its_class_stays(everything, tmp_path):
     inside = ("[[-1, 13], 1, Concat, [1]]", "[-1, 1, SE, []]")
     made = with_neck(everything, by_hand(everything, tmp_path, before_head("[-1, 1, SE, []]"), inside), "ccfm")
-    assert "went with its neck: 18 (SE)." in made.warnings[0]
+    assert "were removed with its neck: 18 (SE)." in made.warnings[0]
 
 
 def test_a_users_own_module_keeps_a_necks_key(tmp_path):

@@ -32,6 +32,7 @@ class StepTrial(TypedDict):
 
     config: Config
     term: str  # box or cls
+    may_be_stock: bool  # a user's own formula may give the stock value
 
 
 class VerifyRequest(TypedDict):
