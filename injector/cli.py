@@ -11,25 +11,25 @@ from yoloinject.errors import Refusal, did_you_mean, refusing_os_errors
 
 COMMANDS = {
     "Start": {
-        "demo": "See it work in a new folder, with no network and no input.",
+        "demo": "Run a short demo in a new folder. It needs no network.",
         "init": "Copy the installed ultralytics into a checkout of your own.",
         "list": "List the modules in the catalogue.",
-        "show": "Describe a module: its paper, classes, options and placement.",
+        "show": "Describe a module: its paper, classes, options and where to put it.",
     },
     "Edit a checkout": {
         "add": "Inject modules, from the catalogue or from your own files.",
-        "remove": "Take modules out again, restoring the files to the byte.",
-        "status": "Show what is injected, and whether it is still wired.",
-        "sync": "Wire and update injected modules after an upgrade.",
-        "new": "Write a small working part, for you to edit.",
+        "remove": "Remove modules, and restore the files exactly.",
+        "status": "Show what is injected, and whether it still works.",
+        "sync": "Register and update the injected modules after an upgrade.",
+        "new": "Create a folder with working code for a part of your own.",
     },
     "Work with models": {
-        "layers": "Print a model's rows with stage, stride and width.",
+        "layers": "Print a model's rows with level, stride and channels.",
         "yaml": "Write a variant of a model with a module, loss, levels, neck, backbone or head.",
         "apply": "Build a whole paper's model from a recipe.",
         "check": "Find what is wrong with any model yaml, and what it costs.",
-        "weights": "Carry pretrained weights over to a variant.",
-        "run": "Run any command with the checkout first on its import path.",
+        "weights": "Transfer pretrained weights to a variant.",
+        "run": "Run any command so that it imports your checkout.",
         "compare": "Train models over several seeds and report the differences.",
     },
 }

@@ -24,7 +24,7 @@ class VerificationFailed(Refusal):
     def __init__(self, failures: list[str]) -> None:
         self.failures = failures[:5]
         cause = f"verification failed, so nothing was written: {'; '.join(self.failures)}"
-        super().__init__(cause, "Correct that, and try again.")
+        super().__init__(cause, "Fix this, and try again.")
 
 
 @contextmanager

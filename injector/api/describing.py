@@ -43,14 +43,16 @@ def _describe_module(entry: Entry) -> Description:
         limits.append(f"ONNX export needs opset {manifest.min_opset} or later.")
     sections = filled(
         text_section("Paper", manifest.paper, manifest.link),
-        text_section("Departures from the paper", *manifest.departures),
+        text_section("Differences from the paper", *manifest.departures),
         Section("Classes", terms=tuple((row.name, slot_named(row.slot).meaning) for row in manifest.placed)),
-        text_section("Host variants, for each host that the checkout has", ", ".join(manifest.variant_names)),
+        text_section(
+            "Blocks with the module inside (those that your ultralytics has)", ", ".join(manifest.variant_names)
+        ),
         Section("Options (yaml --set)", terms=tuple(options)),
         text_section("Where to put it", *commands, *manifest.advice),
         text_section("Limits", *limits),
-        Section("Names used elsewhere", terms=tuple(manifest.other_names.items())),
-        Section("Like names of other methods", terms=tuple(manifest.namesakes.items())),
+        Section("Other names", terms=tuple(manifest.other_names.items())),
+        Section("Similar names of other methods", terms=tuple(manifest.namesakes.items())),
     )
     return Description(entry.key, manifest.title, manifest.summary, sections)
 

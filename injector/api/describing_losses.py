@@ -39,9 +39,9 @@ def describe_loss(loss: NamedLoss) -> Description:
         text_section("Paper", *dict.fromkeys(text for part in parts for text in (part.paper, part.link))),
         Section("Options, with their defaults (yaml --set)", terms=options),
         _modifiers(modifiers_of(loss.name)),
-        text_section("Errors in circulation", *(text for part in parts for text in part.errors)),
+        text_section("Common errors in public code", *(text for part in parts for text in part.errors)),
         _use(loss.name, loss.options, [text for part in parts for text in part.advice]),
-        text_section("Names used elsewhere", ", ".join(page.names)),
+        text_section("Other names", ", ".join(page.names)),
     )
     title = " with ".join(part.title for part in parts)
     return Description(loss.name, title, " ".join(part.summary for part in parts), sections)
@@ -58,7 +58,7 @@ def describe_modifier(name: str) -> Description:
         _modifiers([name]),
         Section("Options, with their defaults (yaml --set)", terms=_options(example, page)),
         text_section("Losses that take it", ", ".join(losses)),
-        text_section("Errors in circulation", *page.errors),
+        text_section("Common errors in public code", *page.errors),
         _use(example, {name: MODIFIERS[name].default}, page.advice),
     )
     return Description(name, page.title, page.summary, sections)

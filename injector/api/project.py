@@ -373,7 +373,7 @@ def _python(named: StrPath | None) -> Path:
 
 def _words(paths: Sequence[StrPath]) -> list[str]:
     if wrong := [path for path in paths if not isinstance(path, str | os.PathLike)]:
-        raise Refusal(f"{wrong[0]!r} is no name and no path", 'Give each one by itself, as in add("se", "sa").')
+        raise Refusal(f"{wrong[0]!r} is not a name or a path", 'Give each one by itself, as in add("se", "sa").')
     return [os.fspath(path) for path in paths]
 
 

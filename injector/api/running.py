@@ -55,6 +55,7 @@ def _program(words: Sequence[str], package: Path, python: Path, path: str) -> li
         other = script.resolve().parent / package.name
         if is_package(other) and other.resolve() != package:
             raise Refusal(
-                f"Python would import {other}, which lies beside your script", "Move one, or make it the --target."
+                f"Python would import {other}, which is in the folder of your script",
+                "Move one, or make it the --target.",
             )
     return [program, *arguments]

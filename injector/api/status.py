@@ -40,4 +40,4 @@ def _shape(checkout: Checkout) -> str:
     if len(checkout.parser.loops) > 1:
         facts.append(f"{len(checkout.parser.loops)} parser loops")
     hosts = ", ".join(host for host in HOSTS if checkout.parser.scales_width(host))
-    return "; ".join([*facts, f"hosts {hosts or 'none'}"])
+    return "; ".join([*facts, f"blocks {hosts or 'none'}"])

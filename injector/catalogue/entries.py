@@ -68,7 +68,7 @@ def load_folder(folder: Path) -> Entry:
     path, key = folder / "manifest.toml", folder.name.lower()
     templates = {name: file for name in ("neck", "head") if (file := folder / f"{name}.yaml.jinja").is_file()}
     if not path.is_file() or not (templates or (folder / "module.py").is_file()):
-        raise Refusal(f"{folder} needs a manifest.toml and a module.py", "`yoloinject new KEY` scaffolds both.")
+        raise Refusal(f"{folder} needs a manifest.toml and a module.py", "`yoloinject new KEY` creates both.")
     if not KEY.fullmatch(key):
         raise Refusal(f"{folder}: a key is made of a-z, digits and _, and starts with a letter", "Rename the folder.")
     try:

@@ -14,8 +14,8 @@ Form = Literal["attach", "unit", "tail"]
 Value = bool | int | float | str
 
 GROUP_TITLES: dict[Group, str] = {
-    "attention": "Attention: in a host block (--replace P5) or as a row of its own (--insert before:SPPF)",
-    "unit": "Units inside a host block (--replace P4,P5)",
+    "attention": "Attention: inside a block (--replace P5) or as a row of its own (--insert before:SPPF)",
+    "unit": "Bottlenecks inside a block (--replace P4,P5)",
     "conv": "Convolutions: inside a block (--replace P4,P5) or in place of a Conv (--replace down)",
     "down": "Downsampling (--replace down)",
     "up": "Upsampling (--replace up)",
@@ -83,8 +83,8 @@ class Option(_Table, frozen=True):
     odd: bool = False
 
 
-WHERE = Option("where a host holds it: on the host's output, or inside each unit", choices=("output", "unit"))
-THEN = Option("the key of an attention module, to put inside each unit")
+WHERE = Option("where it goes in a block: on the block's output, or inside each bottleneck", choices=("output", "unit"))
+THEN = Option("the key of an attention module, to put inside each bottleneck")
 
 
 class Example(_Table, frozen=True):
@@ -177,7 +177,9 @@ def parse_manifest(data: object, source: str) -> Manifest:
         names += [f"C2f_{suffix}" if suffix else "", *hosting.within.values()]
         names += [hosting.last_layer] if hosting.last_layer else []
         if unknown := set(hosting.hosts) - set(HOSTS):
-            raise Refusal(f"{source}: {unknown.pop()!r} is not a host", f"Choose from {', '.join(HOSTS)}.")
+            raise Refusal(
+                f"{source}: {unknown.pop()!r} is not a block that can hold a module", f"Choose from {', '.join(HOSTS)}."
+            )
     for name in names:
         if not name.isidentifier() or keyword.iskeyword(name):
             raise Refusal(f"{source}: {name!r} is not a Python name", "Correct the class names and the suffix.")

@@ -76,7 +76,7 @@ def not_in_catalogue(word: str, what: str = "module") -> Refusal:
         )
     cause = f"there is no {what} {word!r} in the catalogue"
     if name := look_up(word):
-        return Refusal(cause, f"{name.note} Choose {name.entry.key} if that will do, or {OWN_FILE}.")
+        return Refusal(cause, f"{name.note} Choose {name.entry.key} if that is close enough, or {OWN_FILE}.")
     if example := example_backbone(word):
         return Refusal(
             f"{word} is a whole backbone, and those come from timm",

@@ -98,7 +98,9 @@ def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Findi
     if row.module in graph.checkout.injected_classes:
         values = [each for each in values if not isinstance(each, dict)]
     pairs = zip(parameters, values, strict=False)
-    wrong = [f"{value!r} lands in `{each.name}` (default {each.value})" for each, value in pairs if _clash(each, value)]
+    wrong = [
+        f"{value!r} is passed as `{each.name}` (default {each.value})" for each, value in pairs if _clash(each, value)
+    ]
     if not wrong:
         return None
     cure = f"Give the arguments in the order {', '.join(each.name for each in graph.parameters(row.module))}"

@@ -57,7 +57,7 @@ def branch_cure(graph: Graph, row: Row, branches: Sequence[str]) -> str:
         start = "Give it a branch in parse_model with"
     if len(branches) == 1:
         return f"{start} `{branches[0]}`"
-    return f"{start} `{IN_PLACE}` if {row.arguments[0]} stands for its channels, or else `{IN_FRONT}`"
+    return f"{start} `{IN_PLACE}` if {row.arguments[0]} means its channels, or else `{IN_FRONT}`"
 
 
 def unscaled_findings(graph: Graph, seen: Sequence[SeenRow]) -> Iterator[Finding]:

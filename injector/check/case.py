@@ -86,12 +86,13 @@ class Case:
         return self.results is not None and max(self.results["quadratic_bytes"], default=0) < TOO_LARGE_TO_RUN
 
     def report(self) -> Report:
-        return Report(merged(self.findings), self.passed, self.unchecked, self.cost, self.base_cost)
+        gpus = self.results["gpus"] if self.results else 0
+        return Report(merged(self.findings), self.passed, self.unchecked, self.cost, self.base_cost, gpus)
 
     def judge_source_alone(self, reason: Finding) -> None:
         self.findings += self._source_findings(self.graph.known_strides, {})
         self.findings.append(reason)
-        self.unchecked["building, the trials and the cost"] = "the checkout did not run"
+        self.unchecked["building, running and the cost"] = "the checkout did not run"
 
     def judge(self, tried: TriedModel) -> None:
         seen, self.results = tried["rows"], tried["results"]
@@ -137,7 +138,7 @@ class Case:
 
     def _source_findings(self, strides: wiring.Strides, calls: dict[int, list[object]]) -> list[Finding]:
         if self.graph.has_own_numbering:
-            self.unchecked["row numbers and strides"] = "this fork numbers the rows behind a backbone its own way"
+            self.unchecked["row numbers and strides"] = "this fork has its own numbers for the rows after a backbone"
         return list(source_findings(self.graph, self.subject.named, self.subject.base, strides, calls))
 
     def _judge_failure(self, failure: BuildFailure, seen: list[SeenRow]) -> None:
@@ -147,7 +148,7 @@ class Case:
         wrong_scale = any(each.kind == "scales" and not each.warning for each in self.findings)
         if not (explained or wrong_scale or self._has("loss")):
             self.findings.append(explain_failure(self.graph, failure, seen))
-        self.unchecked["the trials and the cost"] = f"building raises {failure['error']}"
+        self.unchecked["running and the cost"] = f"building raises {failure['error']}"
 
     def _judge_trials(self, results: TrialResults, strides: wiring.Strides) -> None:
         settings = self.settings

@@ -87,7 +87,7 @@ def _import_cure(error: str) -> str:
     if "nn/" in error and re.search(MISSING_NAME, error):
         return INCOMPLETE
     if "No module named" in error:
-        return "Install that package, or choose another interpreter with --python"
+        return "Install that package, or choose another Python with --python"
     return NOT_KNOWN
 
 

@@ -19,10 +19,10 @@ MISSING_NAME = "^(NameError|ModuleNotFoundError|ImportError)"
 INCOMPLETE = "Paste or install what it names too: the class needs more than was copied"
 # A pattern in the error, the kind of finding, and the cure.
 CURES = (
-    ("blocks the network", "download", "Build it once behind `yoloinject run`, so that its download is on disk"),
+    ("blocks the network", "download", "Build it once with `yoloinject run`, so that its download is on disk"),
     (MISSING_NAME, "incomplete", INCOMPLETE),
     (r"CUDA|\bcuda\b|\bGPU\b|\bCPU\b", "device", "Give it a CPU path: ultralytics measures strides on the CPU"),
-    ("more than 1 spatial element", "batch of one", "Drop that instance norm: it cannot work on a 1×1 map"),
+    ("more than 1 spatial element", "batch of one", "Remove that instance norm: it cannot work on a 1×1 map"),
 )
 NO_CHANNELS = r"^ZeroDivisionError|modulo by zero|weight of size \[(0|\d+, 0),|groups must be (a )?positive"
 CLAMP = "A head count or a reduced number of channels rounds down to zero here: clamp it with max(..., 1)"

@@ -28,7 +28,7 @@ def name_findings(graph: Graph, named: Path) -> Iterator[Finding]:
 
 def loader_findings(model: Model, named: Path, loaded: LoadedByName) -> Iterator[Finding]:
     """Hold what was read from the checkout's source against what its loader really did."""
-    cure = "Rename the file, or mend yaml_model_load in nn/tasks.py"
+    cure = "Rename the file, or fix yaml_model_load in nn/tasks.py"
     if loaded["error"]:
         yield Finding("file", f"given model={named}, ultralytics' loader raises {loaded['error']}", cure)
     elif loaded["rows"] != [row[:3] for row in model.config["backbone"] + model.config["head"]]:

@@ -58,6 +58,7 @@ class Report:
     unchecked: dict[str, str] = field(default_factory=dict)  # what was not tried, and why
     cost: ModelCost | None = None
     base_cost: ModelCost | None = None
+    gpus: int = 0  # how many torch saw, if the model was built
 
     @property
     def errors(self) -> list[Finding]:

@@ -41,7 +41,7 @@ def name_findings(graph: Graph) -> Iterator[Finding]:
 def unknown_name(graph: Graph, row: Row) -> Finding:
     checkout, name, cause = graph.checkout, row.module, "nn/tasks.py knows no such name"
     if name in checkout.injected_classes:
-        return at(row, "name", cause, "It is injected but no longer wired: run `yoloinject sync`")
+        return at(row, "name", cause, "It is injected but no longer registered: run `yoloinject sync`")
     if need := need_for(graph.model, name):
         return at(row, "name", cause, f"Run {add_command(need)}, which the yaml was written for")
     for trace in checkout.traces.values():

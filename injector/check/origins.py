@@ -22,7 +22,7 @@ def origin_findings(graph: Graph) -> Iterator[Finding]:
             yield at(row, "source", cause, _replace(checkout, row.module, need))
         if (key := row.inner_key) and row.module in checkout.injected_classes and key not in checkout.records:
             inner = next((each for each in graph.model.needs if each.key == key), Need(key, "", CATALOGUE, ()))
-            yield at(row, "name", f"its units hold {key}, which is not injected", f"Run {add_command(inner)}")
+            yield at(row, "name", f"its bottlenecks contain {key}, which is not injected", f"Run {add_command(inner)}")
     for need in graph.model.needs:
         record = checkout.records.get(need.key)
         if not need.classes and record and record.source != need.source:  # an option names it, and no row does

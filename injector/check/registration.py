@@ -26,7 +26,7 @@ def registration_findings(graph: Graph) -> Iterator[Finding]:
         if row.module not in keys:
             yield from _added_by_hand(graph, row)
         elif reason := unwired[keys[row.module]]:
-            yield at(row, "parser", f"{keys[row.module]} is no longer wired: {reason}", "Run `yoloinject sync`")
+            yield at(row, "parser", f"{keys[row.module]} is no longer registered: {reason}", "Run `yoloinject sync`")
 
 
 def _added_by_hand(graph: Graph, row: Row) -> Iterator[Finding]:
@@ -112,9 +112,9 @@ def _goes_by_kinship(statement: ast.stmt) -> bool:
 def _effect(checkout: Checkout, test: ClassTest) -> str:
     """Say what follows for a class that is left out of a test."""
     if test is checkout.parser.main.width_test:
-        return "it is not given its widths"
+        return "it is not given its input and output channels"
     if test.passes_repeats:
-        return "it is stacked whole instead of repeating its units, with its arguments one place early"
+        return "the whole block is repeated instead of its bottlenecks, and its arguments are shifted by one"
     effects = []
     if test.sets_head_type:
         effects.append("the head may be built as another kind")

@@ -101,7 +101,7 @@ def _check_size(imgsz: int) -> None:
     if not isinstance(imgsz, int) or not SMALLEST_SIZE <= imgsz <= LARGEST_SIZE:
         raise Refusal(f"--imgsz {imgsz!r} is not a whole number from {SMALLEST_SIZE} to {LARGEST_SIZE}", "Try 640.")
     if imgsz % 32:
-        raise Refusal(f"--imgsz {imgsz} is no multiple of 32", f"Try {round(imgsz / 32) * 32}.")
+        raise Refusal(f"--imgsz {imgsz} is not a multiple of 32", f"Try {round(imgsz / 32) * 32}.")
 
 
 def _subject(checkout: Checkout, word: str, base: Model | None) -> Subject:

@@ -12,7 +12,7 @@ FLOAT32 = "Do its products, sums and exponentials in float32, with autocast off"
 SAME_TYPE = "Give new tensors the input's dtype and device, as x.new_zeros() does, and undo float() with .to(x.dtype)"
 # The cause and the cure for each kind of fault. {} is the trial's detail.
 VERDICTS: dict[FaultKind, tuple[str, str]] = {
-    "no channels": ("{} has no elements at this width", "Clamp the reduced width with max(..., 1)"),
+    "no channels": ("{} has no elements with so few channels", "Clamp the reduced number of channels with max(..., 1)"),
     "unchanged": (
         "with these arguments it is a plain {}, and holds nothing new",
         "Write the plain block, or give arguments under which the module is built",
@@ -24,10 +24,13 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
     ),
     "batch of one": (
         "it has a batch norm on a 1×1 map, which fails in training mode on a batch of one image",
-        "Drop that norm, or use nn.GroupNorm(1, channels). ultralytics' Conv holds one: use nn.Conv2d in its place",
+        "Remove that norm, or use nn.GroupNorm(1, channels). ultralytics' Conv holds one: use nn.Conv2d in its place",
     ),
     "loss": ("the loss {}", NOT_KNOWN),
-    "not finite": ("in training its output is not finite, so the loss is NaN", "Guard its divisions, roots and logs"),
+    "not finite": (
+        "in training its output is not finite, so the loss is NaN",
+        "Add a small epsilon to its divisions, roots and logs",
+    ),
     "optimizer": ("the optimizer {}", "Store that weight in a plain dense form, or train with another `optimizer=`"),
     "muon": (
         "MuSGD, which optimizer=auto may pick, fails on {}: this trainer gives it to Muon, which needs 2-D or 4-D",
@@ -47,7 +50,7 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "Keep layers in an nn.ModuleList or nn.ModuleDict, and tensors in an nn.Parameter or nn.ParameterList",
     ),
     "made in forward": (
-        "it makes a layer or a parameter anew in each forward(), so those weights stay random, and are never trained",
+        "it makes a new layer or parameter in each forward(), so those weights stay random, and are never trained",
         "Make it once in __init__, and keep it as an attribute",
     ),
     "frozen": ("the trainer will unfreeze {}", "Keep fixed values in buffers, with register_buffer"),
@@ -122,7 +125,7 @@ def fault_finding(graph: Graph, fault: FoundFault) -> Finding:
     if kind in SIGNS and not re.search(SIGNS[kind], detail):
         cure = NOT_KNOWN
     if kind == "unchanged" and row and graph.arguments_by_name(row).get("c3k") is False:
-        cure = "Its module may sit only in a C3k: set the second argument to True, or write the plain block"
+        cure = "Its module goes only inside a C3k: set the second argument to True, or write the plain block"
     if kind == "muon" and row and row.module in graph.checkout.injected_classes:
         cure = f"Run `yoloinject sync`, which corrects that line of {muon.TRAINER}"
     return at(row, kind.removesuffix(" raises"), cause.format(detail), cure, warning=kind in WARNINGS)

@@ -34,7 +34,7 @@ def reference_findings(graph: Graph) -> Iterator[Finding]:
 def input_findings(graph: Graph) -> Iterator[Finding]:
     head, parser = graph.rows[-1], graph.checkout.parser
     if parser.scales_width(head.module) and not graph.may_be_head(head):
-        yield at(head, "head", "the last row is no head", "End the model with one, such as Detect")
+        yield at(head, "head", "the last row is not a head", "End the model with one, such as Detect")
     for row in graph.rows:
         several = isinstance(row.sources, list)
         if several and parser.scales_width(row.module):

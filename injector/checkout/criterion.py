@@ -40,7 +40,7 @@ def find_criterion(checkout: "Checkout") -> Criterion:
     """Return the one constructor that makes a `BboxLoss`. Every task's criterion goes through it."""
     usual = [each for source in files_holding(checkout, b"BboxLoss") for each in _criteria(source)]
     if not usual:
-        raise Refusal(f"{shown(checkout.package)} makes its loss in a way that cannot be followed", CURE)
+        raise Refusal(f"{shown(checkout.package)} makes its loss in a way that yoloinject cannot follow", CURE)
     if others := usual[1:] + _elsewhere(checkout):
         raise Refusal(
             f"{others[0].place}: this is a second criterion, beside the one at {usual[0].place}, so a model could "

@@ -100,7 +100,7 @@ class Parser:
         anchored = (loop for loop in self.loops if loop.function is function and loop.naming(ANCHOR))
         if not (main := next(anchored, None)):
             raise Refusal(
-                f"{tasks.at(function.lineno)}: parse_model has no width-scaling test that can be followed",
+                f"{tasks.at(function.lineno)}: cannot find the `if` in parse_model that scales the channels",
                 f"Write it as `if m in {{..., {ANCHOR}, ...}}`, or as a variable that holds such a set.",
             )
         self.main = main

@@ -65,14 +65,14 @@ def command(
 
 
 def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:
-    from yoloinject.commands.advice import explain_copy
+    from yoloinject.commands.advice import explain_copy_once
 
     say(f"{shown(done.package)} {'now' if done.changes else 'already'} has all the modules of {' and '.join(models)}.")
-    explain_copy(done.package, python)
+    explain_copy_once(done, python)
 
 
 def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
-    from yoloinject.commands.advice import explain_copy, our_command
+    from yoloinject.commands.advice import explain_copy_once, our_command
     from yoloinject.model.lookup import stock_model
 
     checkout, key = Checkout(done.package), done.keys[0]
@@ -80,7 +80,7 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
         say(f"Nothing to do: {key} has no code of its own.")
     elif not done.changes:
         say(f"Nothing to do: {', '.join(done.keys)} already in {shown(done.package)}.")
-    explain_copy(done.package, python)
+    explain_copy_once(done, python)
     manifest = checkout.manifest(key)
     stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
     module = ["--module", key] if list(checkout.records) != [key] else []

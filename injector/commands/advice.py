@@ -5,6 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
+from yoloinject.api.injecting import Injection
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.locate import import_name, nearby_package
 from yoloinject.commands.printing import say, warn
 from yoloinject.console import command_line, shown
@@ -38,25 +40,39 @@ def yolo_command(package: Path, python: Path, *words: object) -> str:
     return our_command("run", package, python, "yolo", *words)
 
 
-def explain_copy(package: Path, python: Path) -> bool:
-    """Say so if the user's Python would import another copy than this one, and return whether it would."""
+def other_copy(package: Path, python: Path) -> str:
+    """Return a sentence if the user's Python would not import this checkout."""
     name = import_name(package)
-    imported = imported_copy(python, name)
     if is_shadowed(python, name):
         warn(
             f"Python started in this folder takes {Path(name).resolve()} for the package, and fails with an "
             "ImportError. Work from inside it, or put `yoloinject run` before your commands."
         )
+    imported = imported_copy(python, name)
     if imported == package:
-        return False
-    say(f"Your Python {f'imports {imported}, not' if imported else 'does not find'} this checkout, {package}.")
+        return ""
+    return f"Your Python {f'imports {imported}, not' if imported else 'does not find'} this checkout, {package}."
+
+
+def explain_copy(package: Path, python: Path) -> None:
+    """If the user's Python would not import this checkout, say so, and how to fix that."""
+    if not (problem := other_copy(package, python)):
+        return
+    say(problem)
     if in_notebook():
         say(f"Put `yoloinject run` before your commands. {NOTEBOOK_ADVICE}")
-        return True
+        return
     installable = any((package.parent / name).is_file() for name in ("pyproject.toml", "setup.py"))
     install = command_line("pip", "install", "-e", package.parent)
     if python != find_python(None):
         install = f"{command_line(python, '-m')} {install}"
-    lasting = install if installable else "`pip install -e` on a full checkout (`yoloinject init` makes one)"
-    say(f"Put `yoloinject run` before your commands. To fix this permanently: {lasting}")
-    return True
+    permanent = install if installable else "`pip install -e` on a full checkout (`yoloinject init` makes one)"
+    say(f"Put `yoloinject run` before your commands. To fix this permanently: {permanent}")
+
+
+def explain_copy_once(done: Injection, python: Path) -> None:
+    """Explain it with a checkout's first modules. After that, every command that we print starts in the right way."""
+    created = {change.path for change in done.changes if change.before is None}
+    checkout = Checkout(done.package)
+    if created and all(checkout.injected_path(key) in created for key in checkout.injected_keys):
+        explain_copy(done.package, python)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from yoloinject.api.project import Project
-from yoloinject.commands.advice import our_command
+from yoloinject.commands.advice import explain_copy_once, our_command
 from yoloinject.commands.injecting import print_diff, print_injection, reporting_failures, say_what_was_read
 from yoloinject.commands.options import dry_run_option, python_option, target_option, verify_option
 from yoloinject.commands.printing import report, say
@@ -57,6 +57,7 @@ def command(
         count = len(done.injection.changes)
         say(f"Dry run: {count} of the checkout's files would change, and {variant.file} would be written.")
         return
+    explain_copy_once(done.injection, python)
     say_what_was_written(variant, project.package, python)
     if is_recipe(recipe):
         compare = our_command("compare", project.package, python, recipe, "--data", SAMPLE_DATA[variant.task])

@@ -10,7 +10,7 @@ from yoloinject.check.case import Settings
 from yoloinject.check.costs import cost_lines
 from yoloinject.check.run import CheckedModel
 from yoloinject.commands import completion
-from yoloinject.commands.advice import explain_copy
+from yoloinject.commands.advice import other_copy
 from yoloinject.commands.options import json_option, python_option, target_option
 from yoloinject.commands.printing import say, warn
 from yoloinject.console import shown
@@ -29,7 +29,7 @@ from yoloinject.console import shown
     help="The model to compare strides and cost with.  [default: the one that a variant was written from]",
 )
 @click.option("--imgsz", default=640, show_default=True, help="The image size for the cost and the exports.")
-@click.option("--no-cost", is_flag=True, help="Look for faults only.")
+@click.option("--no-cost", is_flag=True, help="Only look for errors.")
 @target_option
 @python_option
 @json_option
@@ -48,7 +48,7 @@ def command(
 ) -> None:
     """Find what is wrong with any model yaml, and what it costs.
 
-    Each finding is one line with the row, the cause and the cure. Exits with 1 if there is an error.
+    Each finding is one line with the row, the cause and the fix. Exits with 1 if there is an error.
 
     \b
     Examples:
@@ -72,8 +72,10 @@ def command(
         click.echo(json.dumps([_as_json(model) for model in result.models], indent=2))
     else:
         click.echo("\n\n".join("\n".join(_lines(model, result.settings)) for model in result.models))
-    if explain_copy(project.package, python):
-        say("The workers of a training on several GPUs start in another folder, and may import that other copy too.")
+    if other_copy(project.package, python):
+        say("Train with `yoloinject run yolo ...`: plain `yolo` does not import this checkout.")
+        if any(model.report.gpus > 1 for model in result.models):
+            say("Your own script needs `yoloinject run` too: on several GPUs, its workers start in another folder.")
     if not result.ok:
         raise click.exceptions.Exit(1)
 

@@ -29,19 +29,21 @@ from yoloinject.progress import Step
 @click.option(
     "--ablation",
     type=click.Choice(["cumulative", "single", "leave-one-out"]),
-    help="Recipe: one more step in each row, each step alone, or all but one.  [default: cumulative]",
+    help="For a recipe: add the steps one by one, try each alone, or leave one out.  [default: cumulative]",
 )
-@click.option("--base", metavar="MODEL", help="Sweep: the baseline, and the model that the variants start from.")
-@click.option("--levels", metavar="LEVELS", multiple=True, help="Sweep: the head's levels to try: P2-P5,P2-P4.")
-@click.option("--trim-backbone", is_flag=True, help="Sweep: also remove the stage that --levels drops.")
-@click.option("--neck", metavar="KEYS", multiple=True, help="Sweep: the necks to try: bifpn,slim.")
-@click.option("--backbone", metavar="NAMES", multiple=True, help="Sweep: the backbones to try: resnet18,starnet_s1.")
-@click.option("--head", metavar="KEYS", multiple=True, help="Sweep: the heads to try: lscd,dyhead.")
-@click.option("--module", metavar="KEYS", multiple=True, help="Sweep: the modules to try: cot,sa,cot+sa.")
-@click.option("--loss", metavar="NAMES", multiple=True, help="Sweep: the losses to try: ciou,wiou,wiou+slide.")
-@click.option("--replace", metavar="PLACES", multiple=True, help="Sweep: the layers that one variant replaces.")
-@click.option("--insert", metavar="PLACES", multiple=True, help="Sweep: where one variant inserts the module.")
-@click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Sweep: an option for every variant.")
+@click.option("--base", metavar="MODEL", help="The baseline. compare makes variants of it from the options below.")
+@click.option("--levels", metavar="LEVELS", multiple=True, help="The detection levels to try: P2-P5,P2-P4.")
+@click.option("--trim-backbone", is_flag=True, help="Also remove the backbone's stage that --levels drops.")
+@click.option("--neck", metavar="KEYS", multiple=True, help="The necks to try: bifpn,slim.")
+@click.option("--backbone", metavar="NAMES", multiple=True, help="The backbones to try: resnet18,starnet_s1.")
+@click.option("--head", metavar="KEYS", multiple=True, help="The heads to try: lscd,dyhead.")
+@click.option("--module", metavar="KEYS", multiple=True, help="The modules to try: cot,sa,cot+sa.")
+@click.option("--loss", metavar="NAMES", multiple=True, help="The losses to try: ciou,wiou,wiou+slide.")
+@click.option(
+    "--replace", metavar="PLACES", multiple=True, help="The layers that the module replaces in one variant: P4,P5."
+)
+@click.option("--insert", metavar="PLACES", multiple=True, help="Where one variant inserts the module: before:SPPF.")
+@click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="An option for every variant.")
 @click.option("--device", metavar="DEVICES", help="One run at a time on each: 0,1, gpu or cpu.  [default: every GPU]")
 @click.option("--ray", metavar="ADDRESS", help="Train on a Ray cluster: auto, HOST:PORT or ray://HOST:PORT.")
 @json_option
@@ -104,7 +106,7 @@ class _Display:
             self.close()
         else:
             if self.bar is None:
-                layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+                layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} passed, {remaining} left"
                 self.bar = tqdm(total=1, bar_format=layout, smoothing=0, miniters=0, leave=False, disable=None)
             self.bar.set_description_str(step.subject, refresh=False)
             self.bar.update(step.fraction - self.bar.n)

@@ -15,7 +15,7 @@ from yoloinject.console import command_line, shown
 @python_option
 @click.pass_context
 def command(context: click.Context, folder: Path | None, python: Path) -> None:
-    """See it work: init, add and yaml in a new folder, then the stock and the new model side by side.
+    """Run init, add and yaml in a new folder, and show the stock and the new model side by side.
 
     It needs no network and no input, and changes nothing outside that folder (default: ./yoloinject-demo).
     """

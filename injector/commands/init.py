@@ -12,10 +12,10 @@ from yoloinject.errors import Refusal
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.option("--upgrade", is_flag=True, help="Replace the copy with the installed release, and add its modules again.")
 @click.option(
-    "--upgrade", is_flag=True, help="Replace the copy with the installed release, and wire its modules again."
+    "--force", is_flag=True, help="With --upgrade: replace a copy that you have edited, and keep it as a zip."
 )
-@click.option("--force", is_flag=True, help="With --upgrade: go on although you have edited the copy, and keep a zip.")
 @verify_option
 @python_option
 def command(folder: Path | None, upgrade: bool, force: bool, no_verify: bool, python: Path) -> None:

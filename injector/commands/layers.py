@@ -14,9 +14,9 @@ from yoloinject.console import shown
 @target_option
 @python_option
 def command(base: str, target: Path | None, python: Path) -> None:
-    """Print a model's rows with stage, stride, real width and inputs.
+    """Print a model's rows with level, stride, real channels and inputs.
 
-    The last column gives the word that `yaml --replace` and `--insert` take for the row. Its number and its
+    The last column gives the row's position, for `yaml --replace` and `--insert`. Its number and its
     module's name work too.
     """
     layers = Project(target, python=python).layers(base)

@@ -15,7 +15,7 @@ python_option = click.option(
     "--python",
     metavar="PATH",
     callback=lambda context, parameter, value: find_python(value),
-    help="The interpreter that builds models.  [default: the active environment's]",
+    help="The Python that builds the models.  [default: the active environment's]",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
 verify_option = click.option("--no-verify", is_flag=True, help="Do not build and run the result.")

@@ -16,9 +16,9 @@ from yoloinject.commands.printing import say
 @target_option
 @dry_run_option
 def command(words: tuple[str, ...], everything: bool, force: bool, target: Path | None, dry_run: bool) -> None:
-    """Take modules out of a checkout.
+    """Remove modules from a checkout.
 
-    The files go back to what they were, to the byte, apart from your own edits since.
+    The files are restored exactly. Edits that you have made in them since are kept.
     """
     done = Project(target).remove(*words, all=everything, force=force, dry_run=dry_run)
     print_injection(done)

@@ -16,9 +16,9 @@ from yoloinject.commands.printing import say
 @python_option
 @click.argument("words", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(target: Path | None, python: Path, words: tuple[str, ...]) -> None:
-    """Run any command with the checkout first on its import path.
+    """Run any command so that it imports your checkout.
 
-    The `yolo` script imports the installed ultralytics, not the copy that you have edited. Behind `run`, it and
+    The `yolo` script imports the installed ultralytics, not the copy that you have edited. With `run`, it and
     your own scripts get the right one. The exit code is the command's.
 
     \b

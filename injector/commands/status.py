@@ -17,7 +17,13 @@ COLOURS = {"wired": "green", "edited": "yellow"}
 @python_option
 @json_option
 def command(target: Path | None, python: Path, as_json: bool) -> None:
-    """Show the checkout, and each injected module as wired, unwired, edited or outdated.
+    """Show the checkout, the ultralytics that your Python imports, and the state of each injected module.
+
+    \b
+    wired     It is registered in parse_model, and ready to use.
+    edited    It is ready, and its file has your edits.
+    unwired   It is no longer registered. Run `yoloinject sync`.
+    outdated  A newer version is available. Run `yoloinject sync`.
 
     Exits with 1 if a module is unwired or outdated.
     """

@@ -16,11 +16,11 @@ from yoloinject.commands.printing import say
 def command(target: Path | None, dry_run: bool, no_verify: bool, python: Path) -> None:
     """Bring the injected modules up to date.
 
-    Wires again whatever `git checkout` or `pip install -U` has unwired, adds the host variants that an upgrade
-    has made possible, and updates each injected file that you have not edited.
+    Registers them again after `git checkout` or `pip install -U` has undone that. Adds classes for blocks that
+    are new in this ultralytics, and updates each injected file that you have not edited.
     """
     with reporting_failures():
         done = Project(target, python=python).sync(dry_run=dry_run, verify=not no_verify)
     print_injection(done)
     if done.written and not done.changes:
-        say("Nothing to do: everything is wired and current." if done.keys else "No module is injected.")
+        say("Nothing to do: everything is registered and up to date." if done.keys else "No module is injected.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from yoloinject.commands.advice import explain_copy, our_command, yolo_command
+from yoloinject.commands.advice import our_command, yolo_command
 from yoloinject.commands.printing import report, say, warn
 from yoloinject.model.heads import SAMPLE_DATA
 from yoloinject.model.spelling import row_text
@@ -28,8 +28,7 @@ def say_what_was_written(variant: WrittenVariant, package: Path, python: Path) -
     """Name the file, and the commands that come next."""
     report(str(variant.verb), variant.file)
     if variant.file != variant.path:
-        say(f"This ultralytics finds the file only without its scale letter. Name it {variant.path} all the same.")
-    explain_copy(package, python)
+        say(f"This ultralytics finds the file only without its scale letter. Still call it {variant.path} in commands.")
     loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
     sources = (*(["--backbone"] if variant.backbone else []), "--from", variant.pretrained or "PRETRAINED.pt")
     files = (variant.path, *sources, "-o", variant.path.with_suffix(".pt"))

@@ -19,7 +19,7 @@ DOWNLOAD = "\0"  # stands for --backbone with no file after it, and is no file's
 
 @click.command("weights")
 @click.argument("variant", metavar="MODEL", shell_complete=completion.models)
-@click.option("--from", "source", type=click.Path(path_type=Path), help="The checkpoint to take from.")
+@click.option("--from", "source", type=click.Path(path_type=Path), help="The checkpoint that has the weights.")
 @click.option(
     "--backbone",
     metavar="[FILE]",
@@ -40,9 +40,9 @@ def command(
     target: Path | None,
     python: Path,
 ) -> None:
-    """Carry pretrained weights over to a variant.
+    """Transfer pretrained weights to a variant.
 
-    ultralytics matches tensors by row number, so it loses all those behind an inserted row. This matches the
+    ultralytics matches tensors by row number, so it loses all those after an inserted row. This matches the
     layers themselves, and writes an ordinary checkpoint to train from.
 
     \b

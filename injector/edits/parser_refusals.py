@@ -37,7 +37,7 @@ def _check_block(checkout: Checkout, loop: Loop, parent: str) -> None:
     elsewhere = loop.naming(parent)
     if loop is checkout.parser.main and parent not in width.ever and elsewhere:
         raise Refusal(
-            f"{at(elsewhere[0].node.lineno)}: {parent} is handled here and not by the width-scaling test on line "
+            f"{at(elsewhere[0].node.lineno)}: {parent} is handled here, but channels are scaled on line "
             f"{loop.width_test.node.lineno}",
             "Move it there.",
         )
@@ -57,17 +57,17 @@ def _check_head(checkout: Checkout, loop: Loop, parent: str) -> None:
 
 def _cannot_tell(checkout: Checkout, test: ClassTest, parent: str) -> None:
     raise Refusal(
-        f"{checkout.tasks.at(test.node.lineno)}: cannot tell whether `{_group(test)}` holds {parent}, whose variant "
-        "must be treated alike",
-        "Write the test with a plain set or tuple of classes.",
+        f"{checkout.tasks.at(test.node.lineno)}: cannot tell whether `{_group(test)}` holds {parent}, and the new "
+        "class must be treated in the same way",
+        "Write the condition with a plain set or tuple of classes.",
     )
 
 
 def _only_sometimes(checkout: Checkout, test: ClassTest, parent: str) -> None:
     raise Refusal(
-        f"{checkout.tasks.at(test.node.lineno)}: `{_group(test)}` holds {parent} only under a condition, which its "
-        "variant cannot follow",
-        f"List {parent} there unconditionally.",
+        f"{checkout.tasks.at(test.node.lineno)}: `{_group(test)}` holds {parent} only under a condition, so the "
+        "new class cannot be added there",
+        f"List {parent} there without a condition.",
     )
 
 
@@ -125,7 +125,7 @@ def check_name_tests(checkout: Checkout, loop: Loop, twins: Mapping[str, str]) -
                 if captured:
                     raise Refusal(
                         f"{checkout.tasks.at(node.lineno)}: `{ast.unparse(node)}` would catch {name} by its name",
-                        "Narrow that test.",
+                        "Make that condition compare the whole name.",
                     )
 
 
@@ -153,6 +153,6 @@ def _name_tests(statement: ast.stmt, loop: Loop) -> Iterator[NameTest]:
 
 def _cannot_extend(checkout: Checkout, loop: Loop, node: ast.expr | ast.stmt, parent: str) -> None:
     raise Refusal(
-        f"{checkout.tasks.at(node.lineno)}: this names {parent} in a way that its variant cannot join",
+        f"{checkout.tasks.at(node.lineno)}: this names {parent} in a way that the new class cannot be added to",
         f"Write it as `{loop.variable} is {parent}` or `{loop.variable} in {{{parent}, ...}}`.",
     )

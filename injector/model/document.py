@@ -196,7 +196,7 @@ class Document:
                 raise self._too_large(f"{MAX_VALUES:,} values, aliases expanded")
 
     def _too_large(self, limit: str) -> Refusal:
-        return Refusal(f"{shown(self.path)} is past the limit of {limit}", "Is it really a model yaml?")
+        return Refusal(f"{shown(self.path)} is over the limit of {limit}", "Is it really a model yaml?")
 
     def _rows(self) -> list[Row]:
         rows: list[Row] = []

@@ -124,7 +124,7 @@ class Draft:
                 self.reconnect(reader, None)
         elif readers:
             raise Refusal(
-                f"{_called(node)} cannot be deleted: {_called(readers[0])} reads it, and no one row can take its place",
+                f"{_called(node)} cannot be deleted: {_called(readers[0])} reads it, and no single row can replace it",
                 "Let that row read another first.",
             )
         self.nodes.remove(node)
@@ -184,7 +184,7 @@ class Draft:
         first = next((node for node in self.nodes if node.module == "Conv"), None)
         if not first:
             raise Refusal(
-                "a model with another loss needs one plain Conv row, by which a checkout without the losses stops",
+                "a model with another loss needs one plain Conv row, to mark that it needs this loss",
                 "Leave one Conv as it is.",
             )
         return first

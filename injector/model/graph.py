@@ -249,7 +249,7 @@ class Graph:
         except ProbeFailure as failure:
             row = next(row for row in self.rows if not self.outputs[row.index][0].stride)
             raise Refusal(
-                f"stages are unknown past row {row.index} ({row.module}), and {self.model.name} could not be built "
+                f"levels are unknown after row {row.index} ({row.module}), and {self.model.name} could not be built "
                 f"to measure them: {failure.error}",
                 "Choose rows by number or by name instead.",
             ) from failure

@@ -49,6 +49,6 @@ def fair_training(checkout: Checkout, model: Model, base: Model | None = None) -
         return FairTraining()
     return FairTraining(
         ("optimizer=SGD",),
-        f"This ultralytics' default optimiser (MuSGD) gives a higher learning rate to row {row}, whichever layer "
+        f"This ultralytics' default optimizer (MuSGD) gives a higher learning rate to row {row}, whichever layer "
         "that is, and new rows change the numbers. So train the baseline with optimizer=SGD too.",
     )

@@ -72,7 +72,7 @@ def ensure_stock_classes(checkout: Checkout, entry: Entry) -> None:
     lacking += [name for name in wired if not any(checkout.names.bound(file, name) for file in checkout.wired_files)]
     if lacking:
         raise Refusal(
-            f"{entry.key} is ultralytics' own {lacking[0]}, which came after ultralytics {checkout.version}",
+            f"{entry.key} is ultralytics' own {lacking[0]}, which is newer than ultralytics {checkout.version}",
             "Use a newer checkout. Or put that class in a file of your own, and run `yoloinject add FILE.py`.",
         )
 

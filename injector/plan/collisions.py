@@ -17,16 +17,18 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
     siblings = {path.name.lower().removesuffix(".py"): path for path in present}
     for record in records:
         if record.key not in checkout.records and (taken := siblings.get(record.path.stem)):
-            raise Refusal(f"{shown(taken)} is in the way of {record.path.name}, and is not ours", "Rename it.")
+            raise Refusal(
+                f"{shown(taken)} would hide {record.path.name}, and yoloinject did not write it", "Rename it."
+            )
         for row in record.classes:
             owner = owners.setdefault(row.name, record.key)
             place = f"by the module {owner}" if owner != record.key else _bound_at(checkout, record, row)
             if place:
                 again = f"run `yoloinject remove {record.key}`, then " if record.key in checkout.records else ""
                 raise Refusal(
-                    f"{record.key} would shadow {row.name}, which is already bound {place}",
+                    f"{record.key} would hide {row.name}, which is already defined {place}",
                     f"To keep both, {again}"
-                    f"add it with `--prefix {record.prefix}My`, which names ours {record.prefix}My"
+                    f"add it with `--prefix {record.prefix}My`, which names the new class {record.prefix}My"
                     f"{row.name.removeprefix(record.prefix)}.",
                 )
 
@@ -34,7 +36,7 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
 def unread_stars(checkout: Checkout) -> list[str]:
     """Name the star imports whose names only running the checkout can tell. The proof does that."""
     return [
-        f"{star.place}: `{ast.unparse(star.node)}` cannot be followed, so only verification can check its names."
+        f"{star.place}: `{ast.unparse(star.node)}` cannot be read, so only verification can check its names."
         for star in checkout.names.unresolved_stars
     ]
 

@@ -56,11 +56,11 @@ def module_state(checkout: Checkout, key: str) -> ModuleState:
     if missing := _missing(checkout, key, "outdated"):
         return ModuleState(key, "outdated", f"needs an edit in {', '.join(change.path.name for change in missing)}")
     if record.edited:
-        return ModuleState(key, "edited", f"wired; {record.path.name} has your edits, which sync keeps")
+        return ModuleState(key, "edited", f"{record.path.name} has your edits, which sync keeps")
     if gained := [row.name for row in current.classes if row not in record.classes]:
-        return ModuleState(key, "outdated", f"can gain {', '.join(gained)}")
+        return ModuleState(key, "outdated", f"can also have {', '.join(gained)}")
     if current.text != record.text:
-        return ModuleState(key, "outdated", "a newer source is available")
+        return ModuleState(key, "outdated", "a newer version is available")
     manifest = checkout.manifest(key)
     return ModuleState(
         key, "wired", ", ".join(row.name for row in record.classes) if makes_rows(manifest) else manifest.summary

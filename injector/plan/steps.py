@@ -18,7 +18,7 @@ def step_failure(trials: Sequence[StepTrial], results: Sequence[Stepped], contro
         if not changed and trial["may_be_stock"]:
             continue
         if not changed:
-            return f"the criterion ignores the {name} loss that a yaml chooses: other code takes its place"
+            return f"the criterion ignores the {name} loss that a yaml chooses: other code replaces it"
         if len(changed) > most_changed or (0 in changed) != (trial["term"] == "box"):
             return f"another {name} loss changes other terms too: {control['terms']} became {result['terms']}"
     return None

@@ -36,7 +36,8 @@ def load_recipe(path: Path) -> Recipe:
         [(name, count)] = Counter(step.name for step in steps).most_common(1)
         if count > 1 and not in_header:
             raise Refusal(
-                f"{count} steps are called {name}", "Give each its own `name`: it heads a column of the table."
+                f"{count} steps are called {name}",
+                "Give each its own `name`: it is the title of a column in the table.",
             )
     base = recipe.base
     if in_header and not Path(base).is_file():  # it is written as seen from the folder in which the command ran

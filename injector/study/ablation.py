@@ -51,9 +51,7 @@ class Ablation:
         for label, choice in choices(self.names, kind).items():
             if fault := self._fault(choice):
                 entries.append(Entry(label, None, choice))
-                notes.append(
-                    f"The row '{label}' is not trained, since it cannot stand without {self._lacking(choice)}: {fault}"
-                )
+                notes.append(f"The row '{label}' is not trained, since it needs {self._lacking(choice)}: {fault}")
                 continue
             variant = self._variant(choice)
             entries.append(Entry(label, variant.model, choice, generated=True))
@@ -85,7 +83,9 @@ class Ablation:
         meant, here = self._before(name, self.names), self._before(name, choice)
         for place in parse_policy(step.replace, step.insert):
             if place.is_number and self._layers_at(place, meant) != self._layers_at(place, here):
-                raise Refusal(f"the number {place.where} in step {name} would mean another layer", "Name its stage.")
+                raise Refusal(
+                    f"the number {place.where} in step {name} would mean another layer", "Name its level, such as P4."
+                )
 
     def _layers_at(self, place: Place, choice: Choice) -> list[object]:
         """Know each layer by its number in the base. A new one has none, and is known by what it is."""

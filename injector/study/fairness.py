@@ -46,7 +46,7 @@ def unlike_baseline(model: BuiltModel, pretrained: Sequence[RowTransfer] = ()) -
         return ""
     reasons = []
     if audit["other_learning_rates"]:
-        reasons.append("the optimiser chose its learning rates by layer number")
+        reasons.append("the optimizer chose its learning rates by layer number")
     if set(audit["frozen"]) != set(model["frozen"]):
         reasons.append("freeze held new layers, or missed some of the baseline's")
     if audit["resets_weights"]:

@@ -65,7 +65,8 @@ def _recipe_among(words: Sequence[str], sweep: Sweep, ablation: str | None) -> P
         return None
     if sweep != Sweep():
         raise Refusal(
-            f"{words[0]} names its own base and steps", "Leave out --base, --module and the other options of a sweep."
+            f"{words[0]} names its own base and steps",
+            "Leave out --base, --module and the other options that make variants.",
         )
     return Path(words[0])
 
@@ -95,6 +96,6 @@ def _loss_notes(models: Mapping[str, Model]) -> list[str]:
         )
     if len(labels) > 1 or is_mixed:
         notes.append(
-            "The models have different losses, so their curves of training loss cannot be compared. Go by mAP."
+            "The models have different losses, so their curves of training loss cannot be compared. Compare their mAP."
         )
     return notes

@@ -76,7 +76,7 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
     """Return the baseline and the variants, and what `yaml` would have said of them."""
     if not sweep.base:
         if sweep.changes_something:
-            raise Refusal("a sweep needs a model to start from", "Name it with --base, such as --base yolo11n.")
+            raise Refusal("these options need a model to start from", "Name it with --base, such as --base yolo11n.")
         return [], []
     base = load_model(checkout, sweep.base)
     entries, notes = [Entry(base.name, base, ())], []

@@ -38,7 +38,7 @@ def alarm(summary: Summary) -> str:
     level = "no better than a guess" if summary.settings.task == "classify" else "near zero"
     pretrained = "" if summary.pretrained else " start from pretrained weights with --from,"
     return (
-        f"The models have not learnt: the best {measure.label} is {best:.2f}%, which is {level}. The differences "
+        f"The models have not learned: the best {measure.label} is {best:.2f}%, which is {level}. The differences "
         f"mean nothing. In a new study, train for more epochs,{pretrained} or check the labels."
     )
 
@@ -138,15 +138,15 @@ def notes(summary: Summary) -> Iterator[str]:
         if all(result.scores[summary.headline].sd == 0 for result in scored):
             yield "The seeds gave identical scores, so nothing can be concluded. Train for longer."
     if len(summary.results) > 2:
-        yield "Each interval stands alone: of 20 variants that change nothing, expect one to look different."
+        yield "Each interval is computed by itself: of 20 variants that change nothing, expect one to look different."
     if scored and summary.split == "val":
         yield "The val split also chose each checkpoint, so its scores are a little high. --split test avoids that."
     runs = [run for result in scored for run in result.runs.values()]
     if {True, False} <= {run.amp for run in runs}:
-        yield "Only some runs used mixed precision. Use amp=False in a new study to train them all alike."
+        yield "Only some runs used mixed precision. Use amp=False in a new study to train them all in the same way."
     machines = {f"{run.device} with torch {run.versions['torch']}" for run in runs}
     if len(machines) > 1:
-        yield f"The runs were trained on different set-ups: {'; '.join(sorted(machines))}."
+        yield f"The runs were trained on different hardware or software: {'; '.join(sorted(machines))}."
 
 
 def cost_notes(summary: Summary) -> Iterator[str]:

@@ -15,7 +15,7 @@ from yoloinject.probes.messages.measure import MeasuredMap, MeasuredRow
 from yoloinject.tables import ShownAsTable, Table
 from yoloinject.variants.policy import Place, select
 
-HEADERS = ("row", "inputs", "module", "stage", "stride", "width", "parameters", "choose with")
+HEADERS = ("row", "inputs", "module", "level", "stride", "channels", "parameters", "position")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Layers(ShownAsTable):
     loss: str | None  # the yaml's line that chooses its losses, if it has one
 
     def table(self) -> Table:
-        return Table(HEADERS, [_cells(row) for row in self.rows], right=("row", "stride", "width", "parameters"))
+        return Table(HEADERS, [_cells(row) for row in self.rows], right=("row", "stride", "channels", "parameters"))
 
 
 def list_layers(checkout: Checkout, python: Path, *, model: str | Path) -> Layers:
@@ -52,7 +52,7 @@ def list_layers(checkout: Checkout, python: Path, *, model: str | Path) -> Layer
     try:
         measured, warnings = dict(enumerate(graph.measured)), []
     except ProbeFailure as failure:
-        measured, warnings = {}, [f"widths are not measured, since the model could not be built: {failure.error}."]
+        measured, warnings = {}, [f"channels are not measured, since the model could not be built: {failure.error}."]
     places = _places(graph)
     rows = [_layer(graph, row, measured.get(row.index), places.get(row.index, "")) for row in graph.rows]
     document = graph.model.document

@@ -98,7 +98,7 @@ def _build(base: Graph, recipe: Recipe) -> _Built:
             built.revision.notes.append(f"No recipe gives {base.model.name} here, so its modules stay in their rows.")
         return built
 
-    cure = f"Start from {replay.start.model.name} again, and give that change another place or leave it out."
+    cure = f"Start from {replay.start.model.name} again, and give that change another position or leave it out."
     subjects = (f"the base's `{' '.join(step.options)}` no longer fits" for step in replay.recipe.steps)
     earlier = [(step, Blame(subject, cure)) for step, subject in zip(replay.recipe.steps, subjects, strict=True)]
     revision = Revision(replay.start)
@@ -110,7 +110,8 @@ def _build(base: Graph, recipe: Recipe) -> _Built:
                 return built
         revision.warnings.append(f"Your own comments stay in {base.model.name}, and are not in the new file.")
     revision.notes.insert(
-        0, f"Whole parts go in before modules, so these are the changes to {replay.start.model.name}."
+        0,
+        f"Levels, neck, backbone and head come before modules, so these are the changes to {replay.start.model.name}.",
     )
     return _Built(revision, taken, _followed_by(replay.recipe, taken))
 
@@ -171,6 +172,6 @@ def _ensure_wired(checkout: Checkout, document: Document) -> None:
     for key in used:
         if reason := missing_wiring(checkout, key):
             raise Refusal(
-                f"{key} is no longer wired into {shown(checkout.package)}: {reason}",
+                f"{key} is no longer registered in {shown(checkout.package)}: {reason}",
                 "Run `yoloinject sync` first.",
             )

@@ -62,7 +62,7 @@ def parse_recipe(text: str) -> Recipe:
     if version != FORMAT:
         raise Refusal(f"format cannot be {version!r}", f"Write format = {FORMAT}, or leave it out.")
     if stray := next((key for key in data if key in STEP_KEYS), None):
-        raise Refusal(f"`{stray}` stands outside every step", "Put it below a [[step]] line.")
+        raise Refusal(f"`{stray}` is not inside a step", "Put it below a [[step]] line.")
     _check_keys(data, ("format", "base", "step"))
     base, tables = data.get("base"), data.get("step")
     if not isinstance(base, str) or not base.strip():

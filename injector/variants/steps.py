@@ -100,7 +100,9 @@ def _looked_up(checkout: Checkout, step: Step, blame: Blame) -> _Ready:
     options = of_modules | {loss.name: option_names(checkout, loss) for loss in losses}
     options |= {part.name: part.option_names for part in parts}
     if step.settings and not options:
-        raise Refusal("--set has nothing to go with", "Name the module, loss, neck or head whose option it is.")
+        raise Refusal(
+            "--set is given without a part that has options", "Name the module, loss, neck or head whose option it is."
+        )
     shares = share_out(step.settings, options, modules=of_modules)
     chosen = [with_settings(checkout, loss, shares[loss.name]) for loss in losses]
     return _Ready(step, blame, places, list(dict.fromkeys(part.name for part in parts)), modules, chosen, shares)
@@ -145,7 +147,7 @@ def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Chan
     words = [getattr(step, kind) for step in naming]
     superseded = [word for word in words if word != words[-1]]
     revision.superseded += superseded
-    revision.notes += [f"--{kind} {words[-1]} takes the place of {word}." for word in superseded]
+    revision.notes += [f"--{kind} {words[-1]} replaces {word}." for word in superseded]
     return naming[-1] if naming else Changes()
 
 
@@ -156,7 +158,7 @@ def _keep_chosen_blocks(revision: Revision, placement: Placement) -> None:
         row, injected = graph.rows[index], graph.checkout.injected_classes.get(call.module)
         is_chosen = row.section == "head" and graph.kind(row) == "block" and row.module not in of_the_base
         if is_chosen and not (injected and injected[1].parent == row.module):
-            raise Refusal(f"{call.module} would take the place of the new neck's {row.module}", "Keep one of them.")
+            raise Refusal(f"{call.module} would replace the new neck's {row.module}", "Keep one of them.")
 
 
 def _put_the_rest(revision: Revision, ready: _Ready, neck_is_later: bool) -> Taken:
@@ -165,7 +167,7 @@ def _put_the_rest(revision: Revision, ready: _Ready, neck_is_later: bool) -> Tak
     placement = place_modules(graph, fitters, ready.places)
     given = {name for fitter in fitters for name in fitter.settings}
     if unused := given - {name for fitter in fitters for name in fitter.used}:
-        raise Refusal(f"--set {min(unused)} has no effect in this placement", "Leave it out, or choose another.")
+        raise Refusal(f"--set {min(unused)} has no effect at this position", "Leave it out, or choose another.")
     if neck_is_later:
         _keep_chosen_blocks(revision, placement)
     placement.apply(draft)

@@ -26,7 +26,7 @@ REFUSALS: dict[Reason, tuple[str, str]] = {
     "nothing": ("no layer of {source} fits {name}", "Use the weights of the model that it was made from."),
     "backbone": (
         "timm cannot load {backbone} into the backbone of {name}: {detail}",
-        "After --backbone, give a file with timm's weights for that very model. A YOLO checkpoint goes after --from.",
+        "After --backbone, give a file with timm's weights for the same model. A YOLO checkpoint goes after --from.",
     ),
 }
 PARTS_SHOWN = 4
@@ -99,7 +99,7 @@ class Transfer:
         carried = self.arrived - self.from_backbone
         if self.job.source and carried < self.offered / 2 and not self.from_own_family:
             warnings.append(
-                f"only {carried} of the {self.offered} tensors in {shown(self.job.source)} have a place in "
+                f"only {carried} of the {self.offered} tensors in {shown(self.job.source)} fit into "
                 f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."
             )
         return warnings

@@ -77,7 +77,7 @@ def test_a_user_s_text_stays_text_in_a_notebook(tmp_path):
 
 def test_bad_arguments_and_impossible_paths_are_refusals(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(Refusal, match="is no name and no path"):
+    with pytest.raises(Refusal, match="is not a name or a path"):
         Project(lookalike(tmp_path)).add(["se", "sa"])
     with pytest.raises(Refusal, match="Fix this and try again"):
         Project.init(tmp_path / "file" / "below")

@@ -84,13 +84,13 @@ def test_the_silent_faults_do_build_and_train(reports, row):
 def test_a_model_that_does_not_build_passes_nothing(reports):
     report = reports["[-1, 1, Halve, []]"]
     assert report.passed == []
-    assert "building raises RuntimeError" in report.unchecked["the trials and the cost"]
+    assert "building raises RuntimeError" in report.unchecked["running and the cost"]
 
 
 def test_an_option_scaled_as_a_width(reports):
     [finding] = reports["slot"].errors
     assert "scales 7 as output channels, and passes it as `kernel_size`" in finding.cause
-    assert "AssertionError" in reports["slot"].unchecked["the trials and the cost"]
+    assert "AssertionError" in reports["slot"].unchecked["running and the cost"]
 
 
 def test_a_variant_that_holds_nothing_new(reports):

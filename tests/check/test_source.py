@@ -188,12 +188,12 @@ def test_an_injected_block_that_has_left_one_set(tmp_path):
     before, _, after = tasks.read_text(encoding="utf-8").rpartition("            C2f_CoT,\n")
     tasks.write_text(before + after, encoding="utf-8")
     [finding] = findings(Checkout(package), small("[-1, 1, C2f_CoT, [64]]"))
-    assert str(finding).endswith("cot is no longer wired: missing from tasks.py. Run `yoloinject sync`.")
+    assert str(finding).endswith("cot is no longer registered: missing from tasks.py. Run `yoloinject sync`.")
 
 
 def test_a_first_number_that_may_be_channels_or_an_option(edited):
     [finding] = findings(edited, small("[-1, 1, CBAM, [128]]"))[1:]
-    assert "*args[1:]]` if 128 stands for its channels, or else" in finding.cure
+    assert "*args[1:]]` if 128 means its channels, or else" in finding.cure
 
 
 def test_a_wrong_scale_that_is_not_built_is_a_warning(edited):

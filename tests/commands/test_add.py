@@ -49,6 +49,13 @@ def test_add_names_both_copies_the_cure_and_the_next_command(tmp_path, monkeypat
     assert printed.endswith(f"Next: yoloinject yaml --target {package} --base yolo11n\n")
 
 
+def test_the_other_copy_is_explained_with_the_first_module_and_then_only_by_status(checkout):
+    assert "Your Python imports" in yoloinject("add", "se", "--no-verify").stderr
+    assert "Your Python" not in yoloinject("add", "se", "--no-verify").stderr
+    assert "Your Python" not in yoloinject("add", "eca", "--no-verify").stderr
+    assert "Your Python imports" in yoloinject("status").stderr
+
+
 def test_the_whole_catalogue_is_python_3_8(stocked):
     files = list(stocked.glob("nn/modules/injected_*.py"))
     assert len(files) >= 33

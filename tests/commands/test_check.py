@@ -5,6 +5,7 @@ import venv
 from pathlib import Path
 
 import pytest
+import torch
 
 from tests.check.by_hand import small
 from tests.support.checkouts import copy_checkout
@@ -27,8 +28,8 @@ def test_a_generated_variant_passes_and_is_priced_beside_its_base(checkout):
     totals = re.search(r"^parameters +([\d,]+) +([\d,]+)", result.stdout, re.MULTILINE)
     ours, base = (int(figure.replace(",", "")) for figure in totals.groups())
     assert ours - base == int(own[1]) > 0
-    assert f"not this checkout, {checkout}" in result.stderr
-    assert "several GPUs" in result.stderr
+    assert "plain `yolo` does not import this checkout" in result.stderr
+    assert ("several GPUs" in result.stderr) == (torch.cuda.device_count() > 1)
 
 
 def test_a_checkout_that_cannot_be_imported_still_gets_the_static_findings(checkout):

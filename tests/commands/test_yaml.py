@@ -37,7 +37,7 @@ def test_a_dry_run_and_stdout_write_nothing(with_cot):
 def test_plain_yolo_is_printed_only_where_python_imports_the_checkout(with_cot, monkeypatch):
     printed = yoloinject("yaml", "--base", "yolo11n-seg", "--insert", "before:SPPF").stderr
     assert "\n  yoloinject run yolo train model=yolo11n-seg-cot-before-sppf.yaml data=coco8-seg.yaml" in printed
-    assert "pip install -e" in printed and "rows have moved" in printed and "yoloinject weights" in printed
+    assert "Your Python" not in printed and "rows have moved" in printed and "yoloinject weights" in printed
 
     monkeypatch.setenv("PYTHONPATH", str(with_cot.parent), prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(find_python(None).parent), prepend=os.pathsep)

@@ -67,7 +67,10 @@ def test_a_registry_that_the_head_never_meets_does_no_harm(checkout):
 
 @pytest.mark.parametrize(
     ("rule", "cause"),
-    [("m in registry()", "cannot tell whether"), ("m.__name__ == 'Segment'", "in a way that its variant cannot join")],
+    [
+        ("m in registry()", "cannot tell whether"),
+        ("m.__name__ == 'Segment'", "in a way that the new class cannot be added to"),
+    ],
 )
 def test_a_rule_in_the_heads_branch_that_cannot_be_joined_is_refused(checkout, rule, cause):
     edit(checkout, HEAD_RULE, f"            if {rule}:\n                n = 1\n{HEAD_RULE}")

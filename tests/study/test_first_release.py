@@ -80,7 +80,7 @@ def test_the_same_seed_now_trains_the_variant_differently(resumed):
 
 def test_the_report_says_why(resumed):
     [note] = resumed.result.summary.notes
-    assert note.startswith(f"{VARIANT}: its earlier runs are left out, because the optimiser chose its learning rates")
+    assert note.startswith(f"{VARIANT}: its earlier runs are left out, because the optimizer chose its learning rates")
     assert note in resumed.result.page.read_text(encoding="utf-8")
 
 

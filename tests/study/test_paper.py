@@ -72,9 +72,11 @@ def test_a_narrow_or_chinese_console_can_show_it(report):
 def test_scores_near_zero_are_called_that_before_anything_else(tmp_path):
     comparison, texts = reported(tmp_path, {"base": [0, 1e-5, 0], "a": [0.004, 0.0041, 0.0042], "abc": [0, 0, 0]})
     assert '"not_learnt": true' in texts.pop("report.json")[:50]
-    assert next(csv.DictReader(texts.pop("table.csv").splitlines()))["Warning"].startswith("The models have not learnt")
+    assert next(csv.DictReader(texts.pop("table.csv").splitlines()))["Warning"].startswith(
+        "The models have not learned"
+    )
     for name, text in texts.items():
-        assert "The models have not learnt: the best mAP50-95 is 0.41" in text[:100], name
+        assert "The models have not learned: the best mAP50-95 is 0.41" in text[:100], name
     assert comparison.summary.rows[1].differences["baseline"].verdict == "nothing can be concluded"
 
 

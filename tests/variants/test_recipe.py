@@ -27,7 +27,7 @@ START = 'base = "yolo11n"\n[[step]]\nname = "A"\nloss = "wiou"\n[[step]]\nname =
         (START + "module = “cot”", ["not valid TOML", "line 7", "ASCII quotes"]),
         ('base = "yolo11n"\n[[steps]]\nloss = "wiou"', ["'steps'", "Did you mean step"]),
         ('base = "yolo11n"\n[step]\nloss = "wiou"', ["double brackets"]),
-        ('base = "yolo11n"\nloss = "wiou"', ["`loss` stands outside every step"]),
+        ('base = "yolo11n"\nloss = "wiou"', ["`loss` is not inside a step"]),
         ('[[step]]\nloss = "wiou"', ["names no base"]),
         ("format = 2\nnew = 1\n" + START, ["later yoloinject", "Upgrade"]),
         ('base = "yolo11n"\n' + '[[step]]\nloss = "wiou"\n' * 51, ["51 steps", "at most 50"]),

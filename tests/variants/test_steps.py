@@ -81,7 +81,7 @@ def test_options_and_a_trimmed_backbone_last_through_a_later_step(project):
 
 
 def test_an_earlier_step_does_not_take_away_the_block_that_a_later_neck_names(project):
-    with pytest.raises(Refusal, match="C2f would take the place of the new neck's RepC3"):
+    with pytest.raises(Refusal, match="C2f would replace the new neck's RepC3"):
         stacked(project, {"module": "C2f", "replace": "neck"}, {"neck": "ccfm", "set": {"block": "RepC3"}})
 
 

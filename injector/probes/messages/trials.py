@@ -90,6 +90,7 @@ class TrialResults(TypedDict):
     saved: bool  # the checkpoint has been written
     quadratic_bytes: list[float]  # for each row, the memory that grows with the square of the map's area
     classes: list[list[str]]  # those inside each row
+    gpus: int
 
 
 class TriedModel(TypedDict):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Callable, Iterable
 
+import torch
+
 from ..messages.trials import FoundFault, TrialResults, TriedModel, TryAnswer, TryJob, TryRequest
 from ..target import describe, load
 from . import inference, precision, training
@@ -64,7 +66,7 @@ class Tally:
 def _try(build: Build, job: TryJob) -> TrialResults:
     model, tally = build.model, Tally()
     quadratic_bytes: list[float] = []
-    tally.run("widths", lambda: training.empty_parameters(model))
+    tally.run("channels", lambda: training.empty_parameters(model))
     takes_oblong = tally.run("non-square input", lambda: inference.non_square(build))
     if tally.run("deep copy", lambda: training.deep_copy(model)):
         _try_copies(tally, build, job, inference.oblong_size(model) if takes_oblong else (SIZE, SIZE))
@@ -83,6 +85,7 @@ def _try(build: Build, job: TryJob) -> TrialResults:
         "saved": "save" in tally.passed,
         "quadratic_bytes": quadratic_bytes,
         "classes": [sorted({type(part).__name__ for part in layer.modules()}) for layer in model.model],
+        "gpus": torch.cuda.device_count(),
     }
 
 

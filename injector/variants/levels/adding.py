@@ -121,7 +121,7 @@ def _channels_of_output(neck: Neck, level: int) -> int:
 def _ensure_inputs_known(neck: Neck, step: Step, known: Mapping[int, Node]) -> None:
     if unknown := [source for source in step.side_inputs if source not in known]:
         row = neck.graph.rows[unknown[0]]
-        raise neck.not_plain(f"no row can do at the new level what row {row.index} ({row.module}) does at its own")
+        raise neck.not_plain(f"the new level cannot get a copy of row {row.index} ({row.module})")
 
 
 def _label(level: int) -> str:

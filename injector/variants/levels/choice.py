@@ -90,7 +90,8 @@ class Levels:
                 if 2**level <= USUAL_STRIDE:
                     break
                 revision.notes.append(
-                    f"The backbone's P{level} stage goes too. With no P{level} in the head, ultralytics would not pad "
+                    f"The backbone's P{level} stage is removed too. With no P{level} in the head, ultralytics "
+                    f"would not pad "
                     f"images to a multiple of {2**level}, which that stage needs."
                 )
             _change(revision, f"without its P{level} stage", partial(trim_stage, Neck(revision.graph)))
@@ -137,7 +138,7 @@ def _ensure_can_add(neck: Neck, base: Anatomy, level: int) -> None:
         raise Refusal(
             f"{name} has the levels {levels_text(base.levels)}, and only a level next to those can be added, "
             f"not P{level}",
-            "Choose levels that reach at most one further at each end.",
+            "Add at most one level at each end.",
         )
 
 

@@ -24,12 +24,14 @@ def head_order(graph: Graph, levels: list[int]) -> list[int]:
     is_yoloe = bool(head and head.family == "yoloe")
     if is_yoloe and not (is_run and len(levels) == 3):
         raise Refusal(
-            f"the head of {name} needs exactly three levels in a row for its visual prompts, and not {wanted}",
+            f"the head of {name} needs exactly three consecutive levels for its visual prompts, and not {wanted}",
             "Use three, or start from a model that is not YOLOE.",
         )
     joins_levels = is_yoloe or graph.is_a(row, {"Segment26"})
     if joins_levels and not is_run:
-        raise Refusal(f"{row.module} draws its masks from levels in a row, and not from {wanted}", "Leave none out.")
+        raise Refusal(
+            f"{row.module} makes its masks from consecutive levels, and not from {wanted}", "Do not skip a level."
+        )
     if graph.task == "segment" and levels[0] != MASK_LEVEL and _fixes_mask_stride(graph.checkout):
         if joins_levels or MASK_LEVEL not in levels:
             raise Refusal(
