@@ -31,11 +31,11 @@ INTRODUCTION = """\
 
 <!-- Generated from the manifests by `python -m benchmarks.catalogue_page`. -->
 
-`yoloinject show KEY` gives a module's options, limits, departures from its paper, and the names that it goes by
-elsewhere. `<Host>` is each of `C2f`, `C3`, `C3k2`, `C2fCIB`, `A2C2f`, `RepC3` and, for attention, `C2PSA` that the
+`yoloinject show KEY` gives a module's options, limits, differences from its paper, and its other
+names. `<Block>` is each of `C2f`, `C3`, `C3k2`, `C2fCIB`, `A2C2f`, `RepC3` and, for attention, `C2PSA` that the
 checkout has. No accuracy gain is claimed for any module: measure yours with [`compare`](compare.md).
 
-The figures are what the module adds to YOLO11n at its default place, on ultralytics {version}, with 80 classes at
+The figures are what the module adds to YOLO11n at its default position, on ultralytics {version}, with 80 classes at
 640×640 and before fusing. The stock model has {parameters:,} parameters and {gflops:.2f} GFLOPs. GFLOPs count
 convolutions and matrix products, as [`check`](check.md) does.
 
@@ -47,14 +47,14 @@ EXPORTS = """
 
 {table}
 
-`python -m benchmarks.exports` puts each module in YOLO11n at its default place, several in one model. It exports the
+`python -m benchmarks.exports` puts each module in YOLO11n at its default position, several in one model. It exports the
 model with ultralytics at {size[0]}×{size[1]} in fp32, runs the result on the CPU, and compares it with PyTorch.
 The error is that of the boxes or of the class scores, whichever is larger, as a share of their spread. Below
 {tolerance} counts as correct.
 
 The weights are random, with batch norm statistics fitted to them. As a control, the script makes each module's output
 {fault:.0%} too large in PyTorch, and requires the comparison to notice. The tests also run every class in NCNN on its
-own and in one host; `pytest --wide` adds each option at both ends of its range. `check --ncnn` catches a wrong export.
+own and in one block; `pytest --wide` adds each option at both ends of its range. `check --ncnn` catches a wrong export.
 
 Measured with {versions}.
 """
@@ -69,7 +69,7 @@ def page(package: Path) -> str:
     groups: dict[str, list[tuple[str, ...]]] = {}
     for entry, size in zip(entries, sizes, strict=True):
         manifest, added = entry.manifest, size["gflops"] - stock["gflops"]
-        names = [*(row.name for row in manifest.placed), *([f"<Host>_{manifest.suffix}"] if manifest.hosting else [])]
+        names = [*(row.name for row in manifest.placed), *([f"<Block>_{manifest.suffix}"] if manifest.hosting else [])]
         groups.setdefault(manifest.group, []).append(
             (
                 f"`{entry.key}`",
