@@ -54,6 +54,7 @@ class RowClass(_Table, frozen=True):
     stock: bool = False  # ultralytics defines it already, and the entry only wires it
     strides: tuple[int, ...] = ()  # those that worked in a trial run; none, if there was no such run
     least_size: int | None = None  # the side of the smallest map that it can take, if a trial run found a limit
+    models: tuple[str, ...] = ()  # of a user's backbone: the file's functions and classes; the key means the first
 
 
 class Hosting(_Table, frozen=True):

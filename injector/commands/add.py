@@ -73,6 +73,7 @@ def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:
 
 def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy_once, our_command
+    from yoloinject.model.backbone_faults import levels_for
     from yoloinject.model.lookup import stock_model
 
     checkout, key = Checkout(done.package), done.keys[0]
@@ -86,6 +87,8 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     module = ["--module", key] if list(checkout.records) != [key] else []
     if manifest.group in ("neck", "head"):
         module = [f"--{manifest.group}", key]
+    elif manifest.classes and manifest.classes[0].models:
+        module = ["--backbone", key, *(levels_for(manifest.classes[0].strides) or [])]
     elif manifest.group == "backbone":
         module = ["--backbone", "resnet18"]
     elif functions := list(loss_functions(manifest)):

@@ -23,7 +23,7 @@ from yoloinject.progress import Step
     "--backbone-weights",
     metavar="download|[NAME=]FILE",
     multiple=True,
-    help="Start the timm backbones from timm's pretrained weights.",
+    help="Start the new backbones from pretrained weights: timm's, or those in a file.",
 )
 @click.option("--split", type=click.Choice(["val", "test"]), default="val", help="The split to report.  [default: val]")
 @click.option(

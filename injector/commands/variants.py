@@ -30,7 +30,8 @@ def say_what_was_written(variant: WrittenVariant, package: Path, python: Path) -
     if variant.file != variant.path:
         say(f"This ultralytics finds the file only without its scale letter. Still call it {variant.path} in commands.")
     loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
-    sources = (*(["--backbone"] if variant.backbone else []), "--from", variant.pretrained or "PRETRAINED.pt")
+    backbone = ["--backbone", "BACKBONE.pth"] if variant.has_own_backbone else ["--backbone"]
+    sources = (*(backbone if variant.backbone else []), "--from", variant.pretrained or "PRETRAINED.pt")
     files = (variant.path, *sources, "-o", variant.path.with_suffix(".pt"))
     say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
 

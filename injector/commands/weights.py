@@ -25,7 +25,7 @@ DOWNLOAD = "\0"  # stands for --backbone with no file after it, and is no file's
     metavar="[FILE]",
     is_flag=False,
     flag_value=DOWNLOAD,
-    help="Give a timm backbone its pretrained weights. timm downloads them, unless you name a file.",
+    help="Give a new backbone its pretrained weights, from a file. With no file, timm downloads its own.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="The file to write.  [default: MODEL.pt, here]")
 @click.option("--force", is_flag=True, help="Overwrite a different file.")
@@ -54,7 +54,7 @@ def command(
     file_or_flag = True if backbone == DOWNLOAD else backbone or False
     weights = project.weights(variant, source=source, backbone=file_or_flag, output=output, force=force)
     click.echo(weights.table())
-    click.echo(f"\n{weights.arrived} of {weights.total} tensors arrived{_origins(weights, source)}.")
+    click.echo(f"\n{weights.arrived} of {weights.total} tensors arrived{_origins(weights, source, backbone)}.")
     for warning in weights.warnings:
         warn(warning)
     for note in weights.notes:
@@ -73,9 +73,12 @@ def _say_download(step: Step) -> None:
         report(step.verb, step.subject)
 
 
-def _origins(weights: "Weights", source: Path | None) -> str:
+def _origins(weights: "Weights", source: Path | None, backbone: str | None) -> str:
+    origin = "timm" if backbone == DOWNLOAD else backbone
     if not source:
-        return " from timm"
+        return f" from {origin}"
     if not weights.from_backbone:
         return f" from {shown(source)}"
-    return f": {weights.from_backbone} from timm, and {weights.arrived - weights.from_backbone} from {shown(source)}"
+    return (
+        f": {weights.from_backbone} from {origin}, and {weights.arrived - weights.from_backbone} from {shown(source)}"
+    )

@@ -46,7 +46,13 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
 )
 @click.option("--trim-backbone", is_flag=True, help="With --levels: also remove the backbone's stage that is dropped.")
 @click.option("--neck", metavar="KEY", multiple=True, callback=_once, help="A neck from `list neck`, or a path.")
-@click.option("--backbone", metavar="NAME", multiple=True, callback=_once, help="A timm model, such as resnet18.")
+@click.option(
+    "--backbone",
+    metavar="NAME",
+    multiple=True,
+    callback=_once,
+    help="A timm model, such as resnet18, or a model from a file that you added.",
+)
 @click.option("--head", metavar="KEY", multiple=True, callback=_once, help="A head from `yoloinject list head`.")
 @click.option(
     "--module",

@@ -53,9 +53,15 @@ def fit(config: dict[str, Any]) -> Fitted:
         channels=layer.channels,
         options=options,
         has_weights=bool(source.get("hf_hub_id") or source.get("url")),
-        has_smaller_form=any(hasattr(part, name) for part in layer.modules() for name in MERGING_METHODS),
+        has_smaller_form=has_smaller_form(layer),
         rows=rows,
     )
+
+
+def has_smaller_form(layer: Any) -> bool:
+    """Tell whether a part can merge its layers after training. ultralytics merges only its own blocks."""
+    own = [part for part in layer.modules() if not hasattr(part, "forward_fuse")]
+    return any(hasattr(part, name) for part in own for name in MERGING_METHODS)
 
 
 def _import_timm() -> Any:

@@ -11,7 +11,7 @@ from yoloinject.catalogue.spelling import plain
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import TIMM
+from yoloinject.model.backbones import TIMM, split_backbone
 from yoloinject.plan.adding import injected_entry
 from yoloinject.recipes.reading import names_a_module
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
@@ -53,13 +53,22 @@ class _Finder:
             with blaming(f"step {step.name}, `neck`"):
                 return word if self._is_only_rows(word) else self._key(word, entry_named)
 
+        def backbone(word: str) -> str:
+            source, model = split_backbone(word)
+            if source == TIMM or not (model or is_path(word) or self._is_own_model(word)):
+                key("backbone", source, lambda _: find_entry(TIMM))
+                return word
+            if is_path(source) or model:
+                return key("backbone", source) + (f":{model}" if model else "")
+            return word
+
         inner = {
             name: key("set", text, self._unless_stock) for name, text in step.settings.items() if names_a_module(name)
         }
         return replace(
             step,
             neck=step.neck and neck(step.neck),
-            backbone=step.backbone and key("backbone", step.backbone, lambda word: find_entry(TIMM)),
+            backbone=step.backbone and backbone(step.backbone),
             head=step.head and key("head", step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
             losses=tuple(map(loss, step.losses)),
@@ -99,6 +108,12 @@ class _Finder:
         """A later step may name a file of an earlier step by its key or its class."""
         own = (entry for entry in self.entries.values() if not entry.bundled)
         return any(plain(word) in map(plain, [entry.key, *entry.manifest.class_names]) for entry in own)
+
+    def _is_own_model(self, word: str) -> bool:
+        """A backbone may be named by a model of a file that is injected, or that an earlier step names."""
+        rows = [row for _, row in self.checkout.injected_classes.values()]
+        rows += [row for entry in self.entries.values() for row in entry.manifest.classes]
+        return any(plain(word) in map(plain, row.models) for row in rows)
 
     def _own(self, word: str) -> Entry:
         """A file that was added with --class or --key keeps them, since a recipe cannot say those."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
+from yoloinject.model.backbones import split_backbone
 from yoloinject.model.document import Document
 from yoloinject.model.header import read_header
 from yoloinject.model.lookup import SUFFIXES, Model
@@ -68,7 +69,8 @@ def _in_header(path: Path) -> str:
 
 
 def _default_name(step: Step) -> str:
-    words = [step.levels, "trim" if step.trim_backbone else "", step.neck, step.backbone, step.head]
+    source, model = split_backbone(step.backbone or "")
+    words = [step.levels, "trim" if step.trim_backbone else "", step.neck, model or source, step.head]
     words += [*step.modules, *step.losses]
     names = [Path(word).stem.removesuffix(".yaml") if is_path(word) else word for word in words if word]
     return "+".join(names) or f"nc{step.nc}"
@@ -94,10 +96,14 @@ def _with_paths(step: Step, folder: Path) -> Step:
         path = _from_here(folder / word)
         return path if is_path(path) else f"./{path}"
 
+    def backbone(word: str) -> str:
+        source, _ = split_backbone(word)
+        return found(source) + word.removeprefix(source) if (folder / source).exists() else word
+
     return replace(
         step,
         neck=step.neck and found(step.neck),
-        backbone=step.backbone and (found(step.backbone) if (folder / step.backbone).exists() else step.backbone),
+        backbone=step.backbone and backbone(step.backbone),
         head=step.head and found(step.head),
         modules=tuple(map(found, step.modules)),
         losses=tuple(map(found, step.losses)),

@@ -42,6 +42,7 @@ class Slot(ABC):
 
     # For a user's own file, which has no manifest to say these.
     suits_own_files = True
+    needs_wrapper = False  # the parser calls a class that its reader writes around the user's, also in a folder
     follows_parent = False  # a class that is modelled on a stock block is parsed like that block
     places: tuple[str, ...] = ()  # where `yaml` puts it by default
 

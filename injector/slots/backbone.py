@@ -21,9 +21,11 @@ class Backbone(Slot):
         ),
     )
     gives_list = True
-    suits_own_files = False
+    needs_wrapper = True
 
     def trials(self, row: RowClass) -> list[Trial]:
+        if row.models:  # a user's own has had its trial run, and `yaml` runs it again in the whole model
+            return []
         options = {"name": "resnet10t", "strides": [2, 4]}
         return [picked_output([0, 1, row.name, [[64, 64], options]], 1, [0, 1, "Conv", [TRIAL_WIDTH, 5, 4]])]
 

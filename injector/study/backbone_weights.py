@@ -1,11 +1,11 @@
-"""Pretrained weights for the timm backbones of a study. Either every model's backbone is pretrained, or none is."""
+"""Pretrained weights for the new backbones of a study. Either every model's backbone is pretrained, or none is."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import backbone_name
+from yoloinject.model.backbones import backbone_name, has_own_backbone
 from yoloinject.model.graph import Graph
 from yoloinject.progress import Progress
 from yoloinject.study.design import Design
@@ -19,16 +19,18 @@ OPTION = "--backbone-weights"
 def backbone_files(
     design: Design, checkout: Checkout, python: Path, scratch: Path, progress: Progress
 ) -> dict[str, Path]:
-    """Return the file of each model that has a timm backbone, if the study asks for their weights."""
+    """Return the file of each model that has a new backbone, if the study asks for their weights."""
     if not design.backbone_weights:
         return {}
     backbones = {name: backbone_name(checkout, model) for name, model in design.models.items()}
     stock = [name for name, backbone in backbones.items() if not backbone]
     if len(stock) == len(backbones):
-        raise Refusal(f"{OPTION} is for timm backbones, and no model has one", "Leave it out.")
+        raise Refusal(
+            f"{OPTION} is for backbones from timm or from your own file, and no model has one", "Leave it out."
+        )
     if stock and not design.weights:
         raise Refusal(
-            f"the timm backbones would be pretrained, and {stock[0]} would start from scratch",
+            f"the new backbones would be pretrained, and {stock[0]} would start from scratch",
             f"Give the baseline's pretrained weights too, as in --from yolo11n.pt, or leave {OPTION} out.",
         )
     users = {backbone: name for name, backbone in backbones.items() if backbone}
@@ -73,7 +75,9 @@ def require_pretrained(design: Design, weights: Mapping[str, InitialWeights], ch
         first = each.transfer.rows[0]
         if graph.gives_list(graph.rows[0]) and len(first.new) > len(first.arrived):
             cure = "Leave out --from, so that every model starts from scratch."
-            if backbone_name(checkout, model):
+            if has_own_backbone(checkout, model):
+                cure += f" Or give the backbone's weights with {OPTION} FILE."
+            elif backbone_name(checkout, model):
                 cure += f" Or add {OPTION} {DOWNLOAD} for timm's pretrained weights, or {OPTION} FILE."
             raise Refusal(
                 f"{design.weights} has no weights for the backbone of {name}, which would start untrained", cure

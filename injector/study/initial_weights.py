@@ -21,7 +21,7 @@ class InitialWeights:
         if transfer.job.backbone and source:
             return [
                 *transfer.warnings,
-                f"its backbone starts from timm's weights, and not from {source.name}. They were trained on other "
+                f"its backbone starts from its own weights, and not from {source.name}. They may come from other "
                 "data, which may explain a part of the difference.",
             ]
         return transfer.warnings

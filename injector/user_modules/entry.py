@@ -7,6 +7,7 @@ import msgspec
 
 from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.losses import LOSSES
+from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
@@ -53,7 +54,9 @@ def _findings(path: Path, key: str, reading: Reading) -> str:
     return "\n".join(lines)
 
 
-def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str | None) -> tuple[Entry, str]:
+def entry_from_folder(
+    entry: Entry, checkout: Checkout, python: Path, key: str | None, *, run: bool
+) -> tuple[Entry, str]:
     """Return the entry, and some lines that say how its code was tidied."""
     if entry.bundled:
         return entry, ""
@@ -71,4 +74,16 @@ def entry_from_folder(entry: Entry, checkout: Checkout, python: Path, key: str |
     key = key or key_for(entry.path.parent, entry.manifest.classes[0], checkout)
     tidied = read_tidy(entry.path, checkout, python, entry.manifest.class_names)
     said = "\n  ".join([f"{shown(entry.path)}:", *tidied.notes]) if tidied.notes else ""
-    return replace(entry, key=key, tidied=laid_out(entry.path, tidied.source.text)), said
+    manifest, text = entry.manifest, tidied.source.text
+    if row := next((row for row in manifest.classes if slot_named(row.slot).needs_wrapper), None):
+        trial = TrialRun(checkout, python) if run else None
+        manifest, text = _with_wrapper(manifest, row, OwnFile(tidied.source, checkout), trial)
+    return replace(entry, key=key, manifest=manifest, tidied=laid_out(entry.path, text)), said
+
+
+def _with_wrapper(manifest: Manifest, row: RowClass, file: OwnFile, trial: TrialRun | None) -> tuple[Manifest, str]:
+    """The manifest names the class and its kind. That kind's reader supplies the code around it."""
+    reading = read_file(file, OwnOptions(row.name, row.slot), trial)
+    classes = tuple(reading.accepted[0].row if each is row else each for each in manifest.classes)
+    needs = tuple(dict.fromkeys((*manifest.needs, *reading.manifest.needs)))
+    return msgspec.structs.replace(manifest, classes=classes, needs=needs), _injected_copy(file, reading)

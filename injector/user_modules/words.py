@@ -54,7 +54,7 @@ def entry_for(word: str, checkout: Checkout, python: Path, own: OwnOptions, *, r
 
     if is_file(word):
         return entry_from_file(Path(word), checkout, python, own, run=run)
-    return entry_from_folder(load_folder(Path(word).resolve()), checkout, python, own.key)
+    return entry_from_folder(load_folder(Path(word).resolve()), checkout, python, own.key, run=run)
 
 
 def options_of(record: Record) -> OwnOptions:
@@ -63,5 +63,5 @@ def options_of(record: Record) -> OwnOptions:
     first, *others = record.manifest.classes
     # With --class, a file's other blocks are wired only if they are named after that class.
     if is_file(record.source) and all(each.name.endswith(f"_{first.name}") for each in others):
-        return OwnOptions(first.name, first.slot, record.key)
+        return OwnOptions(next(iter(first.models), first.name), first.slot, record.key)
     return OwnOptions(key=record.key)

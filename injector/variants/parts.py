@@ -1,10 +1,10 @@
 """The whole parts that a request names, in the order in which they go into a model."""
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.variants.backbones import TimmBackbone
 from yoloinject.variants.heads import NewHead
 from yoloinject.variants.levels.choice import Levels
 from yoloinject.variants.necks import find_neck
+from yoloinject.variants.own_backbones import find_backbone
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import WholePart
 
@@ -17,7 +17,7 @@ def whole_parts(checkout: Checkout, changes: Changes) -> list[WholePart]:
         parts.append(find_neck(checkout, changes.neck))
     parts += levels.after_neck
     if changes.backbone:
-        parts.append(TimmBackbone(changes.backbone))
+        parts.append(find_backbone(checkout, changes.backbone))
     if changes.head:
         parts.append(NewHead(checkout, changes.head))
     return parts

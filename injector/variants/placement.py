@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import TIMM, backbone_name
+from yoloinject.model.backbones import backbone_name
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
@@ -163,8 +163,8 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
 def _part_of_a_whole(graph: Graph, row: Row, key: str) -> str:
     """Say so if an injected row came with a new backbone or neck, where the user has never named its key."""
     backbone = backbone_name(graph.checkout, graph.model)
-    if key == TIMM or (backbone and row.inputs == [0] and not graph.gives_one_map(graph.rows[0])):
-        return f"belongs to the backbone {backbone}, and no module goes inside a timm model"
+    if backbone and (row.index == 0 or row.inputs == [0]):
+        return f"belongs to the backbone {backbone}, and no module can go inside it"
     manifests = {entry.key: entry.manifest for entry in all_entries()}
     manifests |= {name: graph.checkout.manifest(name) for name in graph.checkout.records}
     of_necks = {each for name, manifest in manifests.items() if manifest.neck for each in (name, *manifest.needs)}

@@ -18,6 +18,7 @@ from yoloinject.variants.levels.choice import parse_levels
 from yoloinject.variants.losses import ChosenLoss, find_losses, option_names, set_losses, with_settings
 from yoloinject.variants.module_words import find_module
 from yoloinject.variants.naming import place_words
+from yoloinject.variants.own_backbones import find_backbone
 from yoloinject.variants.parts import closing_parts, whole_parts
 from yoloinject.variants.placement import Placement, place_modules
 from yoloinject.variants.policy import Place, parse_policy
@@ -94,6 +95,8 @@ def _with_earlier_levels(revision: Revision, step: Step, earlier: Sequence[Step]
 
 def _looked_up(checkout: Checkout, step: Step, blame: Blame) -> _Ready:
     places = parse_policy(step.replace, step.insert)
+    if step.backbone:
+        step = replace(step, backbone=find_backbone(checkout, step.backbone).word)
     parts, losses = whole_parts(checkout, step), find_losses(checkout, step.losses)
     modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
     of_modules: dict[str, Collection[str]] = {key: module_manifest(checkout, key).all_options for key, _ in modules}
@@ -146,7 +149,7 @@ def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Chan
     naming = [each.step for each in group if getattr(each.step, kind)]
     words = [getattr(step, kind) for step in naming]
     superseded = [word for word in words if word != words[-1]]
-    revision.superseded += superseded
+    revision.superseded += [word.rpartition(":")[2] for word in superseded]  # as the file's name has them
     revision.notes += [f"--{kind} {words[-1]} replaces {word}." for word in superseded]
     return naming[-1] if naming else Changes()
 

@@ -10,7 +10,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import backbone_name
+from yoloinject.model.backbones import backbone_name, has_own_backbone
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
@@ -45,7 +45,8 @@ class WrittenVariant(ShownAsTable):
     baseline: str  # the yaml that the first variant was written from, as `yolo` takes it
     pretrained: str | None  # the name of ultralytics' weights for that model, if it is a stock one
     rows_moved: bool
-    backbone: str | None  # timm's name for its backbone, if it has one of timm's
+    backbone: str | None  # the name of its backbone, if that is timm's or the user's own
+    has_own_backbone: bool
     fair: FairTraining
     notes: list[str]
     warnings: list[str]
@@ -140,6 +141,7 @@ def described(
         pretrained=_pretrained_name(first.name) if first.document.path.is_relative_to(checkout.package) else None,
         rows_moved=len(variant.rows) != len(first.document.rows),
         backbone=backbone_name(checkout, variant.model),
+        has_own_backbone=has_own_backbone(checkout, variant.model),
         fair=fair_training(checkout, variant.model, variant.base),
         notes=variant.notes,
         warnings=variant.warnings,

@@ -1,11 +1,11 @@
-"""Find the file with a timm backbone's pretrained weights. This is the one place where yoloinject downloads."""
+"""Find the file with a backbone's pretrained weights. This is the one place where yoloinject downloads."""
 
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.interpreter import can_import, install_command
-from yoloinject.model.backbones import backbone_name
+from yoloinject.model.backbones import backbone_name, has_own_backbone
 from yoloinject.model.lookup import Model
 from yoloinject.probe_process import Failed
 from yoloinject.probe_runner import started
@@ -20,11 +20,19 @@ def backbone_file(
     name = backbone_name(checkout, model)
     if not name:
         raise Refusal(
-            f"{model.name} has no timm backbone, or timm is not injected",
-            "Run `yoloinject add timm`, and write the model with `yoloinject yaml --backbone NAME`.",
+            f"{model.name} has no backbone from timm or from your own file, or that is not injected",
+            "Run `yoloinject add timm` or `yoloinject add FILE.py`. Then write the model with "
+            "`yoloinject yaml --backbone NAME`.",
         )
     if file and not file.is_file():
-        raise Refusal(f"there is no file {file}", "Check the path. With no file after it, --backbone downloads one.")
+        raise Refusal(f"there is no file {file}", "Check the path.")
+    if has_own_backbone(checkout, model):
+        if file:
+            return file
+        raise Refusal(
+            f"{name} is from your own file, so there are no weights to download",
+            "Give its state dict after --backbone, as in --backbone weights.pth.",
+        )
     if not can_import(python, "timm"):
         raise Refusal(f"{name} needs timm", f"Install it with: {install_command(python, 'timm')}")
     if file:

@@ -28,6 +28,10 @@ REFUSALS: dict[Reason, tuple[str, str]] = {
         "timm cannot load {backbone} into the backbone of {name}: {detail}",
         "After --backbone, give a file with timm's weights for the same model. A YOLO checkpoint goes after --from.",
     ),
+    "own backbone": (
+        "{backbone} cannot be loaded into the backbone of {name}: {detail}",
+        "Give --backbone a file from `torch.save(model.state_dict(), FILE)`. A YOLO checkpoint goes after --from.",
+    ),
 }
 PARTS_SHOWN = 4
 
@@ -71,6 +75,7 @@ class Transfer:
     classes: int  # in the checkpoint
     offered: int  # the tensors in the source
     from_own_family: bool  # the model is a variant, and the source has the blocks of its base
+    spare: list[str]  # the tensors in the backbone's file that have no layer in it
 
     @property
     def arrived(self) -> int:
@@ -78,7 +83,7 @@ class Transfer:
 
     @property
     def from_backbone(self) -> int:
-        """Return how many of the tensors that arrived are timm's."""
+        """Return how many of the tensors that arrived are from the backbone's file."""
         return len(self.rows[0].arrived) if self.job.backbone else 0
 
     @property
@@ -96,6 +101,16 @@ class Transfer:
             for row in self.rows
             if row.left_out
         ]
+        if self.job.backbone and (first := self.rows[0]).new:
+            warnings.append(
+                f"{shown(self.job.backbone)} has nothing that fits {len(first.new)} of the backbone's "
+                f"{len(first.new) + len(first.arrived)} tensors. These start untrained: {first.parts(first.new)}"
+            )
+        if self.job.backbone and self.spare:
+            warnings.append(
+                f"the backbone has no layer for {len(self.spare)} tensors in {shown(self.job.backbone)}, such as "
+                f"{self.spare[0]}. Unless they are a classifier's, the file may be for a model of another size."
+            )
         carried = self.arrived - self.from_backbone
         if self.job.source and carried < self.offered / 2 and not self.from_own_family:
             warnings.append(
@@ -161,7 +176,16 @@ def _transfer(checkout: Checkout, job: Job, answer: Carried) -> Transfer:
     origin = find_origin(checkout, job.model) if job.model.base else None
     blocks = {row.module for row in origin.document.rows} if origin else set()
     own_family = bool(origin) and {row.source_module for row in rows[:-1] if row.source is not None} <= blocks
-    return Transfer(job, rows, answer["task"], answer["front_end"], answer["classes"], answer["offered"], own_family)
+    return Transfer(
+        job,
+        rows,
+        answer["task"],
+        answer["front_end"],
+        answer["classes"],
+        answer["offered"],
+        own_family,
+        answer["spare"],
+    )
 
 
 def _refusal(job: Job, answer: Refused) -> tuple[str, str]:

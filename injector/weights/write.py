@@ -7,7 +7,7 @@ from pathlib import Path
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import backbone_name
+from yoloinject.model.backbones import backbone_name, has_own_backbone
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, load_model
 from yoloinject.model.losses import loss_line
@@ -31,7 +31,7 @@ class Weights(ShownAsTable):
     task: str
     rows: list[RowTransfer]
     arrived: int  # tensors
-    from_backbone: int  # those of them that are timm's
+    from_backbone: int  # those of them that are from the backbone's file
     total: int
     notes: list[str]
     warnings: list[str]
@@ -55,20 +55,20 @@ def write_weights(
 ) -> Weights:
     """Write a checkpoint of `model`, with every tensor of the checkpoint `source` that has a place in it.
 
-    `backbone` is a file with timm's weights for its backbone, or True to have timm download them.
+    `backbone` is a file with weights for its backbone, or True to have timm download its own.
     """
     if not (source or backbone):
-        raise Refusal("no weights were named", "Give --from yolo11n.pt, or --backbone for a timm backbone, or both.")
+        raise Refusal("no weights were named", "Give --from yolo11n.pt, or --backbone for a new backbone, or both.")
     variant = load_model(checkout, str(model))
     source, output = Path(source) if source else None, Path(output or f"{variant.name}.pt")
     named = None if isinstance(backbone, bool) else Path(backbone)
     if source:
         check_source(checkout, source, python)
     check_output(checkout, variant, filter(None, (source, named)), output)
-    timm_name = backbone_name(checkout, variant)
+    name, is_own = backbone_name(checkout, variant), has_own_backbone(checkout, variant)
     with tempfile.TemporaryDirectory() as scratch:
         file = backbone_file(checkout, python, variant, named, Path(scratch), progress) if backbone else None
-        progress(Step("transfer", f"{shown(source) if source else timm_name} to {variant.name}"))
+        progress(Step("transfer", f"{shown(source) if source else name} to {variant.name}"))
         job = Job(variant, source, Path(scratch, "weights.pt"), backbone=file)
         [transfer] = transfer_weights(checkout, [job], python)
         notes = []
@@ -81,8 +81,14 @@ def write_weights(
     if line := loss_line(variant.document):
         notes.append(f"It trains with {line}.")
     warnings = transfer.warnings
-    if timm_name and transfer.rows[0].new:
-        warnings.append(f"the backbone, {timm_name}, starts untrained. Add --backbone for timm's pretrained weights.")
+    if name and not backbone and transfer.rows[0].new:
+        option = "--backbone FILE if you have its weights" if is_own else "--backbone for timm's pretrained weights"
+        warnings.append(f"the backbone, {name}, starts untrained. Add {option}.")
+    if is_own and backbone and not variant.document.rows[0].arguments[1].get("normalize"):
+        notes.append(
+            "The backbone gets pixel values from 0 to 1. If its weights were trained on normalised images, as most "
+            "ImageNet weights were, write the yaml again with --set normalize=true."
+        )
     return Weights(
         path=output,
         verb=verb,

@@ -54,7 +54,7 @@ def compare(home, stocked):
 def test_the_backbone_starts_from_timms_weights_and_is_frozen_like_the_baselines(compare, home, stocked):
     summary = compare().summary
     assert [(row.label, row.steps) for row in summary.rows] == [("yolo11s-tiny", ()), ("+ 骨干", ("骨干",))]
-    assert any(note.startswith("+ 骨干: its backbone starts from timm's weights") for note in summary.notes)
+    assert any(note.startswith("+ 骨干: its backbone starts from its own weights") for note in summary.notes)
     assert not any("freeze=" in note for note in summary.notes)
     name = summary.rows[1].model
     script = (

@@ -37,7 +37,7 @@ def test_a_block_s_name_goes_where_that_block_is(everything, base, name, rows):
         ({"modules": ("C3k2_EMA",), "insert": ("after:P5",)}, "cannot have C3k2_EMA next to it"),
         ({"modules": ("pconv", "dwr"), "replace": ("P4,P5",), "settings": {"then": "ema"}}, "Give dwr places of its"),
         ({"modules": ("pconv",), "replace": ("neck",), "neck": "slim"}, "one of the neck's own blocks"),
-        ({"modules": ("pconv",), "backbone": "resnet18"}, "no module goes inside a timm.*This works: --replace neck"),
+        ({"modules": ("pconv",), "backbone": "resnet18"}, "no module can go inside it.*This works: --replace neck"),
         ({"levels": "P3", "head": "dyhead"}, "only one level"),
         ({"modules": ("seam",), "head": "seam"}, "row 23 is SEAM already"),
         ({"modules": ("seam",), "head": "seam", "insert": ("after:SEAM",)}, "row 23 is SEAM already"),

@@ -39,7 +39,7 @@ REFUSED = {
     "test_efficientnet": ({"pad_type": "valid"}, "does not take images of every size"),
     "test_byobnet": ({"drop_paht_rate": "0.1"}, "drop_paht_rate"),
     "resnet10t": ({"pretrained": "true"}, "weights --backbone"),
-    "resnet14t": ({"strides": "[8]"}, "no option of a timm model"),
+    "resnet14t": ({"strides": "[8]"}, "not an option of a timm model"),
     "resnet26t": ({"drop_path_rate": "{1, 2}"}, "cannot be written in a yaml"),
 }
 REQUESTS = {
@@ -193,7 +193,7 @@ def test_one_timm_backbone_replaces_another(made):
     assert made["again"]["rows"][1:] == made["resnet18"]["rows"][1:]
     assert modules(made["by hand"]["rows"]) == ["Timm", "Pick", "Pick", "Detect"]
     assert made["by hand"]["rows"][0][3][1] == {"name": TINY, "strides": [16, 32], "legacy": False}
-    assert made["by hand"]["warnings"] == ["SE was in the old backbone, and goes with it."]
+    assert made["by hand"]["warnings"] == ["SE was in the old backbone, so it is removed too."]
 
 
 def test_an_old_release_takes_it_and_is_restored(tmp_path, monkeypatch):

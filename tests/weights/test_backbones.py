@@ -50,7 +50,7 @@ def test_a_file_and_a_checkpoint_both_arrive_and_the_model_trains_and_resumes(st
     result = yoloinject(*weights, "yolo11n-timm.yaml", "--backbone", "model.safetensors", "--from", "base.pt")
     row = result.stdout.splitlines()[2].split()
     assert row[:3] + row[4:] == ["0", "Timm", "timm", "0"]
-    assert f"{row[3]} from timm, and" in result.stdout and "warning" not in result.stderr.lower()
+    assert f"{row[3]} from model.safetensors, and" in result.stdout and "warning" not in result.stderr.lower()
     child(stocked, "train", "yolo11n-timm.pt", RENAMED, "model.safetensors", dataset)
 
     alone = yoloinject(*weights, "yolo11n-timm.yaml", "--from", "base.pt", "-o", "alone.pt")
@@ -69,7 +69,7 @@ def test_the_file_of_another_model_is_refused_though_timm_takes_it(weights, tmp_
 
 def test_bad_input_is_refused(weights):
     assert "no weights were named" in refusal(*weights, "yolo11n-timm.yaml")
-    assert "has no timm backbone" in refusal(*weights, "yolo11n", "--backbone")
+    assert "has no backbone from timm" in refusal(*weights, "yolo11n", "--backbone")
     assert "there is no file gone.pth" in refusal(*weights, "yolo11n-timm.yaml", "--backbone", "gone.pth")
     torch.save({}, "mine.pt")
     same = ("--backbone", "mine.pt", "-o", "mine.pt", "--force")

@@ -10,7 +10,7 @@ from . import Config, Probe
 class TransferJob(TypedDict):
     config: Config  # its `yaml_file` is stored in the checkpoint
     source: str | None
-    backbone: str | None  # a file with timm's weights for the first row
+    backbone: str | None  # a file with weights for the first row
     output: str
     seed: int
 
@@ -39,9 +39,10 @@ class Carried(TypedDict):
     front_end: str  # the name of the class that loads it: YOLO, RTDETR, ...
     classes: int
     offered: int
+    spare: list[str]  # the tensors in the backbone's file that have no layer in it
 
 
-Reason = Literal["unreadable", "foreign", "fused", "scale", "model", "nothing", "backbone"]
+Reason = Literal["unreadable", "foreign", "fused", "scale", "model", "nothing", "backbone", "own backbone"]
 
 
 class Refused(TypedDict):

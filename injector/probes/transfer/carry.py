@@ -11,6 +11,7 @@ from ..messages import Config
 from ..messages.transfer import Carried, CarriedRow, Reason, Refused, TransferJob, TransferRequest
 from ..models import Kind, build, kind_of
 from ..target import describe, load
+from .own_backbone import Filling, is_own, own_state
 from .pairing import Classes
 from .pretrained_backbone import pretrained_state
 from .rows import Row, read_rows
@@ -42,9 +43,10 @@ def start_afresh(job: TransferJob) -> Carried:
     """Write a checkpoint in which only the backbone is trained."""
     model, rows = _build(job["config"], job["seed"])
     report = [_without_source(index, row) for index, row in enumerate(rows)]
-    if job["backbone"]:
-        report[0] = _fill_backbone(rows[0], _read_backbone(rows[0], job["backbone"]))
-    return _write(model, job, report, offered=0)
+    backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
+    if backbone:
+        report[0] = _fill_backbone(rows[0], backbone.state)
+    return _write(model, job, report, backbone, offered=0)
 
 
 def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
@@ -56,7 +58,7 @@ def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
     if shares_classes:
         values = _set_by_data(source, config, kind)
         if job["backbone"]:
-            values.pop("channels", None)  # timm fits its first layer to the yaml's
+            values.pop("channels", None)  # a backbone fits its first layer to the yaml's
         config = {**config, **values}
     model, rows = _build(config, job["seed"])
     backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
@@ -65,7 +67,7 @@ def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
     if not any(row["arrived"] for row in report):
         raise Unusable("nothing")
     if backbone:
-        report[0] = _fill_backbone(rows[0], backbone)
+        report[0] = _fill_backbone(rows[0], backbone.state)
 
     for name in ATTRIBUTES:
         if shares_classes and hasattr(source, name):
@@ -73,7 +75,7 @@ def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
     arguments = (checkpoint.get("train_args") or {}) if same_task else {}
     defaults = {name: value for name, value in dict(arguments).items() if name in TRAINING_DEFAULTS}
     licence = {name: checkpoint[name] for name in ("license", "docs") if name in checkpoint}
-    return _write(model, job, report, offered=len(source.state_dict()), train_args=defaults, **licence)
+    return _write(model, job, report, backbone, offered=len(source.state_dict()), train_args=defaults, **licence)
 
 
 def _build(config: Config, seed: int) -> tuple[Any, list[Row]]:
@@ -85,16 +87,20 @@ def _build(config: Config, seed: int) -> tuple[Any, list[Row]]:
         raise Unusable("model", describe(error)) from error
 
 
-def _read_backbone(row: Row, file: str) -> dict[str, torch.Tensor]:
+def _read_backbone(row: Row, file: str) -> Filling:
     try:
-        return pretrained_state(row.layer, file)
+        return own_state(row.layer, file) if is_own(row.layer) else Filling(pretrained_state(row.layer, file), [])
     except Exception as error:
-        raise Unusable("backbone", describe(error).partition(" (nn/modules/")[0]) from error
+        detail = describe(error).partition(" (nn/modules/")[0]
+        raise Unusable("own backbone" if is_own(row.layer) else "backbone", detail) from error
 
 
 def _fill_backbone(row: Row, state: dict[str, torch.Tensor]) -> CarriedRow:
-    row.layer.load_state_dict(state)
-    return {**_without_source(0, row), "source_module": "timm", "arrived": list(state), "new": []}
+    whole = row.layer.state_dict()
+    row.layer.load_state_dict({**whole, **state})
+    new = [name for name in whole if name not in state]
+    origin = "your file" if is_own(row.layer) else "timm"
+    return {**_without_source(0, row), "source_module": origin, "arrived": list(state), "new": new}
 
 
 def _without_source(index: int, row: Row) -> CarriedRow:
@@ -111,7 +117,9 @@ def _without_source(index: int, row: Row) -> CarriedRow:
     )
 
 
-def _write(model: Any, job: TransferJob, report: list[CarriedRow], *, offered: int, **fields: Any) -> Carried:
+def _write(
+    model: Any, job: TransferJob, report: list[CarriedRow], backbone: Filling | None, *, offered: int, **fields: Any
+) -> Carried:
     if hasattr(model.model[-1], "kpt_shape"):
         model.kpt_shape = model.model[-1].kpt_shape  # prediction needs it, and most releases set it only in training
     write_checkpoint(model, job["output"], **fields)
@@ -123,6 +131,7 @@ def _write(model: Any, job: TransferJob, report: list[CarriedRow], *, offered: i
         front_end=kind.front_end.__name__,
         classes=model.yaml["nc"],
         offered=offered,
+        spare=backbone.spare if backbone else [],
     )
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ..target import load
+from .own_backbone import is_own
 from .rows import Row
 
 Pairs = List[Tuple[torch.Tensor, torch.Tensor]]  # ours, theirs
@@ -40,7 +41,7 @@ class Classes:
 
     def alike(self, ours: nn.Module, theirs: nn.Module) -> bool:
         """Tell whether parts of the same name do the same job in both, as in a class and its subclass."""
-        if _timm_model(ours) != _timm_model(theirs):
+        if _backbone_model(ours) != _backbone_model(theirs):
             return False
         our_role, their_role = self.role(ours), self.role(theirs)
         if getattr(ours, "starts_from", None) == their_role:
@@ -100,8 +101,10 @@ def _lineage(module: nn.Module) -> list[str]:
     return [each.__name__ for each in type(module).__mro__[:-1] if not each.__module__.startswith("torch.")]
 
 
-def _timm_model(module: nn.Module) -> str | None:
-    """Name the architecture inside a Timm row. Unrelated ones share the names and shapes of some tensors."""
+def _backbone_model(module: nn.Module) -> str | None:
+    """Name the architecture inside a backbone's row. Unrelated ones share the names and shapes of some tensors."""
+    if is_own(module):
+        return str(module.name)
     config = getattr(getattr(module, "body", None), "pretrained_cfg", None)
     return config.get("architecture") if isinstance(config, dict) else None
 

@@ -1,10 +1,11 @@
 """One reader for each family of kinds. `_reader.py` says what a reader gets and what it answers."""
 
-from yoloinject.user_modules.kinds import losses, rows
+from yoloinject.user_modules.kinds import backbones, losses, rows
 from yoloinject.user_modules.kinds._reader import Reader
 
 # A name that one reader claims is not offered to the next, so the most special family comes first.
 READERS: tuple[Reader, ...] = (
     losses.READER,
+    backbones.READER,
     rows.READER,  # last, since almost any class could be a row
 )
