@@ -32,6 +32,9 @@ COMMANDS = {
         "run": "Run any command so that it imports your checkout.",
         "compare": "Train models over several seeds and report the differences.",
     },
+    "Make figures": {
+        "draw": "Draw a model's backbone, neck and head, for a paper.",
+    },
 }
 
 

@@ -12,6 +12,11 @@ def shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def printable(text: str) -> str:
+    """Spell out line breaks and terminal codes, which no format could hold as text."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def command_line(*words: object) -> str:
     """Join words into a command that works as typed in this platform's shell."""
     if os.name != "nt":

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from yoloinject.api.upgrading import Upgrade
     from yoloinject.check.run import CheckResult
     from yoloinject.checkout.checkout import Checkout
+    from yoloinject.figures.diagram.draw import Diagram
     from yoloinject.study.comparison import Comparison
     from yoloinject.user_modules.scaffold import Scaffold
     from yoloinject.variants.layers import Layers
@@ -308,6 +309,22 @@ class Project:
             ray=ray,
             train={**(train or {}), **keywords},
             progress=self.progress,
+        )
+
+    @refusing_os_errors()
+    def draw(
+        self, model: StrPath, *, output: StrPath | None = None, base: StrPath | None = None, imgsz: int = 640
+    ) -> "Diagram":
+        """Draw a model yaml or a checkpoint. A notebook shows the result; `output` is an .svg, .png or .pdf file."""
+        from yoloinject.figures.diagram.draw import draw
+
+        return draw(
+            self._checkout(),
+            self.python,
+            os.fspath(model),
+            output=Path(output) if output else None,
+            base=os.fspath(base) if base else None,
+            imgsz=imgsz,
         )
 
     @refusing_os_errors()

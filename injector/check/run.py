@@ -71,7 +71,7 @@ def check(
     """Find what is wrong with some model yamls, and what they cost."""
     if not models:
         raise Refusal("there is no model to check", "Give a yaml's path, or a name such as yolo11n.")
-    _check_size(imgsz)
+    check_image_size(imgsz)
     asked: dict[Format, bool] = {"onnx": onnx, "ncnn": ncnn, "openvino": openvino, "torchscript": torchscript}
     settings = Settings(tuple(format for format in asked if asked[format]), cost, imgsz)
     require_packages(checkout, settings.formats, python)
@@ -97,7 +97,7 @@ def check(
     return CheckResult(checked, settings, warnings)
 
 
-def _check_size(imgsz: int) -> None:
+def check_image_size(imgsz: int) -> None:
     if not isinstance(imgsz, int) or not SMALLEST_SIZE <= imgsz <= LARGEST_SIZE:
         raise Refusal(f"--imgsz {imgsz!r} is not a whole number from {SMALLEST_SIZE} to {LARGEST_SIZE}", "Try 640.")
     if imgsz % 32:

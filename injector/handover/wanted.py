@@ -11,7 +11,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE, STEM
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.handover.pickles import Instance, Name, items_of, read_checkpoint
+from yoloinject.handover.pickles import Contents, Instance, Name, items_of, read_checkpoint
 from yoloinject.model.header import OWN_KEY
 from yoloinject.model.lookup import load_model
 from yoloinject.model.losses import own_choices
@@ -63,7 +63,8 @@ def _yaml(checkout: Checkout, word: str) -> StoredModel:
     return StoredModel(model.document.path, rows, _completed(checkout, wanted, model.document.config))
 
 
-def _checkpoint(checkout: Checkout, path: Path) -> StoredModel:
+def open_checkpoint(path: Path) -> tuple[Contents, dict[str, Any]]:
+    """Return what a checkpoint holds, and the values of its model's yaml. None of its code is run."""
     if not path.is_file():
         raise Refusal(
             f"there is no file {path}", "Give the path of a checkpoint, such as runs/detect/train/weights/best.pt."
@@ -72,7 +73,11 @@ def _checkpoint(checkout: Checkout, path: Path) -> StoredModel:
     configs = (items_of(items_of(each.state).get("yaml")) for each in contents.instances)
     if not (config := next(filter(None, configs), None)):
         raise Refusal(f"{shown(path)} holds no model of ultralytics'", "Give best.pt or last.pt, or the model's yaml.")
+    return contents, config
 
+
+def _checkpoint(checkout: Checkout, path: Path) -> StoredModel:
+    contents, config = open_checkpoint(path)
     classes: dict[str, list[str]] = {}
     others = []
     for name in dict.fromkeys(contents.names):

@@ -8,9 +8,10 @@ from itertools import compress
 
 from tabulate import tabulate
 
+from yoloinject.console import printable
 from yoloinject.study.paper import references
 from yoloinject.study.summary import Summary
-from yoloinject.study.tables import TICK, ReportTable, alarm, mark, printable, remarks, tables
+from yoloinject.study.tables import TICK, ReportTable, alarm, mark, remarks, tables
 from yoloinject.study.welch import Difference
 
 CSV_HEADERS = ("model", "group", "measure", "runs", "value", "sd", "difference", "low", "high", "verdict")

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from yoloinject.console import printable
 from yoloinject.study.summary import ModelResult, Summary
-from yoloinject.study.tables import printable
 
 WIDE, NARROW = 9, 3.8  # inches
 GREY = "#57606a"

@@ -11,10 +11,10 @@ from yoloinject.study.summary import Summary
 from yoloinject.templates import render
 
 
-def write_reports(study: Study, summary: Summary) -> Path:
-    """Return the path of the page."""
-    figures = plots(summary)
-    for name in ("differences", "latency", "curves"):
+def write_reports(study: Study, summary: Summary, diagrams: Mapping[str, str] | None = None) -> Path:
+    """Return the path of the page. `diagrams` has the SVG of each model that could be drawn, by its name."""
+    figures = plots(summary) | {f"model-{name}": drawing for name, drawing in (diagrams or {}).items()}
+    for name in ("differences", "latency", "curves", *(f"model-{name}" for name in study.models)):
         (study.folder / "plots" / f"{name}.svg").unlink(missing_ok=True)
     for name, drawing in figures.items():
         study.write(f"plots/{name}.svg", drawing.encode())

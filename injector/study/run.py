@@ -16,6 +16,7 @@ from yoloinject.study.code import Code
 from yoloinject.study.comparison import Comparison
 from yoloinject.study.costs import measure_costs
 from yoloinject.study.design import Design
+from yoloinject.study.diagrams import draw_models
 from yoloinject.study.folder import Study, locked_study
 from yoloinject.study.initial_weights import InitialWeights, write_initial_weights
 from yoloinject.study.local import Local, choose_devices
@@ -78,7 +79,7 @@ class _Sitting:
 
         self._admit(found, warnings, weights, backbones, superseded)
         self._train(found, weights, backend)
-        return self._report(machine)
+        return self._report(found, machine)
 
     def _announce(self) -> None:
         seeds, total = self.design.seeds, len(self.names) * self.design.seeds
@@ -209,13 +210,16 @@ class _Sitting:
         else:
             self.progress(Step("keep", f"all {total} runs"))
 
-    def _report(self, machine: Local) -> Comparison:
+    def _report(self, found: Preflight, machine: Local) -> Comparison:
         self.progress(Step("time", f"each model in turn on device {machine.devices[0]}"))
         costs = measure_costs(self.study, self.names, machine)
         if costs.error:  # no reason to withhold the accuracy
             self._note([f"The costs could not be measured: {costs.error}. Try again, perhaps with --device cpu."])
+        diagrams = draw_models(self.study, found.models, self.checkout, self.python)
+        labels = self.design.layout.labels
+        self._note([f"{labels[name]}: its diagram could not be drawn: {why}." for name, why in diagrams.failed.items()])
         summary = summarise(self.study, self.design.layout, self.design.seeds, self.design.split, costs, self.notes)
-        return Comparison(summary, write_reports(self.study, summary))
+        return Comparison(summary, write_reports(self.study, summary, diagrams.drawn))
 
     def _note(self, notes: Iterable[str]) -> None:
         """Tell the user now, and keep it for the reports."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from yoloinject.console import printable
 from yoloinject.study.measures import Measure
 from yoloinject.study.paper import SAME_MODEL, PaperRow, references
 from yoloinject.study.summary import ModelResult, Score, Summary
@@ -22,11 +23,6 @@ class ReportTable:
     rows: list[list[str]]
     columns: list[Column]
     caption: str = ""
-
-
-def printable(text: str) -> str:
-    """Spell out line breaks and terminal codes, which no format could hold as text."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def alarm(summary: Summary) -> str:

@@ -84,6 +84,16 @@ def test_the_report_says_why(resumed):
     assert note in resumed.result.page.read_text(encoding="utf-8")
 
 
+def test_the_report_gains_each_model_s_diagram_with_the_study_s_classes_and_size(resumed):
+    page = resumed.result.page.read_text(encoding="utf-8")
+    base, variant = (
+        (resumed.home / "study" / "plots" / f"model-{name}.svg").read_text("utf-8") for name in (BASE, VARIANT)
+    )
+    assert base in page and variant in page
+    assert ">3×64×64<" in base and f">{4 + 2}×" in base
+    assert f">not in {BASE}<" in variant and "not in" not in base
+
+
 def test_what_the_first_release_stored_is_still_there(resumed):
     old, new = (json.loads((home / "study" / "study.json").read_bytes()) for home in (SAMPLE, resumed.home))
     assert new["format"] == 1
@@ -118,3 +128,10 @@ def test_a_finished_study_that_went_by_the_clock_is_reported_but_not_extended(re
     with pytest.raises(Refusal, match="fewer epochs"):
         resume(resumed.home, time=0.5, seeds=2)
     assert "This comparison is not fair: time=0.5" in repr(resume(resumed.home, time=0.5))
+
+
+def test_a_failure_to_draw_does_not_lose_the_report(resumed):
+    with patch("yoloinject.study.diagrams.paint", side_effect=MemoryError("too large")):
+        result = resume(resumed.home)
+    assert f"{BASE}: its diagram could not be drawn: MemoryError: too large." in result.page.read_text(encoding="utf-8")
+    assert not list((resumed.home / "study" / "plots").glob("model-*"))

@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import click
+
+from yoloinject.api.project import Project
+from yoloinject.commands import completion
+from yoloinject.commands.options import python_option, target_option
+from yoloinject.commands.printing import report, warn
+from yoloinject.console import shown
+
+
+@click.command("draw")
+@click.argument("model", shell_complete=completion.models)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help="The picture: an .svg, .png or .pdf file.  [default: the model's name with .svg]",
+)
+@click.option(
+    "--base",
+    metavar="MODEL",
+    shell_complete=completion.models,
+    help="Mark the rows that differ from this model.  [default: the one that a variant was written from]",
+)
+@click.option("--imgsz", default=640, show_default=True, help="The image size for the output shapes.")
+@target_option
+@python_option
+def command(model: str, output: Path | None, base: str | None, imgsz: int, target: Path | None, python: Path) -> None:
+    """Draw a model's backbone, neck and head, for a paper.
+
+    MODEL is a stock name, a yaml or a checkpoint. Each box has a row's number, module, repeats and output shape.
+
+    \b
+    Examples:
+      yoloinject draw yolo11n-cot.yaml -o model.svg
+      yoloinject draw best.pt --base yolo11n -o model.pdf
+    """
+    output = output or Path(f"{Path(model).stem}.svg")
+    diagram = Project(target, python=python).draw(model, output=output, base=base, imgsz=imgsz)
+    for warning in diagram.warnings:
+        warn(warning)
+    if diagram.base:
+        report("compare", f"with {diagram.base}: {len(diagram.new)} new and {len(diagram.changed)} changed rows")
+    report(str(diagram.verb), shown(output))

@@ -1,0 +1,52 @@
+"""A diagram of each model, for the report. Whatever goes wrong here, the report is still written."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.figures.diagram.measuring import Subject, measure, stored_model
+from yoloinject.figures.diagram.painting import paint
+from yoloinject.probes.messages.training import BuiltModel
+from yoloinject.study.folder import Study
+
+
+@dataclass(frozen=True)
+class Diagrams:
+    drawn: dict[str, str] = field(default_factory=dict)  # SVG, by the model's name
+    failed: dict[str, str] = field(default_factory=dict)  # the reason, by the model's name
+
+
+def draw_models(study: Study, models: Mapping[str, BuiltModel], checkout: Checkout, python: Path) -> Diagrams:
+    """Draw the models with the study's classes and image size. The rows are marked against the first one's."""
+    try:
+        subjects = [Subject(stored_model(name, study.yaml_file(name), each["config"])) for name, each in models.items()]
+        measured = measure(checkout, python, subjects, _image_size(study, models))
+    except Exception as error:
+        return Diagrams(failed=dict.fromkeys(models, _reason(error)))
+
+    diagrams, baseline = Diagrams(), measured[0]
+    for name, model in zip(models, measured, strict=True):
+        if model.error:
+            diagrams.failed[name] = model.error
+            continue
+        try:
+            network = model.network(None if model is baseline or baseline.error else baseline)
+            diagrams.drawn[name] = paint(network, ["svg"]).files["svg"].decode()
+        except Exception as error:
+            diagrams.failed[name] = _reason(error)
+    return diagrams
+
+
+def _image_size(study: Study, models: Mapping[str, BuiltModel]) -> int:
+    """As the trainer does, take the longer side and round it up to a multiple of the stride."""
+    asked = study.settings.arguments["imgsz"]
+    side: int = max(asked) if isinstance(asked, list) else int(asked)
+    stride = max(model["stride"] for model in models.values())
+    return math.ceil(side / stride) * stride
+
+
+def _reason(error: Exception) -> str:
+    return error.cause if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
