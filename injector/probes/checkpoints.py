@@ -20,10 +20,22 @@ def read_checkpoint(path: str) -> dict[str, Any]:
     """Load through the target's own reader, which knows the older names of its classes."""
     tasks = load("nn.tasks")
     read = getattr(tasks, "torch_safe_load", lambda file: torch.load(file, map_location="cpu"))
-    # Releases from before torch 2.6 count on its old default. One that asks for restricted loading still gets it.
-    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"), _under_a_plain_name(path) as name:
+    with _loading(path) as name:
         found = read(name)
     return dict(found[0] if isinstance(found, tuple) else found)
+
+
+def open_to_predict(front_end: Any, path: str) -> Any:
+    """Return what `YOLO(path)` gives, or `RTDETR(path)`."""
+    with _loading(path) as name:
+        return front_end(name)
+
+
+@contextlib.contextmanager
+def _loading(path: str) -> Iterator[str]:
+    # Releases from before torch 2.6 count on its old default. One that asks for restricted loading still gets it.
+    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"), _under_a_plain_name(path) as name:
+        yield name
 
 
 @contextlib.contextmanager

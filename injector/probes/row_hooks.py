@@ -33,3 +33,12 @@ def replacing_inputs(rows: Iterable[nn.Module], replace: Callable[[Any], Any]) -
         for row in rows:
             hooks.callback(row.register_forward_pre_hook(hook).remove)
         yield
+
+
+@contextlib.contextmanager
+def replacing_outputs(rows: Iterable[nn.Module], replace: Callable[[Any], Any]) -> Iterator[None]:
+    """Pass on what `replace` makes of each row's output."""
+    with contextlib.ExitStack() as hooks:
+        for row in rows:
+            hooks.callback(row.register_forward_hook(lambda row, inputs, output: replace(output)).remove)
+        yield

@@ -1,0 +1,1 @@
+"""Find out where models look in images."""
