@@ -31,6 +31,7 @@ COMMANDS = {
         "weights": "Transfer pretrained weights to a variant.",
         "run": "Run any command so that it imports your checkout.",
         "compare": "Train models over several seeds and report the differences.",
+        "heatmap": "Show where trained models look, side by side.",
     },
     "Make figures": {
         "draw": "Draw a model's backbone, neck and head, for a paper.",

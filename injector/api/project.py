@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from yoloinject.check.run import CheckResult
     from yoloinject.checkout.checkout import Checkout
     from yoloinject.figures.diagram.draw import Diagram
+    from yoloinject.figures.heatmap.result import Heatmap
+    from yoloinject.probes.messages.heatmap import Method
     from yoloinject.study.comparison import Comparison
     from yoloinject.user_modules.scaffold import Scaffold
     from yoloinject.variants.layers import Layers
@@ -328,6 +330,42 @@ class Project:
         )
 
     @refusing_os_errors()
+    def heatmap(
+        self,
+        *checkpoints: StrPath,
+        source: StrPath | Sequence[StrPath],
+        output: StrPath = "heatmap.png",
+        layer: str | int | Sequence[str | int] = (),
+        method: "Method" = "layercam",
+        classes: str | int | Sequence[str | int] = (),
+        conf: float = 0.25,
+        imgsz: int | None = None,
+        titles: str | Sequence[str] = (),
+        device: str | int | None = None,
+    ) -> "Heatmap":
+        """Show where trained models look in some images. `source` is images, folders or patterns."""
+        from yoloinject.extras import require_extra
+
+        require_extra("figures")
+        from yoloinject.figures.heatmap.make import make_heatmap
+
+        return make_heatmap(
+            self._checkout(),
+            self.python,
+            [Path(word) for word in _words(checkpoints)],
+            source=_one_or_many(source),
+            output=Path(output),
+            layers=_one_or_many(layer),
+            method=method,
+            classes=_one_or_many(classes),
+            conf=conf,
+            imgsz=imgsz,
+            titles=_one_or_many(titles),
+            device=None if device is None else str(device),
+            progress=self.progress,
+        )
+
+    @refusing_os_errors()
     def run(self, *command: StrPath) -> "subprocess.CompletedProcess[str]":
         """Run a command with the checkout first on its import path, and return its exit code and output."""
         from yoloinject.api.running import command_for
@@ -392,6 +430,10 @@ def _words(paths: Sequence[StrPath]) -> list[str]:
     if wrong := [path for path in paths if not isinstance(path, str | os.PathLike)]:
         raise Refusal(f"{wrong[0]!r} is not a name or a path", 'Give each one by itself, as in add("se", "sa").')
     return [os.fspath(path) for path in paths]
+
+
+def _one_or_many(value: StrPath | int | Sequence[StrPath | int]) -> list[str]:
+    return [str(value)] if isinstance(value, str | int | os.PathLike) else [str(each) for each in value]
 
 
 def _no_checkout() -> Refusal:

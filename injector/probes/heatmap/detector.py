@@ -99,10 +99,7 @@ def _open(path: str) -> tuple[Any, Any]:
         checkpoint = read_checkpoint(path)
     except Exception as error:
         raise Unusable("unreadable", describe(error)) from error
-    model = model_in(checkpoint)
-    if not isinstance(model, torch.nn.Module) or not isinstance(getattr(model, "yaml", None), dict):
-        raise Unusable("foreign")
-    kind = kind_of(model.yaml)  # type: ignore[arg-type]
+    kind = kind_of(model_in(checkpoint).yaml)
     if kind.task not in TASKS:
         raise Unusable("task", kind.task)
     return open_to_predict(kind.front_end, path), dict(checkpoint.get("train_args") or {}).get("imgsz") or DEFAULT_SIZE

@@ -11,7 +11,7 @@ from typing import List, Literal, TypedDict
 from . import Probe
 
 Method = Literal["layercam", "activation"]
-Reason = Literal["unreadable", "foreign", "task", "class", "row", "fails"]
+Reason = Literal["unreadable", "task", "class", "row", "fails"]
 Points = List[List[float]]  # x and y, in the pixels of the image as ultralytics reads it
 
 

@@ -1,0 +1,1 @@
+"""Heatmaps: where trained models look in some images."""

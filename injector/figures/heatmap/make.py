@@ -1,0 +1,146 @@
+"""The work of the `heatmap` command."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.console import shown
+from yoloinject.errors import Refusal
+from yoloinject.figures.files import picture_format, write_picture
+from yoloinject.figures.heatmap.checkpoints import TRAINED, heat_model, parse_layers
+from yoloinject.figures.heatmap.looking import Row, look_at
+from yoloinject.figures.heatmap.page import Page
+from yoloinject.figures.heatmap.pages import later_pages, page_file, without_pages
+from yoloinject.figures.heatmap.result import Detection, Heatmap
+from yoloinject.figures.heatmap.sources import find_images
+from yoloinject.figures.heatmap.titles import titles_of
+from yoloinject.figures.saving import without_font
+from yoloinject.probes.messages.heatmap import HeatmapRequest, Method
+from yoloinject.progress import Progress, Step
+
+FORMATS = ("png", "pdf", "svg")
+ROWS_PER_PAGE = 6
+SIDE = 640  # the pixels on the longer side of a panel
+LEAST_SIZE, MOST_SIZE = 32, 8192
+
+
+def make_heatmap(
+    checkout: Checkout,
+    python: Path,
+    checkpoints: Sequence[Path],
+    *,
+    source: Sequence[str],
+    output: Path,
+    layers: Sequence[str],
+    method: Method,
+    classes: Sequence[str],
+    conf: float,
+    imgsz: int | None,
+    titles: Sequence[str],
+    device: str | None,
+    progress: Progress,
+) -> Heatmap:
+    _check_options(method, classes, conf, imgsz)
+    form = picture_format(output, FORMATS)
+    places = parse_layers(layers)
+    titles = _titles(checkpoints, titles)
+    images = without_pages(find_images(source), output)
+    request = HeatmapRequest(
+        models=[heat_model(checkout, python, path, places) for path in checkpoints],
+        images=[str(path) for path in images],
+        method=method,
+        classes=list(classes),
+        conf=conf,
+        imgsz=imgsz,
+        device=device,
+        side=SIDE,
+    )
+
+    progress(Step("load", ", ".join(map(shown, checkpoints))))
+    tally, pages, preview = _Tally(titles, progress), list[Path](), b""
+    with closing(look_at(request, checkout, python)) as found:
+        for rows in _in_pages(tally.readable(found)):
+            page = Page(rows, titles, request)
+            data = page.saved_as(form)
+            preview = preview or (data if form == "png" else page.saved_as("png"))
+            tally.characters.update("" if form == "svg" else page.text)  # the viewer draws an SVG's text
+            pages.append(page_file(output, len(pages) + 1))
+            verb, done = write_picture(pages[-1], data), len(tally.detections) + len(tally.skipped)
+            progress(Step(verb, f"{shown(pages[-1])}  ({done:,} of {len(images):,} images)", done / len(images)))
+    if not pages:
+        raise Refusal("none of the images can be read", "Give --source images that `yolo predict` can read.")
+    for file in later_pages(output, len(pages)):
+        file.unlink()
+        progress(Step("remove", f"{shown(file)}, a page of an earlier run"))
+    return Heatmap(pages, titles, tally.detections, tally.skipped, list(tally.warnings(conf)), preview)
+
+
+def _check_options(method: Method, classes: Sequence[str], conf: float, imgsz: int | None) -> None:
+    if method not in get_args(Method):
+        raise Refusal(f"there is no method {method!r}", f"Choose {' or '.join(get_args(Method))}.")
+    if classes and method == "activation":
+        raise Refusal("--method activation gives the same heat for every class", "Leave out --class or --method.")
+    if not isinstance(conf, int | float) or not 0 < conf < 1:
+        raise Refusal(f"--conf {conf} is not a confidence", "Give a number between 0 and 1, such as 0.25.")
+    if imgsz is not None and (type(imgsz) is not int or not LEAST_SIZE <= imgsz <= MOST_SIZE):
+        raise Refusal(f"--imgsz {imgsz} is not an image size", f"Give a number from {LEAST_SIZE} to {MOST_SIZE}.")
+
+
+def _titles(checkpoints: Sequence[Path], given: Sequence[str]) -> list[str]:
+    if not checkpoints:
+        raise Refusal("no checkpoint is given", TRAINED)
+    [(commonest, times)] = Counter(path.resolve() for path in checkpoints).most_common(1)
+    if times > 1:
+        raise Refusal(f"{shown(commonest)} is given twice", "Give each checkpoint once.")
+    if given and not len(given) == len(set(given)) == len(checkpoints):
+        raise Refusal("the titles do not match the checkpoints", "Give a different --title for each, or give none.")
+    return list(given) or titles_of(checkpoints)
+
+
+def _in_pages(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    while page := list(islice(rows, ROWS_PER_PAGE)):
+        yield page
+
+
+class _Tally:
+    """What is kept of the rows once they are drawn."""
+
+    def __init__(self, titles: Sequence[str], progress: Progress) -> None:
+        self.titles, self.progress = titles, progress
+        self.detections: dict[Path, dict[str, list[Detection]]] = {}
+        self.skipped: list[Path] = []
+        self.without_heat = Counter[str]()
+        self.characters = set[str]()
+
+    def readable(self, rows: Iterable[Row | Path]) -> Iterator[Row]:
+        for row in rows:
+            if isinstance(row, Path):
+                self.skipped.append(row)
+                self.progress(Step("skip", f"{shown(row)}: ultralytics cannot read it"))
+            else:
+                self._note(row)
+                yield row
+
+    def warnings(self, conf: float) -> Iterator[str]:
+        total = len(self.detections)
+        for title in self.titles:
+            if empty := sum(not found[title] for found in self.detections.values()):
+                yield (
+                    f"{title} detects nothing in {empty} of {total} images at --conf {conf:g}, so they show no heat."
+                )
+            if cold := self.without_heat[title]:
+                yield f"{title} has detections but no heat in {cold} of {total} images. Try another --layer."
+        if missing := without_font("".join(self.characters)):
+            yield f"no installed font has {missing[:10]}, so the picture shows boxes. Write an .svg instead."
+
+    def _note(self, row: Row) -> None:
+        self.detections[row.path] = {}
+        for title, seen, heat in zip(self.titles, row.look["models"], row.heat, strict=True):
+            found = [Detection(each["name"], each["confidence"], each["corners"]) for each in seen["detections"]]
+            self.detections[row.path][title] = found
+            if found and not heat.any():
+                self.without_heat[title] += 1

@@ -1,0 +1,171 @@
+"""One picture: a row for each image, with the original and then a column for each model."""
+
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from yoloinject.figures.heatmap.looking import Row
+from yoloinject.figures.saving import as_bytes, figure_style
+from yoloinject.probes.messages.heatmap import Found, HeatmapRequest, Method, Seen
+
+# In inches.
+PANEL = 2.4  # the longer side of an image
+GAP = 0.06
+LINE = 0.16  # of text
+KEY = 0.5
+
+COLOURS = "inferno"  # it grows steadily lighter, so it also reads without colour
+OPACITY = 0.58
+BOXES = "#7ff0ff"  # no colour of the heat is near it
+GREY = "#444444"
+MOST_LABELS = 6  # more would hide the heat
+METHOD_NAMES: dict[Method, str] = {"layercam": "LayerCAM", "activation": "Squared activations"}
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: Sequence[Row]
+    titles: Sequence[str]
+    request: HeatmapRequest
+
+    @property
+    def text(self) -> str:
+        """Return all that may need another font."""
+        names = {found["name"] for row in self.rows for seen in row.look["models"] for found in seen["detections"]}
+        return "".join([*self.titles, *self.request["classes"], *names, *(row.path.name for row in self.rows)])
+
+    def saved_as(self, form: str) -> bytes:
+        with figure_style(self.text):
+            return as_bytes(self._figure(), form, dpi=self.request["side"] / PANEL)
+
+    def _figure(self) -> Figure:
+        titles = [_wrapped(title, 27) for title in ("Image", *self.titles)]
+        header = GAP + (max(map(len, titles)) * 1.2 + 1) * LINE
+        heights = [PANEL * row.image.shape[0] / max(row.image.shape[:2]) for row in self.rows]
+        sheet = _Sheet(GAP + len(titles) * (PANEL + GAP), header + sum(heights) + len(heights) * (LINE + GAP) + KEY)
+        centres = [GAP + PANEL / 2 + column * (PANEL + GAP) for column in range(len(titles))]
+
+        for centre, lines in zip(centres, titles, strict=True):
+            sheet.write("\n".join(lines), centre, header - LINE, va="bottom", size=10, color="black")
+        for centre, seen in zip(centres[1:], self.rows[0].look["models"], strict=True):
+            sheet.write(_shortened(_settings(seen)), centre, header - LINE + 0.01)
+        top = header
+        for row, height in zip(self.rows, heights, strict=True):
+            self._draw_row(sheet, row, centres, top, height)
+            top += height + LINE + GAP
+        self._draw_key(sheet, top)
+        return sheet.figure
+
+    def _draw_row(self, sheet: "_Sheet", row: Row, centres: list[float], top: float, height: float) -> None:
+        panels = [(row.image, [], row.path.name)]
+        for seen, heat in zip(row.look["models"], row.heat, strict=True):
+            found = seen["detections"]
+            pixels = overlay(row.image, heat) if heat.any() else row.image
+            panels.append((pixels, found, self._caption(found, has_heat=bool(heat.any()))))
+        for centre, (pixels, found, caption) in zip(centres, panels, strict=True):
+            axes = sheet.axes(centre - PANEL / 2, top, PANEL, height)
+            axes.imshow(pixels, extent=(0, row.look["width"], row.look["height"], 0), interpolation="none")
+            axes.set_autoscale_on(False)
+            axes.set_axis_off()
+            _draw_detections(axes, found)
+            sheet.write(_shortened(caption), centre, top + height + 0.03)
+
+    def _caption(self, detections: list[Found], *, has_heat: bool) -> str:
+        if not detections:
+            return f"Nothing detected at conf {self.request['conf']:g}"
+        counts = Counter(found["name"] for found in detections).most_common()
+        listed = ", ".join(f"{name} × {count}" for name, count in counts)
+        return listed if has_heat else f"No heat in these rows; {listed}"
+
+    def _draw_key(self, sheet: "_Sheet", top: float) -> None:
+        middle = sheet.width / 2
+        axes = sheet.axes(middle - 0.9, top + GAP, 1.8, 0.1)
+        ramp = np.arange(256, dtype=np.uint8)[None]
+        axes.imshow(overlay(np.full((1, 256, 3), 128, np.uint8), ramp), aspect="auto", interpolation="none")
+        axes.set_axis_off()
+        sheet.write("0", middle - 0.95, top + GAP, ha="right")
+        sheet.write("the panel's maximum", middle + 0.95, top + GAP, ha="left")
+        method, classes = METHOD_NAMES[self.request["method"]], ", ".join(self.request["classes"])
+        subject = f"{method} for class {classes}" if classes else method
+        sheet.write(f"{subject}. Each panel has its own scale.", middle, top + GAP + LINE)
+
+
+class _Sheet:
+    """A figure on which things are put by inches from its top left corner."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width, height))
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        bottom = self.height - top - height
+        return self.figure.add_axes((left / self.width, bottom / self.height, width / self.width, height / self.height))
+
+    def write(self, text: str, x: float, y: float, **style: Any) -> None:
+        style = {"ha": "center", "va": "top", "size": 7, "color": GREY, **style}
+        self.figure.text(x / self.width, 1 - y / self.height, text, **style)
+
+
+def overlay(image: NDArray[np.uint8], heat: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Lay the heat on the image in grey, so that all colour is heat."""
+    colours = matplotlib.colormaps[COLOURS](heat, bytes=True)[..., :3]
+    mixed: NDArray[np.float64] = OPACITY * colours + (1 - OPACITY) * image.mean(axis=2, keepdims=True)
+    return mixed.round().astype(np.uint8)
+
+
+def _draw_detections(axes: Axes, detections: list[Found]) -> None:
+    for part, line in (("corners", 0.5), ("outline", 0.35)):
+        shapes = [points for found in detections if (points := found[part])]  # type: ignore[literal-required]
+        axes.add_collection(PolyCollection(shapes, facecolors="none", edgecolors=BOXES, linewidths=line))
+    if keypoints := [point for found in detections for point in found["keypoints"]]:
+        axes.scatter(*zip(*keypoints, strict=True), s=2, color=BOXES, linewidths=0)
+    if len(detections) <= MOST_LABELS:
+        for found in reversed(detections):  # the surest comes on top
+            _draw_label(axes, found)
+
+
+def _draw_label(axes: Axes, found: Found) -> None:
+    """Write above the box, and inside the image."""
+    (_, width), (height, _) = axes.get_xlim(), axes.get_ylim()
+    xs, ys = zip(*found["corners"], strict=True)
+    at_right, at_top = min(xs) > 0.7 * width, min(ys) < 0.05 * max(width, height)
+    axes.text(
+        min(max(xs), width) if at_right else max(min(xs), 0),
+        max(min(ys), 0),
+        f"{found['name']} {found['confidence']:.2f}",
+        ha="right" if at_right else "left",
+        va="top" if at_top else "bottom",
+        size=5.5,
+        color=BOXES,
+        bbox={"facecolor": "black", "alpha": 0.55, "linewidth": 0, "pad": 0.6},
+        clip_on=True,
+    )
+
+
+def _settings(seen: Seen) -> str:
+    return f"{seen['imgsz']} px, row{'s' if len(seen['rows']) > 1 else ''} {', '.join(map(str, seen['rows']))}"
+
+
+def _wrapped(text: str, room: int) -> list[str]:
+    return textwrap.wrap(text, _fitting(text, room)) or [""]
+
+
+def _shortened(text: str, room: int = 42) -> str:
+    count = _fitting(text, room)
+    return text if len(text) <= count else f"{text[: count - 11]}…{text[-10:]}"
+
+
+def _fitting(text: str, room: int) -> int:
+    """Return how many of a text's characters fit in the room of so many Latin ones. A Chinese one takes two."""
+    wide = sum(unicodedata.east_asian_width(each) in ("W", "F") for each in text)
+    return room * len(text) // (len(text) + wide) if text else room
