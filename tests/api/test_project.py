@@ -12,6 +12,7 @@ from yoloinject.cli import cli
 
 # Where Python cannot spell an option as the command does, or says it the other way round.
 SPELT = {"no_verify": "verify", "no_cost": "cost", "from": "source", "class": "class_name"}
+SPELT_IN_HEATMAP = {"class": "classes", "title": "titles"}
 NOT_KEYWORDS = {"target", "python", "json", "help", "upgrade"}
 
 
@@ -21,7 +22,8 @@ def test_each_command_is_a_method_with_its_options_as_keywords(name):
     keywords = {keyword for method in methods for keyword in inspect.signature(method).parameters}
     flags = [max(each.opts, key=len) for each in cli.get_command(None, name).params if each.opts[0].startswith("-")]
     options = {flag.lstrip("-").replace("-", "_") for flag in flags} - NOT_KEYWORDS
-    assert {SPELT.get(option, option) for option in options} <= keywords
+    spelt = SPELT_IN_HEATMAP if name == "heatmap" else SPELT
+    assert {spelt.get(option, option) for option in options} <= keywords
 
 
 def test_the_methods_print_nothing_and_import_neither_torch_nor_click(checkout):
