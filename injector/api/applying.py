@@ -72,7 +72,12 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
             if not in_header:
                 ensure_steps_add_up(needs.recipe, Graph(planned, load_model(planned, recipe.base), run.python))
             variant = make_from_recipe(
-                planned, needs.recipe, run.python, name, path.stem if path.stem.isascii() else ""
+                planned,
+                needs.recipe,
+                run.python,
+                name,
+                path.stem if path.stem.isascii() else "",
+                verify=run.verify and not run.dry_run,
             )
         written = described(planned, run.python, variant, needs.recipe.base, output)
         injection = Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)

@@ -156,6 +156,7 @@ class Project:
         output: StrPath | None = None,
         force: bool = False,
         dry_run: bool = False,
+        verify: bool = True,
     ) -> "WrittenVariant":
         """Write a variant of a model that uses an injected module. Give its `path` to `YOLO()`."""
         from yoloinject.variants.write import write_variant
@@ -178,6 +179,7 @@ class Project:
             output=os.fspath(output) if output else None,
             force=force,
             dry_run=dry_run,
+            verify=verify,
         )
 
     @refusing_os_errors()

@@ -9,6 +9,7 @@ from yoloinject.check.parents import parent_of, telltale_parameters
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import assigned_attributes
 from yoloinject.checkout.parser import ClassTest, expressions
+from yoloinject.edits.head_type import HEAD_KEY
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.plan.states import missing_wiring
@@ -58,7 +59,7 @@ def _missing_tests(graph: Graph, row: Row, parent: str) -> list[ClassTest]:
     own_rules = [test for test in ours if test not in theirs]
     if own_rules == ours:
         # It has a branch of its own. That leaves the kind of head, which any one row may settle.
-        settled = any(map(graph.sets_head_type, graph.rows))
+        settled = HEAD_KEY in graph.model.config or any(map(graph.sets_head_type, graph.rows))
         return [] if settled else [test for test in missing if test.sets_head_type]
 
     if parser.takes_repeats(row.module) or _has_no_use_for_repeats(graph.checkout, row):

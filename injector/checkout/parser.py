@@ -133,14 +133,23 @@ class Parser:
 
     def has_scale_rule(self, name: str, scale: str) -> bool:
         """Tell whether the parser changes this class's arguments at this scale, as in `scale in "mlx"`."""
-        rules = (test.statement for test in self.main.naming(name) if test is not self.main.width_test)
-        for node in (node for rule in rules for node in ast.walk(rule)):
+        return bool(self._scale_rules(name, scale))
+
+    def scale_values(self, name: str, scale: str) -> list[object]:
+        """Return the values that such a rule gives: `True` for `args[3] = True`."""
+        given: list[ast.AST] = []
+        for node in (node for rule in self._scale_rules(name, scale) for node in rule.body):
             match node:
-                case ast.Compare(ast.Name("scale"), [ast.In()], [ast.Constant(str(letters))]) if scale in letters:
-                    return True
-                case ast.Compare(ast.Name("scale"), [ast.In()], [group]) if repr(scale) in ast.unparse(group):
-                    return True
-        return False
+                case ast.Assign([ast.Subscript(ast.Name("args"))], value) | ast.AugAssign(ast.Name("args"), _, value):
+                    given += ast.walk(value)
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name("args")), [*_, value])):
+                    given += ast.walk(value)
+        return [node.value for node in given if isinstance(node, ast.Constant)]
+
+    def _scale_rules(self, name: str, scale: str) -> list[ast.If]:
+        rules = (test.statement for test in self.main.naming(name) if test is not self.main.width_test)
+        conditions = (node for rule in rules for node in ast.walk(rule) if isinstance(node, ast.If))
+        return [node for node in conditions if any(_holds_at(scale, each) for each in ast.walk(node.test))]
 
     @cached_property
     def offsets_numbers(self) -> bool:
@@ -150,6 +159,15 @@ class Parser:
                 case ast.IfExp(body=ast.BinOp(ast.Name("i"), ast.Add())):
                     return True
         return False
+
+
+def _holds_at(scale: str, node: ast.AST) -> bool:
+    match node:
+        case ast.Compare(ast.Name("scale"), [ast.In()], [ast.Constant(str(letters))]):
+            return scale in letters
+        case ast.Compare(ast.Name("scale"), [ast.In()], [group]):
+            return repr(scale) in ast.unparse(group)
+    return False
 
 
 def expressions(statement: ast.stmt) -> Iterator[ast.AST]:

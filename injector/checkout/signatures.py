@@ -72,7 +72,10 @@ def meanings(parameters: Iterable[Parameter]) -> dict[str, Parameter]:
 def usual_names(parameters: Sequence[Parameter]) -> list[str]:
     """Return ultralytics' name for each parameter, or its own where ultralytics has none."""
     usual = {each.name: meaning for meaning, each in meanings(parameters).items()}
-    return [usual.get(each.name) or SYNONYMS.get(each.name, each.name) for each in parameters]
+    # An `s` that is no stride must not pass for one.
+    return [
+        usual.get(each.name, f"own {each.name}" if each.name in ("s", "scale") else each.name) for each in parameters
+    ]
 
 
 def same_size_padding(usual: Mapping[str, Parameter], values: Mapping[str, object]) -> int | None:

@@ -60,7 +60,7 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
     multiple=True,  # the same
     metavar="KEY",
     shell_complete=completion.injected_keys,
-    help="An injected module, or several: cot+sa.  [default: the only one]",
+    help="An injected module's key or class, or a stock block. Several: cot+sa.  [default: the only one]",
 )
 @click.option(
     "--loss",
@@ -72,14 +72,14 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
 )
 @click.option(
     "--replace",
-    metavar="PLACES",
+    metavar="POSITIONS",
     multiple=True,
     shell_complete=completion.replace_places,
-    help="Rows to put the module in: P4,P5  neck:P4  C2PSA  6  down  up  concat.",
+    help="The rows that get the module: P4,P5  neck:P4  C2PSA  6  down  up  concat.",
 )
 @click.option(
     "--insert",
-    metavar="PLACES",
+    metavar="POSITIONS",
     multiple=True,
     shell_complete=completion.insert_places,
     help="Where to add it as a row: before:SPPF  after:P3,P4  before:Detect.",
@@ -90,7 +90,10 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
     "-o", "--output", metavar="FILE", help="The file to write, or - for stdout.  [default: a name in this folder]"
 )
 @click.option("--force", is_flag=True, help="Overwrite a different file.")
-@click.option("--dry-run", is_flag=True, help="Print a diff against the base, and write nothing.")
+@click.option(
+    "--dry-run", is_flag=True, help="Print a diff against the base, and write nothing. It runs none of your code."
+)
+@click.option("--no-verify", is_flag=True, help="Do not build and run a model that has your own class.")
 @target_option
 @python_option
 def command(
@@ -109,13 +112,14 @@ def command(
     output: str | None,
     force: bool,
     dry_run: bool,
+    no_verify: bool,
     target: Path | None,
     python: Path,
 ) -> None:
     """Write a variant of a model that has a module, another loss, or other levels, neck, backbone or head.
 
-    With neither --replace nor --insert, the module goes where it recommends. `yoloinject layers MODEL` shows the
-    rows to choose from.
+    With neither --replace nor --insert, the module goes to its default position. `yoloinject layers MODEL` shows the
+    rows to choose from. A model with a class from your own file is built and run before it is written.
 
     \b
     Examples:
@@ -130,9 +134,9 @@ def command(
     if len(modules) > 1:
         steps = [our_command("yaml", project.package, python, *each) for each in _steps(bases[0], nc, output)]
         raise Refusal(
-            "--module is given more than once, and one command cannot say which place is whose",
-            f"To put them all in the same places, write --module {'+'.join(modules)}. To give each module its own "
-            f"place, write one variant on top of the other:\n  " + "\n  ".join(steps),
+            "--module is given more than once, and one command cannot say which position belongs to which module",
+            f"To put them all in the same positions, write --module {'+'.join(modules)}. To give each module its own "
+            f"position, write one variant on top of the other:\n  " + "\n  ".join(steps),
         )
     variant = project.yaml(
         base=bases[0],
@@ -150,6 +154,7 @@ def command(
         output=output,
         force=force,
         dry_run=dry_run,
+        verify=not no_verify,
     )
     if dry_run:
         print_diff(variant.patch)

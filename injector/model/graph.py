@@ -136,6 +136,20 @@ class Graph:
         values = [*given, *(each.value for each in parameters[len(given) :])]
         return dict(zip(usual_names(parameters), values, strict=False))
 
+    def scale_values(self, row: Row) -> dict[str, Any]:
+        """Name the values that the parser gives a row at this scale, over its first option or after its last."""
+        parser = self.checkout.parser
+        start = len(row.arguments) if parser.appends_arguments(row.module) else 1
+        names = usual_names(self.parameters(row.module))[start:]
+        return dict(zip(names, parser.scale_values(row.module, self.model.scale), strict=False))
+
+    def received(self, row: Row) -> dict[str, Any]:
+        """Name the values that a row's class really gets, apart from its channels."""
+        if row.module == "nn.Upsample":
+            return {"mode": row.values[2] if len(row.values) > 2 else "nearest"}
+        named = list(self.arguments_by_name(row).items())
+        return dict(named[1:] if self.checkout.parser.scales_width(row.module) else named) | self.scale_values(row)
+
     def takes_classes_first(self, row: Row) -> bool:
         """Tell whether a row's first argument is the number of classes."""
         if head := self.head(row):
@@ -273,6 +287,10 @@ class RowInGraph:
     @property
     def named(self) -> dict[str, Any]:
         return self.graph.arguments_by_name(self.row)
+
+    @property
+    def received(self) -> dict[str, Any]:
+        return self.graph.received(self.row)
 
     @property
     def kind(self) -> Kind:

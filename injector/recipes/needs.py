@@ -14,7 +14,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.backbones import TIMM, split_backbone
 from yoloinject.plan.adding import injected_entry
 from yoloinject.recipes.reading import names_a_module
-from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of
+from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of, split_class
 from yoloinject.variants.losses import find_losses
 from yoloinject.variants.own_necks import load_neck
 from yoloinject.variants.recipe import Recipe, Step, blaming
@@ -78,6 +78,9 @@ class _Finder:
     def _key(self, word: str, otherwise: Callable[[str], Entry | None]) -> str:
         """Note the entry that a word needs, and return what `yaml` calls it."""
         checkout = self.checkout
+        file, class_name = split_class(word)
+        if class_name:
+            return self._class_of(self._note(self._own(file)), class_name)
         if is_path(word):
             return self._note(self._own(word)).key
         if meaning := injected_meaning(checkout, word):
@@ -94,6 +97,14 @@ class _Finder:
             [loss] = find_losses(self.checkout, [word])
             self._key(loss.key, find_entry)
         return word
+
+    def _class_of(self, entry: Entry, name: str) -> str:
+        """Return a class's name in the checkout, where it may have a prefix."""
+        if name not in entry.manifest.class_names:
+            classes = ", ".join(each.name for each in entry.manifest.classes)
+            raise Refusal(f"{entry.path.name} gives no class {name}", f"Choose from {classes}.")
+        record = self.checkout.records.get(entry.key)
+        return record.prefix + name if record else name
 
     def _is_only_rows(self, word: str) -> bool:
         """A template with no code has no key in the checkout, so it goes on by its path."""

@@ -12,7 +12,7 @@ from yoloinject.model.backbones import split_backbone
 from yoloinject.model.document import Document
 from yoloinject.model.header import read_header
 from yoloinject.model.lookup import SUFFIXES, Model
-from yoloinject.user_modules.words import is_path
+from yoloinject.user_modules.words import is_path, split_class
 from yoloinject.variants.recipe import Recipe, Step, blaming, parse_recipe
 
 MAX_BYTES = 100_000
@@ -72,7 +72,8 @@ def _default_name(step: Step) -> str:
     source, model = split_backbone(step.backbone or "")
     words = [step.levels, "trim" if step.trim_backbone else "", step.neck, model or source, step.head]
     words += [*step.modules, *step.losses]
-    names = [Path(word).stem.removesuffix(".yaml") if is_path(word) else word for word in words if word]
+    given = [split_class(word)[1] or word for word in words if word]
+    names = [Path(word).stem.removesuffix(".yaml") if is_path(word) else word for word in given]
     return "+".join(names) or f"nc{step.nc}"
 
 
@@ -91,6 +92,9 @@ def _without_a_letter(path: Path) -> list[Path]:
 
 def _with_paths(step: Step, folder: Path) -> Step:
     def found(word: str) -> str:
+        file, class_name = split_class(word)
+        if class_name:
+            return f"{found(file)}:{class_name}"
         if not is_path(word, folder):
             return word
         path = _from_here(folder / word)

@@ -15,7 +15,7 @@ from yoloinject.edits.reexports import ImportClass
 from yoloinject.errors import Refusal
 from yoloinject.probes.messages import Config
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, StepTrial, Trial, YamlRow
-from yoloinject.slots._rows import Arguments, Call, Inputs, Kind, Misfit, ModelRow, Output, Part, kept_from
+from yoloinject.slots._rows import Arguments, Call, Inputs, Kind, Misfit, ModelRow, Output, Part
 
 # The stock row that gives what a class which keeps its input's channels and size must give.
 SAME_SHAPE: YamlRow = [2, 1, "Conv", [TRIAL_WIDTH]]
@@ -66,7 +66,7 @@ class Slot(ABC):
 
     @abstractmethod
     def trials(self, row: RowClass) -> list[Trial]:
-        """Return the small models that prove the class. `probes/messages/verify.py` describes them."""
+        """Return the small models that verify the class. `probes/messages/verify.py` describes them."""
 
     def step_trials(self, stock: Config, key: str, row: RowClass) -> list[StepTrial]:
         """Return the versions of a stock model whose training steps prove a part that changes the loss."""
@@ -114,14 +114,17 @@ def picked_output(row: YamlRow, index: int, stock: YamlRow = SAME_SHAPE) -> Tria
 def keeping_width(part: Part, source: Output) -> Call:
     """Return a row for a class that is parsed like Conv, so that it gives the channels and the size that it gets."""
     if source.width is None:
-        raise Misfit(f"has a width there that no row can state, and {part.name} needs one")
+        raise Misfit(f"gives channels that no row can state, and {part.name} needs them")
     return Call(part.name, [source.width, *part.options(fixed={"s": 1})])
 
 
 def past_the_stages(part: Part, row: ModelRow) -> Call | None:
-    """Let a user's own class stand in for SPPF or C2PSA. Such rows are only ever chosen by name or number."""
+    """Let a user's own class replace SPPF or C2PSA. Such rows are only ever chosen by name or number."""
     if part.is_users and row.scales_width and row.kind in ("sppf", "other") and row.factor == 1:
-        return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "k"), fixed={"s": 1})])
+        kept = dict(row.received)
+        if row.kind == "sppf" and part.takes("s"):  # a convolution's kernel is not a pool's size
+            kept.pop("k", None)
+        return Call(part.name, [row.arguments[0], *part.options(kept, fixed={"s": 1})])
     return None
 
 

@@ -58,6 +58,10 @@ class ModelRow(Arguments, Protocol):
     def kind(self) -> Kind: ...
 
     @property
+    def received(self) -> Mapping[str, Any]:
+        """Return the values that its class gets after the channels: written, by default, or from the parser."""
+
+    @property
     def factor(self) -> float | None:
         """Return how many times smaller it makes its map, if that is known."""
 
@@ -87,14 +91,15 @@ class Part(Protocol):
     def group(self) -> str:
         """Return its entry's group in the catalogue."""
 
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """Return the strides that worked in a trial run, if there was one."""
+
     def takes(self, parameter: str) -> bool: ...
 
     def options(self, kept: Mapping[str, Any] = ..., fixed: Mapping[str, Any] = ...) -> list[Any]:
         """Return the arguments that follow the slot's own, with the user's `--set` values among them.
 
-        A parameter that the user did not set has its value from `kept`. One in `fixed` may not be set to another.
+        A parameter that the user did not set has its value from `kept`, if its name and its default show that it
+        means the same. One in `fixed` may not be set to another.
         """
-
-
-def kept_from(row: Arguments, *names: str) -> dict[str, Any]:
-    return {name: value for name, value in row.named.items() if name in names}

@@ -1,24 +1,29 @@
 """`Cls(c1, c2, n, *options)`: a whole block, such as a variant of C3k2 or SPPF."""
 
 from yoloinject.catalogue.manifest import RowClass
+from yoloinject.edits.edit import Edit
+from yoloinject.edits.head_type import ReadHeadKey
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, past_the_stages
-from yoloinject.slots._rows import Call, ModelRow, Output, Part, kept_from
+from yoloinject.slots._rows import Call, ModelRow, Output, Part
 
 TRIAL_ARGUMENTS: dict[str, list[list[object]]] = {
     "C3k2": [[TRIAL_WIDTH, False], [TRIAL_WIDTH, True]],
     "A2C2f": [[TRIAL_WIDTH, False, -1]],
-    "C2PSA": [[2 * TRIAL_WIDTH]],  # any narrower, and some releases give it no attention head
+    "C2PSA": [[2 * TRIAL_WIDTH]],  # with fewer channels, some releases give it no attention head
 }
 
 
 class Block(Slot):
-    meaning = "a whole block, parsed like the stock block that it stands in for"
+    meaning = "a whole block, such as a version of C2f"
     twin = "C2f"
     supplied = 3
     follows_parent = True
     places = ("--replace P5",)
     kind = "block"
+
+    def edits(self, key: str, source: str, row: RowClass) -> list[Edit]:
+        return [*super().edits(key, source, row), ReadHeadKey(key, self.name)]
 
     def trials(self, row: RowClass) -> list[Trial]:
         twin = row.parent or self.twin
@@ -29,7 +34,7 @@ class Block(Slot):
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:
         if row.scales_width and row.kind == "block":
-            return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "shortcut"))])
+            return Call(part.name, [row.arguments[0], *part.options(row.received, fixed={"s": 1})])
         return past_the_stages(part, row)
 
     def following(self, part: Part, source: Output) -> Call | None:

@@ -7,12 +7,12 @@ from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.signatures import Parameter, same_size_padding
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
-from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part, kept_from
+from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part
 from yoloinject.slots.layer import Layer
 
 
 class Convolution(Slot):
-    meaning = "a convolution, parsed like Conv"
+    meaning = "a convolution, which parse_model treats like Conv"
     twin = "Conv"
     supplied = 2
     places = ("--replace neck:down", "--replace P5")
@@ -42,6 +42,8 @@ class Convolution(Slot):
             return past_the_stages(part, row)
         if not row.factor or (row.factor != 1 and not part.takes("s")):
             raise Misfit(f"has stride {row.factor}, which {part.name} does not")
+        if part.strides and row.factor not in part.strides:
+            raise Misfit(f"has stride {row.factor}, and {part.name} failed with that stride in a trial run")
         return Call(part.name, [row.arguments[0], *part.options(kept_from_convolution(part, row), {"s": row.factor})])
 
     def following(self, part: Part, source: Output) -> Call | None:
@@ -49,11 +51,12 @@ class Convolution(Slot):
 
 
 def kept_from_convolution(part: Part, row: ModelRow) -> dict[str, Any]:
-    """Return the old row's kernel, groups and activation. Refuse a row whose map the new class would not match."""
+    """Return the old row's values. Refuse a row whose map the new class would not match."""
     kernel = row.named.get("k", 3)
-    if not isinstance(kernel, int) or kernel % 2 == 0 or row.named.get("p") not in (None, kernel // 2):
+    is_usual = isinstance(kernel, int) and kernel % 2 == 1 and row.named.get("p") in (None, kernel // 2)
+    if not is_usual and not (part.is_users and part.takes("k") and part.takes("p")):
         raise Misfit(f"has a kernel or a padding that {part.name} cannot match")
-    return {"k": kernel, **kept_from(row, "g", "act")}
+    return {"k": kernel, **row.received}
 
 
 SLOT = Convolution()

@@ -8,7 +8,7 @@ from yoloinject.slots.conv import kept_from_convolution
 
 
 class Down(Slot):
-    meaning = "parsed like Conv, and always halves the map"
+    meaning = "a layer that always halves the map, which parse_model treats like Conv"
     twin = "Conv"
     supplied = 2
     size_factor = 0.5
@@ -23,7 +23,7 @@ class Down(Slot):
             return None
         if row.factor != 2:
             raise Misfit(f"has stride {row.factor}, which {part.name} does not")
-        return Call(part.name, [row.arguments[0], *part.options(kept_from_convolution(part, row))])
+        return Call(part.name, [row.arguments[0], *part.options(kept_from_convolution(part, row), {"s": 2})])
 
 
 SLOT = Down()

@@ -8,13 +8,13 @@ from yoloinject.checkout.signatures import Parameter
 from yoloinject.edits.branches import Branch
 from yoloinject.probes.messages.verify import Trial
 from yoloinject.slots._base import Slot, same_output
-from yoloinject.slots._pooling import ensure_same_channels, unlike_the_pool
+from yoloinject.slots._pooling import ensure_same_channels
 from yoloinject.slots._rows import Call, ModelRow, Output, Part
 
 
 class Layer(Slot):
-    meaning = "a layer that keeps its input's width and size"
-    branch = Branch("keeps its input's width, whatever width the row gives", ("c2 = ch[f]", "args = [c2, *args[1:]]"))
+    meaning = "a layer that keeps its input's channels and size"
+    branch = Branch("keeps its input's channels, whatever the row says", ("c2 = ch[f]", "args = [c2, *args[1:]]"))
     takes_one_width = True
     places = ("--insert before:SPPF", "--insert after:P5")
 
@@ -29,7 +29,7 @@ class Layer(Slot):
         if row.kind != "sppf" or not row.scales_width or not (part.is_users or part.group == "sppf"):
             return None
         ensure_same_channels(part.name, row)
-        return Call(part.name, _arguments(part, row.arguments[0]), unlike_the_pool(part.name, row, pools=False))
+        return Call(part.name, _arguments(part, row.arguments[0]))
 
     def following(self, part: Part, source: Output) -> Call | None:
         return Call(part.name, _arguments(part, source.width))

@@ -3,12 +3,12 @@
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, same_output
-from yoloinject.slots._pooling import pool_size, unlike_the_pool
+from yoloinject.slots._pooling import pool_size
 from yoloinject.slots._rows import Call, ModelRow, Output, Part
 
 
 class Pooling(Slot):
-    meaning = "takes the place of SPPF, and is parsed like Conv"
+    meaning = "a replacement for SPPF, which parse_model treats like Conv"
     twin = "Conv"  # for an SPPF, the parser would also reset the activation of its `cv1`
     supplied = 2
     places = ("--replace SPPF", "--insert after:P5")
@@ -20,9 +20,10 @@ class Pooling(Slot):
     def replacing(self, part: Part, row: ModelRow) -> Call | None:
         if row.kind != "sppf" or not row.scales_width:
             return None
-        size = pool_size(row)
-        options = part.options({"k": size} if size else {}, fixed={"s": 1})
-        return Call(part.name, [row.arguments[0], *options], unlike_the_pool(part.name, row, pools=part.takes("k")))
+        kept = {name: value for name, value in row.received.items() if name != "k"}
+        if size := pool_size(row):
+            kept["k"] = size
+        return Call(part.name, [row.arguments[0], *part.options(kept, fixed={"s": 1})])
 
     def following(self, part: Part, source: Output) -> Call | None:
         return keeping_width(part, source)

@@ -6,11 +6,11 @@ from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
-from yoloinject.slots._rows import Call, ModelRow, Output, Part, kept_from
+from yoloinject.slots._rows import Call, ModelRow, Output, Part
 
 
 class Unit(Slot):
-    meaning = "a unit, parsed like Bottleneck"
+    meaning = "a bottleneck, which parse_model treats like Bottleneck"
     twin = "Bottleneck"
     supplied = 2
     places = ("--replace P5", "--insert before:SPPF")
@@ -24,7 +24,7 @@ class Unit(Slot):
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:
         if row.scales_width and row.kind == "unit":
-            return Call(part.name, [row.arguments[0], *part.options(kept_from(row, "shortcut"))])
+            return Call(part.name, [row.arguments[0], *part.options(row.received, fixed={"s": 1})])
         return past_the_stages(part, row)
 
     def following(self, part: Part, source: Output) -> Call | None:

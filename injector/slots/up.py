@@ -8,8 +8,8 @@ from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Ou
 
 
 class Up(Slot):
-    meaning = "an upsampler that keeps its input's width"
-    branch = Branch("keeps its input's width", ("c2 = ch[f]", "args = [c2, *args]"))
+    meaning = "an upsampler that keeps its input's channels"
+    branch = Branch("keeps its input's channels", ("c2 = ch[f]", "args = [c2, *args]"))
     takes_one_width = True
     size_factor = 2
     places = ("--replace up",)
@@ -29,7 +29,7 @@ class Up(Slot):
         scale = round(1 / row.factor) if row.factor else None
         if not scale or (scale != self.size_factor and not part.takes("scale")):
             raise Misfit(f"enlarges by a factor that {part.name} cannot")
-        return Call(part.name, part.options(fixed={"scale": scale}))
+        return Call(part.name, part.options(row.received, fixed={"scale": scale}))
 
 
 SLOT = Up()

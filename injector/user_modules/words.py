@@ -28,6 +28,12 @@ def is_template(word: str) -> bool:
     return word.lower().endswith(".jinja")
 
 
+def split_class(word: str) -> tuple[str, str]:
+    """Split a recipe's `blocks/gate.py:Gate` into the file and the class. Any other word has no class."""
+    file, _, name = word.rpartition(":")
+    return (file, name) if is_file(file) and name.isidentifier() else (word, "")
+
+
 def is_stored_model(word: str) -> bool:
     return word.lower().endswith((".pt", ".yaml", ".yml"))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from yoloinject.edits.head_type import HEAD_KEY, reads_head_key
 from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.heads import HEADS
@@ -9,13 +10,7 @@ from yoloinject.model.heads import HEADS
 
 def ensure_same_head(graph: Graph, modules: Iterable[str], how_to_keep_one: str) -> None:
     """Refuse a change after which the model has these modules, if its head would then be another."""
-    parser, head = graph.checkout.parser, graph.rows[-1].module
-    if head in HEADS and not parser.passes_head_type(head):
-        return
-    if any(graph.gives_list(row) and graph.sets_head_type(row) for row in graph.rows):
-        return  # a whole backbone has settled it
-    before = sorted({row.module for row in graph.rows if parser.sets_head_type(row.module)})
-    after = sorted(filter(parser.sets_head_type, modules))
+    before, after = _deciding_blocks(graph, modules)
     if before and not after:
         raise Refusal(
             f"this would change the head too: with no {' or '.join(before)} left, ultralytics builds YOLOv8's head",
@@ -26,3 +21,25 @@ def ensure_same_head(graph: Graph, modules: Iterable[str], how_to_keep_one: str)
             f"this would change the head too: with {after[0]} in the model, ultralytics builds YOLO11's head",
             "Choose another block, or start from a model that has that head, such as yolo11n.",
         )
+
+
+def keys_for_same_head(graph: Graph, modules: Iterable[str]) -> dict[str, bool]:
+    """Return the top-level key that keeps the head as it is, if a model of these modules needs it."""
+    before, after = _deciding_blocks(graph, modules)
+    if bool(before) == bool(after):
+        return {}
+    if not reads_head_key(graph.checkout):
+        cause = "this would change the head too, and parse_model lacks the line that prevents it"
+        raise Refusal(cause, "Run `yoloinject sync` first.")
+    return {HEAD_KEY: not before}
+
+
+def _deciding_blocks(graph: Graph, modules: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the blocks that choose YOLO11's head, in the model as it is and among these modules."""
+    parser, head = graph.checkout.parser, graph.rows[-1].module
+    has_one_type = head in HEADS and not parser.passes_head_type(head)
+    by_backbone = any(graph.gives_list(row) and graph.sets_head_type(row) for row in graph.rows)
+    if has_one_type or by_backbone or HEAD_KEY in graph.model.document.config:
+        return [], []
+    before = sorted({row.module for row in graph.rows if parser.sets_head_type(row.module)})
+    return before, sorted(filter(parser.sets_head_type, modules))

@@ -32,6 +32,7 @@ from yoloinject.variants.replay import recipe_of, replayed
 from yoloinject.variants.request import Changes, Request
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.steps import Blame, Taken, take_steps
+from yoloinject.variants.trial_build import TrialRuns
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,13 @@ class _Built:
     recipe: Recipe  # the base's steps too
 
 
-def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
+def make_variant(checkout: Checkout, request: Request, python: Path, *, verify: bool = True) -> Variant:
+    """With `verify`, a model that has a class of the user's is built and run."""
     base = _base(checkout, request.base, python)
     step = Step(**{field.name: getattr(request, field.name) for field in fields(Changes)})
-    built = _build(base, Recipe(request.base, (replace(step, modules=_modules(base, request)),)))
+    built = _build(
+        base, Recipe(request.base, (replace(step, modules=_modules(base, request)),)), TrialRuns(verify=verify)
+    )
     [taken] = built.taken
     if step.has_whole_parts and built.revision.graph.model.digest == base.model.digest:
         raise Refusal(f"{base.model.name} has {' and '.join(taken.names)} already", "Choose another --base.")
@@ -70,11 +74,11 @@ def make_variant(checkout: Checkout, request: Request, python: Path) -> Variant:
 
 
 def make_from_recipe(
-    checkout: Checkout, recipe: Recipe, python: Path, name: str | None = None, title: str = ""
+    checkout: Checkout, recipe: Recipe, python: Path, name: str | None = None, title: str = "", *, verify: bool = True
 ) -> Variant:
     """The recipe names its modules by key. A default name has the `title`, or else says every change."""
     base = _base(checkout, recipe.base, python)
-    built = _build(base, recipe)
+    built = _build(base, recipe, TrialRuns(verify=verify))
     words = [title] if title else [word for each in built.taken for word in each.words]
     name = name or default_name(base.loader, base.model, words, family=built.revision.new_family)
     parts = [part for each in built.taken for part in each.names]
@@ -88,12 +92,12 @@ def _base(checkout: Checkout, word: str, python: Path) -> Graph:
     return Graph(checkout, base, python)
 
 
-def _build(base: Graph, recipe: Recipe) -> _Built:
+def _build(base: Graph, recipe: Recipe, trials: TrialRuns) -> _Built:
     """Whole parts go in before modules, so for them a base that is a variant takes its own steps again."""
     if not any(step.has_whole_parts for step in recipe.steps):
-        return _as_it_is(base, recipe, recipe_of(base))
+        return _as_it_is(base, recipe, recipe_of(base), trials)
     if not (replay := replayed(base)):
-        built = _as_it_is(base, recipe, None)
+        built = _as_it_is(base, recipe, None, trials)
         if base.model.base:
             built.revision.notes.append(f"No recipe gives {base.model.name} here, so its modules stay in their rows.")
         return built
@@ -101,11 +105,11 @@ def _build(base: Graph, recipe: Recipe) -> _Built:
     cure = f"Start from {replay.start.model.name} again, and give that change another position or leave it out."
     subjects = (f"the base's `{' '.join(step.options)}` no longer fits" for step in replay.recipe.steps)
     earlier = [(step, Blame(subject, cure)) for step, subject in zip(replay.recipe.steps, subjects, strict=True)]
-    revision = Revision(replay.start)
+    revision = Revision(replay.start, trials)
     taken = take_steps(revision, [*earlier, *_blamed(recipe)])[len(earlier) :]
     if replay.has_own_comments:
         with contextlib.suppress(Refusal):
-            built = _as_it_is(base, recipe, replay.recipe)
+            built = _as_it_is(base, recipe, replay.recipe, trials)
             if built.revision.graph.model.digest == revision.graph.model.digest:
                 return built
         revision.warnings.append(f"Your own comments stay in {base.model.name}, and are not in the new file.")
@@ -116,8 +120,8 @@ def _build(base: Graph, recipe: Recipe) -> _Built:
     return _Built(revision, taken, _followed_by(replay.recipe, taken))
 
 
-def _as_it_is(base: Graph, recipe: Recipe, earlier: Recipe | None) -> _Built:
-    revision = Revision(base)
+def _as_it_is(base: Graph, recipe: Recipe, earlier: Recipe | None, trials: TrialRuns) -> _Built:
+    revision = Revision(base, trials)
     taken = take_steps(revision, _blamed(recipe))
     return _Built(revision, taken, _followed_by(earlier or Recipe(recipe.base, ()), taken))
 
@@ -134,11 +138,12 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
     revision = built.revision
     checkout, document = revision.graph.checkout, revision.graph.model.document
     _ensure_wired(checkout, document)
+    trial_notes, trial_warnings = revision.trials.ensure_it_runs(revision.graph)
     data = with_header(checkout, Model(origin.name, document, base.letter), base, origin)
-    notes = [*dict.fromkeys(revision.notes), *freeze_notes(revision)]
+    notes = [*dict.fromkeys(revision.notes), *freeze_notes(revision), *trial_notes]
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    warnings = list(dict.fromkeys(revision.warnings))
+    warnings = [*dict.fromkeys(revision.warnings), *trial_warnings]
     return Variant(origin.name, data, base, revision.rows, notes, warnings, revision.new_family)
 
 

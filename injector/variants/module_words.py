@@ -26,7 +26,8 @@ def only_module(checkout: Checkout) -> str:
     if not modules:
         raise Refusal(f"no module is injected in {shown(checkout.package)}", "Run `yoloinject add KEY` first.")
     if len(modules) > 1:
-        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(modules)}.")
+        words = [word for key in modules for word in _own_choices(checkout, key) or [key]]
+        raise Refusal("several modules are injected", f"Choose one with --module: {', '.join(words)}.")
     return modules[0]
 
 
@@ -40,6 +41,8 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     if not meaning or (meaning.key == LOSSES and not own_source(checkout, LOSSES)):
         return _in_another_style(checkout, word), None
     key, class_name = meaning.key, meaning.class_name
+    if word in _own_choices(checkout, key):  # gate.py may have the classes Gate and Other
+        class_name = word
     if key in checkout.traces and key not in checkout.records:
         injected_entry(checkout, key)  # refuses, if the lost file may be the user's own
     manifest = checkout.manifest(key)
@@ -56,6 +59,14 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     if manifest.group == "neck" and not class_name:
         raise Refusal(f"{word} is a whole neck", f"Choose it with --neck {key}.")
     raise Refusal(f"{word} is not injected in {shown(checkout.package)}", f"Run `yoloinject add {key}` first.")
+
+
+def _own_choices(checkout: Checkout, key: str) -> list[str]:
+    """Return the classes of a user's file that has several."""
+    record = checkout.records.get(key)
+    if not record or not record.manifest or not record.manifest.own_file or len(record.manifest.classes) < 2:
+        return []
+    return [record.prefix + each.name for each in record.manifest.classes]
 
 
 def _is_stock_block(checkout: Checkout, word: str) -> bool:
@@ -76,6 +87,7 @@ def _in_another_style(checkout: Checkout, word: str) -> str:
     if stock := next((name for name in blocks if plain(name) == plain(word)), None):
         return stock
     own = [key for key in checkout.records if own_source(checkout, key)]
-    if hint := correction(word, [*own, *blocks]):
+    classes = [name for key in own for name in _own_choices(checkout, key)]
+    if hint := correction(word, [*own, *classes, *blocks]):
         raise Refusal(f"no module {word!r} is injected in {shown(checkout.package)}", hint)
     raise not_in_catalogue(word)

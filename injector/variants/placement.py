@@ -1,4 +1,4 @@
-"""Apply a policy: decide which rows are replaced and which new rows go where, then do that to a draft."""
+"""Decide which rows are replaced and which new rows go where, then do that to a draft."""
 
 import ast
 from collections.abc import Mapping, Sequence
@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.console import shown
+from yoloinject.edits.head_type import HEAD_KEY, has_own_block
 from yoloinject.errors import Refusal
 from yoloinject.model.backbones import backbone_name
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
 from yoloinject.slots._rows import Call, Misfit
+from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.variants.fitting import Fitter
-from yoloinject.variants.head_type import ensure_same_head
-from yoloinject.variants.policy import Place, parse_option, select
-from yoloinject.variants.trial_build import build_on_trial
+from yoloinject.variants.head_type import ensure_same_head, keys_for_same_head
+from yoloinject.variants.policy import Place, select
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Placement:
     before: dict[tuple[int, int], list[Call]] = field(default_factory=dict)  # a chain on one input of the row
     feeding: dict[int, list[Call]] = field(default_factory=dict)  # one row per input, each reading them all
     holders: dict[int, Fitter] = field(default_factory=dict)  # whose each replaced row is
+    keys: dict[str, bool] = field(default_factory=dict)  # top-level ones that the new rows need
     places: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -41,6 +43,8 @@ class Placement:
         return [*self.replaced.values(), *self.new_rows]
 
     def apply(self, draft: Draft) -> None:
+        for key, value in self.keys.items():
+            draft.set_key(key, value)
         for row in draft.document.rows:
             node = draft.node(row)
             if call := self.replaced.get(row.index):
@@ -60,49 +64,32 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class _Failure:
+class Failure:
     fitter: Fitter
     place: Place
     misfit: Misfit
 
 
-def place_modules(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Placement:
-    """Every place must get a module, and every module a place. With no places, each goes where it recommends."""
-    placement = _arrange(graph, fitters, places)
-    if isinstance(placement, _Failure):
-        raise Refusal(f"{placement.place}: {placement.misfit}", _suggestion(graph, fitters, placement))
-    _check_head_type(graph, placement)
-    placement.notes += _replacement_notes(placement.replaced)
-    if untried := [call.module for call in placement.calls if any(each.needs_trial(call) for each in fitters)]:
-        draft = Draft(graph.model.document)
-        placement.apply(draft)
-        placement.warnings += build_on_trial(graph, draft, " and ".join(dict.fromkeys(untried)))
-    return placement
-
-
-def _arrange(graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place]) -> Placement | _Failure:
-    placement, failures = Placement(), list[_Failure]()
+def arrange(
+    graph: Graph, fitters: Sequence[Fitter], places: Sequence[Place], defaults: Mapping[Fitter, Sequence[Place]]
+) -> Placement | Failure:
+    """The modules share the `places`. If there are none, each goes to its own `defaults`."""
+    placement, failures = Placement(), list[Failure]()
     # Attention goes last, since it can follow a block that another module has taken.
     for fitter in sorted(fitters, key=lambda each: each.follows_output):
         failed = []
-        for place in places or _recommended(graph, fitter):
+        for place in places or defaults[fitter]:
             try:
                 _place(graph, fitter, place, placement)
             except Misfit as misfit:
-                failed.append(_Failure(fitter, place, misfit))
+                failed.append(Failure(fitter, place, misfit))
         if failed and len(failed) >= len(places):
             return failed[0]
         failures += failed
-    return next((each for each in failures if each.place not in placement.places), placement)
-
-
-def _replacement_notes(replaced: Mapping[int, Call]) -> list[str]:
-    """Say each thing once, with all the rows for which it holds."""
-    rows: dict[str, list[str]] = {}
-    for index, call in sorted(replaced.items()):
-        for note in call.notes:
-            rows.setdefault(note, []).append(str(index))
-    return [f"{'Rows' if len(numbers) > 1 else 'Row'} {', '.join(numbers)}: {note}" for note, numbers in rows.items()]
+    if unfilled := next((each for each in failures if each.place not in placement.places), None):
+        return unfilled
+    _keep_head_type(graph, placement)
+    return placement
 
 
 def _place(graph: Graph, fitter: Fitter, place: Place, placement: Placement) -> None:
@@ -140,23 +127,23 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
     key = holder.key if holder else record and record.key
     if not key:
         if "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
-            raise Misfit(f"is not a plain Conv; `--replace {row.index}` replaces it all the same")
+            raise Misfit(f"is not a plain Conv. To replace it anyway, use `--replace {row.index}`")
         placement.replaced[row.index] = fitter.replacing(row)
         placement.holders[row.index] = fitter
         return
     if taken and key == fitter.key and fitter.name in (key, module):
-        return  # two places name this row
+        return  # two positions name this row
     is_block = bool(held.parent) if held else graph.kind(row) == "block"
     if key == fitter.key or not is_block or not fitter.follows_output:
         if record and key != fitter.key and not taken and (part := _part_of_a_whole(graph, row, key)):
             raise Misfit(part)
         nests = record and "where" in fitter.settings and "then" in graph.checkout.manifest(key).all_options
-        hint = f"; `--module {key} --set then={fitter.key}` puts {fitter.key} inside its units" if nests else ""
-        raise Misfit(f"already holds {key}{hint}")
+        hint = f". `--module {key} --set then={fitter.key}` puts {fitter.key} inside its bottlenecks" if nests else ""
+        raise Misfit(f"already has {key}{hint}")
     _check_numbering(graph)
     call = fitter.following(row.index)
     if _extend(placement.after.setdefault(row.index, []), call):
-        placement.notes.append(f"Row {row.index} holds {key}, so {call.module} follows it as a row of its own.")
+        placement.notes.append(f"Row {row.index} has {key}, so {call.module} follows it as a row of its own.")
     fitter.used.add("where")
 
 
@@ -199,81 +186,28 @@ def _following(graph: Graph, fitter: Fitter, source: int) -> Call:
     if fitter.manifest.head and graph.rows[source].module == call.module:
         raise Refusal(
             f"row {source} is {call.module} already, and --module {fitter.name} would put another directly behind it",
-            f"--head {fitter.key} adds these layers too. Give only one of the two, or another place with --insert.",
+            f"--head {fitter.key} adds these layers too. Give only one of the two, or another position with --insert.",
         )
     return call
 
 
 def _extend(chain: list[Call], call: Call) -> bool:
-    """Add a row to a chain, unless another place has put it there."""
+    """Add a row to a chain, unless another position has put it there."""
     if call in chain:
         return False
     chain.append(call)
     return True
 
 
-def _tried(graph: Graph, fitters: Sequence[Fitter], policy: str) -> Placement | None:
-    """Return what a policy such as "--replace P5" would give, if it works for these modules and all their settings."""
-    fresh = [fitter.unused() for fitter in fitters]
-    try:
-        trial = _arrange(graph, fresh, parse_option(policy))
-        if isinstance(trial, _Failure):
-            return None
-        _check_head_type(graph, trial)
-    except Refusal:
-        return None
-    given = {name for fitter in fresh for name in fitter.settings}
-    return trial if given <= {name for fitter in fresh for name in fitter.used} else None
-
-
-def _usual_policies(fitter: Fitter) -> list[str]:
-    policies = list(fitter.manifest.recommend)
-    if fitter.only_host or fitter.settings.keys() & {"where", "then"}:  # these need a host
-        policies = [*(each for each in policies if each.startswith("--replace")), "--replace P5"]
-    if fitter.only_host:
-        policies.append(f"--replace {fitter.only_host}")
-    return policies
-
-
-def _recommended(graph: Graph, fitter: Fitter) -> list[Place]:
-    if not fitter.manifest.recommend and not fitter.only_host:
-        if fitter.manifest.neck:
-            raise Refusal(f"{fitter.key} is a whole neck", f"Choose it with --neck {fitter.key}.")
-        raise Refusal(f"{fitter.key} recommends no placement", "Choose one with --replace or --insert.")
-    policies = _usual_policies(fitter)
-    return parse_option(next((policy for policy in policies if _tried(graph, [fitter], policy)), policies[0]))
-
-
-def _suggestion(graph: Graph, fitters: Sequence[Fitter], failure: _Failure) -> str:
-    """A placement is offered only if it works for all the modules of the command."""
-    fitter, place = failure.fitter, failure.place
-    trial = _tried(graph, [Fitter(graph, fitter.key, fitter.settings)], str(place)) if fitter.only_host else None
-    if trial and trial.replaced:
-        index, call = min(trial.replaced.items())
-        return (
-            f"This model has {graph.rows[index].module} there. Use --module {call.module}, "
-            f"or --module {fitter.key}, which picks what fits."
-        )
-    policies = [f"--insert after:{place.where}", f"--replace down:{place.where}", *_usual_policies(fitter)]
-    if backbone_name(graph.checkout, graph.model):
-        policies.append("--replace neck")
-    for policy in policies:
-        if _tried(graph, fitters, policy):
-            return f"This works: {policy}"
-    if fitter.manifest.neck:
-        return f"It is a part of a whole neck, which gives it the inputs that it needs: use --neck {fitter.key}."
-    if len(fitters) > 1:
-        return (
-            f"Give {fitter.name} places of its own: make the model without it, then use that model as the --base of "
-            "a second command. See `yoloinject layers`."
-        )
-    return "See `yoloinject layers`."
-
-
-def _check_head_type(graph: Graph, placement: Placement) -> None:
+def _keep_head_type(graph: Graph, placement: Placement) -> None:
     modules = {placement.replaced.get(row.index, row).module for row in graph.rows}
     modules |= {call.module for call in placement.new_rows}
-    ensure_same_head(graph, modules, "Leave at least one such block, as with --replace neck.")
+    placed = filter(None, (graph.checkout.injected_classes.get(call.module) for call in placement.calls))
+    if not any(has_own_block(record, BLOCK.name) for record, _ in placed):
+        ensure_same_head(graph, modules, "Leave at least one such block, as with --replace neck.")
+    elif keys := keys_for_same_head(graph, modules):
+        placement.keys |= keys
+        placement.notes.append(f"The line `{HEAD_KEY}` keeps the head as it is. Do not delete it from the yaml.")
 
 
 def _check_numbering(graph: Graph) -> None:
@@ -281,11 +215,11 @@ def _check_numbering(graph: Graph) -> None:
     document, cure = graph.model.document, "Use --replace, which moves no row."
     for key, value in document.config.items():
         if _is_list_of_rows(value) and not _is_numbered_section(graph, key):
-            raise Refusal(f"{graph.model.name} has rows under `{key}`, whose place in the numbering is unknown", cure)
+            raise Refusal(f"{graph.model.name} has rows under `{key}`, and their numbers are unknown", cure)
     if graph.has_own_numbering:
         raise Refusal(
-            f"row 0 ({graph.rows[0].module}) may be a whole backbone, after which this parser numbers the layers "
-            "otherwise than by their position, so they cannot be renumbered",
+            f"row 0 ({graph.rows[0].module}) may be a whole backbone. This parse_model skips numbers after such a "
+            "row, so the rows cannot be renumbered",
             cure,
         )
     document.ensure_connected()

@@ -20,7 +20,7 @@ RANGE = re.compile(r"(p?)(\d{1,4})-(?:p?)(\d{1,4})")
 
 @dataclass(frozen=True)
 class Place:
-    """One term of a policy. Each of its words narrows the rows down."""
+    """One position. Each of its words leaves fewer rows."""
 
     action: Action
     words: tuple[str, ...]
@@ -45,7 +45,7 @@ def parse_policy(replace: Sequence[str], insert: Sequence[str]) -> list[Place]:
 
 
 def parse_option(policy: str) -> list[Place]:
-    """Parse a policy as a manifest writes it: "--replace P5"."""
+    """Parse a position as a manifest writes it: "--replace P5"."""
     option, _, text = policy.partition(" ")
     return _parse(text, "replace" if option == "--replace" else None)
 
@@ -62,7 +62,7 @@ def _parse(text: str, action: Action | None) -> list[Place]:
         if sided:  # it holds for the terms that follow, too: after:P3,P4
             action = "before" if words.pop(0).lower() == "before" else "after"
         if action is None or not words or not all(words):
-            raise Refusal(f"{term!r} is no placement", "Write it like --replace neck:P4 or --insert before:SPPF.")
+            raise Refusal(f"{term!r} is not a position", "Write it like --replace neck:P4 or --insert before:SPPF.")
         is_bare_stage = not sided and len(words) == 1 and STAGE.match(term.lower())
         if is_bare_stage and places and len(places[-1].words) > 1:
             scope = places[-1].words[0]
@@ -70,7 +70,7 @@ def _parse(text: str, action: Action | None) -> list[Place]:
                 raise Refusal(f"in {text!r}, {term} has two meanings", f"Write {scope}:{term} or backbone:{term}.")
         places += [Place(action, each) for each in _expand(words)]
     if not places:
-        raise Refusal("the placement is empty", "Write it like --replace P4,P5 or --insert before:SPPF.")
+        raise Refusal("the position is empty", "Write it like --replace P4,P5 or --insert before:SPPF.")
     return places
 
 
@@ -158,7 +158,7 @@ def _matching(graph: Graph, word: str, place: Place) -> list[Row]:
 
 
 def _names(graph: Graph, row: Row) -> set[str]:
-    """A host variant also answers to its host's name, so that variants stack."""
+    """C3k2_CoT also answers to the name C3k2, so that variants stack."""
     injected = graph.checkout.injected_classes.get(row.module)
     names = (row.module, row.module.removeprefix("nn."), injected[1].parent if injected else "")
     return {name.lower() for name in names}

@@ -7,11 +7,13 @@ from typing import Protocol
 from yoloinject.model.draft import Draft, NumberedRow
 from yoloinject.model.graph import Graph
 from yoloinject.model.writing import write_draft
+from yoloinject.variants.trial_build import TrialRuns
 
 
 class Revision:
-    def __init__(self, base: Graph) -> None:
+    def __init__(self, base: Graph, trials: TrialRuns | None = None) -> None:
         self.base = base
+        self.trials = trials or TrialRuns(verify=False)
         self.graph = base  # the model as the last commit left it
         self.draft = self._new_draft()
         self.notes: list[str] = []

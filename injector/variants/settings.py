@@ -4,16 +4,16 @@ import ast
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from yoloinject.catalogue.entries import find_entry, keys
 from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.meanings import meaning_of
 from yoloinject.checkout.records import Record
-from yoloinject.checkout.signatures import Parameter
+from yoloinject.checkout.signatures import SPELLINGS, Parameter
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.plan.host_variants import IS_ATTENTION
+from yoloinject.plan.host_variants import IS_ATTENTION, hosted_class
 from yoloinject.slots import is_attention
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -22,6 +22,20 @@ ALL_OTHERS = ("*",)  # the option names of a part that takes whatever no other p
 
 class UnknownOption(Refusal):
     """No part of the model has an option of this name."""
+
+
+class Choices(Protocol):
+    """What the user may set for one module, and has set."""
+
+    used: set[str]  # the settings that have reached a row
+
+    @property
+    def options(self) -> Mapping[str, Option]: ...
+
+    @property
+    def settings(self) -> Mapping[str, str]: ...
+
+    def setting(self, parameter: Parameter) -> Any: ...
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, str]:
@@ -33,7 +47,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, str]:
         if parsed.setdefault(name, value) != value:
             raise Refusal(
                 f"--set gives {name} two values, {parsed[name]} and {value}",
-                "Give one. For another value in another place, write a second variant with the first as its --base.",
+                "Give one. For another value in another position, write a second variant with the first as its --base.",
             )
     return parsed
 
@@ -50,7 +64,7 @@ def share_out(
         whose, _, name = written.rpartition(".")
         parts = [part for part in options if whose.lower() in ("", part.lower())]
         if not parts:
-            raise Refusal(f"--set {written}: this model gets no {whose}", f"It gets {' and '.join(options)}.")
+            raise Refusal(f"--set {written}: this command adds no {whose}", f"It adds {' and '.join(options)}.")
         owners = [part for part in parts if name in options[part]]
         owners = owners or [part for part in parts if options[part] == ALL_OTHERS]
         if not owners:
@@ -74,10 +88,10 @@ def parse_value(name: str, text: str, option: Option, parameter: Parameter) -> A
         matching = [choice for choice in option.choices if str(choice).lower() == str(value).lower()]
         if not matching:
             choices = ", ".join(map(str, option.choices))
-            raise Refusal(f"--set {name}={text} is no value of that option", f"You can choose from {choices}.")
+            raise Refusal(f"--set {name}={text} is not a valid value", f"You can choose from {choices}.")
         return matching[0]
     if expected := _expected(value, default, option):
-        raise Refusal(f"--set {name}={text} is no value of that option", f"The value must be {expected}.")
+        raise Refusal(f"--set {name}={text} is not a valid value", f"The value must be {expected}.")
     return as_yaml(value)
 
 
@@ -93,7 +107,15 @@ def attention_key(checkout: Checkout, text: str) -> str:
         raise Refusal(
             f"--set then={text}: that is no injected attention module", f"{present} `yoloinject add KEY` first."
         )
-    ensure_current(checkout.records[key], IS_ATTENTION, "it cannot go inside another module")
+    record, manifest = checkout.records[key], checkout.manifest(key)
+    ensure_current(record, IS_ATTENTION, "cannot go inside another module")
+    attached = [record.prefix + hosted_class(each) for each in manifest.hosting if each.form == "attach"]
+    named = meaning.class_name if meaning and text.lower() != key else None
+    if record.manifest and attached and len(manifest.classes) > 1 and named not in (None, attached[0]):
+        raise Refusal(
+            f"--set then={text}: of the classes in {record.source}, only {attached[0]} can go inside another module",
+            f"Put {named} in a file of its own, and add that.",
+        )
     return key
 
 
@@ -104,7 +126,7 @@ def ensure_current(record: Record, sign: str, lack: str) -> None:
     cure = "Run `yoloinject sync` first."
     if record.edited:  # which `sync` leaves alone
         cure = f"Save your edits of {record.path.name}, run `yoloinject remove {record.key} --force`, and add it again."
-    raise Refusal(f"as {record.key} is injected, {lack}", cure)
+    raise Refusal(f"the injected copy of {record.key} is old, and {lack}", cure)
 
 
 def as_argument(value: Any) -> Any:
@@ -119,12 +141,20 @@ def positions(name: str, parameters: list[Parameter], arguments: Mapping[str, An
     laid_out = []
     for parameter in parameters[:count]:
         value = arguments.get(parameter.name, as_argument(parameter.value))
+        if value is ... and parameter.default is None:
+            raise value_needed(name, parameter)
         if value is ...:
             raise Refusal(
-                f"a row of {name} needs a value for `{parameter.name}`", "Give it a plain default in the class."
+                f"a row of {name} must give `{parameter.name}` too, and a yaml cannot hold its default",
+                f"In the class, move `{parameter.name}` to the end of the parameters, and add the file again.",
             )
         laid_out.append(value)
     return laid_out
+
+
+def value_needed(name: str, parameter: Parameter) -> Refusal:
+    example = 3 if parameter.name in SPELLINGS["k"] else "VALUE"
+    return Refusal(f"{name} needs a value for `{parameter.name}`", f"Give one with --set {parameter.name}={example}.")
 
 
 def as_yaml(value: Any) -> Any:
@@ -150,7 +180,7 @@ def _expected(value: Any, default: Any, option: Option) -> str | None:
         if isinstance(value, tuple | list) and not any(_expected(each, example, option) for each in value):
             return None
         return f"a list like {list(default)}"
-    if value is None and default is None:
+    if default in (None, ...) and (value is None or isinstance(value, tuple | list)) and not option.odd:
         return None
     bounded = option.odd or option.minimum is not None or option.maximum is not None
     if not isinstance(default, int | float) and not bounded and isinstance(value, bool | str):

@@ -19,15 +19,16 @@ from yoloinject.variants.losses import ChosenLoss, find_losses, option_names, se
 from yoloinject.variants.module_words import find_module
 from yoloinject.variants.naming import place_words
 from yoloinject.variants.own_backbones import find_backbone
+from yoloinject.variants.own_classes import chosen_manifest
 from yoloinject.variants.parts import closing_parts, whole_parts
-from yoloinject.variants.placement import Placement, place_modules
+from yoloinject.variants.placement import Placement
 from yoloinject.variants.policy import Place, parse_policy
+from yoloinject.variants.positioning import place_modules
 from yoloinject.variants.provenance import note_own_namesakes
 from yoloinject.variants.recipe import Step, blaming
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import share_out
-from yoloinject.variants.stock_modules import module_manifest
 
 
 class Blame(NamedTuple):
@@ -99,7 +100,9 @@ def _looked_up(checkout: Checkout, step: Step, blame: Blame) -> _Ready:
         step = replace(step, backbone=find_backbone(checkout, step.backbone).word)
     parts, losses = whole_parts(checkout, step), find_losses(checkout, step.losses)
     modules = list(dict.fromkeys(find_module(checkout, word) for word in step.modules))
-    of_modules: dict[str, Collection[str]] = {key: module_manifest(checkout, key).all_options for key, _ in modules}
+    of_modules: dict[str, Collection[str]] = {}
+    for key, only in modules:
+        of_modules[key] = [*of_modules.get(key, ()), *chosen_manifest(checkout, key, only).all_options]
     options = of_modules | {loss.name: option_names(checkout, loss) for loss in losses}
     options |= {part.name: part.option_names for part in parts}
     if step.settings and not options:
@@ -167,7 +170,7 @@ def _keep_chosen_blocks(revision: Revision, placement: Placement) -> None:
 def _put_the_rest(revision: Revision, ready: _Ready, neck_is_later: bool) -> Taken:
     graph, draft, step = revision.graph, revision.draft, ready.step
     fitters = [Fitter(graph, key, ready.shares[key], only) for key, only in ready.modules]
-    placement = place_modules(graph, fitters, ready.places)
+    placement = place_modules(graph, fitters, ready.places, revision.trials)
     given = {name for fitter in fitters for name in fitter.settings}
     if unused := given - {name for fitter in fitters for name in fitter.used}:
         raise Refusal(f"--set {min(unused)} has no effect at this position", "Leave it out, or choose another.")

@@ -3,29 +3,16 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
-from yoloinject.catalogue.manifest import Option
 from yoloinject.checkout.signatures import SYNONYMS, Parameter, signature
-from yoloinject.errors import Refusal
 from yoloinject.model import stock_blocks as stock
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph, RowInGraph
 from yoloinject.slots._pooling import ensure_same_channels, pool_size, unlike_the_pool
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.variants.settings import as_argument, as_yaml, positions
-
-
-class Choices(Protocol):
-    """What the user may set, and has set."""
-
-    @property
-    def options(self) -> Mapping[str, Option]: ...
-
-    @property
-    def settings(self) -> Mapping[str, str]: ...
-
-    def setting(self, parameter: Parameter) -> Any: ...
+from yoloinject.variants.carrying import lost_values, no_parameter_note, repeats_for
+from yoloinject.variants.settings import Choices, as_argument, as_yaml, positions, value_needed
 
 
 class StockBlock:
@@ -112,21 +99,17 @@ class StockBlock:
         if old.kind == "conv":
             values |= self._kernel_and_stride(old)
             implied |= {"s", "k"} if self.halves and given.get("k") == 3 else {"s"}
-        lost = {name: given[name] for name in written if name not in {*values, *implied, *self.choices.settings}}
-
-        # A block's units are counted by the row's repeats or, in YOLOv9's blocks, by the argument `n`.
-        repeats, had, has = None, self.parser.takes_repeats(old.module), self.parser.takes_repeats(self.name)
-        if had and not has:
-            repeats = 1
-            if old.row.repeats > 1 and "n" not in self.choices.settings:
-                lost["repeats"] = old.row.repeats
-        elif has and not had and "n" in given and old.row.repeats == 1 and not self._scales_depth:
-            repeats = lost.pop("n", given["n"])
+        handled = {*values, *implied, *self.choices.settings}
+        lost = {name: value for name, value in lost_values(self.graph, old.row).items() if name not in handled}
+        repeats = repeats_for(self.graph, old.row, self.name)
+        if repeats and self.parser.takes_repeats(self.name):
+            lost.pop("n", None)
+        elif repeats and old.row.repeats > 1 and "n" not in self.choices.settings:
+            lost["repeats"] = old.row.repeats
 
         at_least = len(written) if old.module == self.name else 0
         arguments = [old.arguments[0], *self._options(values, fixed="s", at_least=at_least)]
-        spelt = ", ".join(f"{name}={value}" for name, value in lost.items())
-        notes: tuple[str, ...] = (f"{self.name} has no place for {spelt}.",) if lost else ()
+        notes = no_parameter_note(self.name, old.row, lost)
         if self.parser.counts_arguments(self.name) and len(old.arguments) <= 2 < len(arguments):
             notes += (f"With these options, ultralytics builds the first Conv of {self.name} with no activation.",)
         return Call(self.name, arguments, notes, repeats)
@@ -154,12 +137,6 @@ class StockBlock:
             values["p"] = None  # worked out from the kernel, whichever the user sets
         return values | ({"s": round(old.factor)} if has_stride else {})
 
-    @property
-    def _scales_depth(self) -> bool:
-        document = self.graph.model.document
-        depth = document.scales.get(self.graph.model.scale, [document.config.get("depth_multiple", 1)])[0]
-        return bool(depth != 1)
-
     def _options(self, values: Mapping[str, Any], fixed: str = "", at_least: int = 0) -> list[Any]:
         """Lay out the arguments after the channels: what the user set, else these values, else the defaults."""
         scale = self.graph.model.scale
@@ -173,16 +150,18 @@ class StockBlock:
             if parameter.name in self.choices.settings:
                 chosen = self.choices.setting(Parameter(parameter.name, ast.parse(repr(value), mode="eval").body))
                 if name == fixed and chosen != value:
-                    raise Misfit(f"needs {parameter.name}={value}, since the rows after it depend on that")
+                    raise Misfit(f"needs {parameter.name}={value}, because the rows after it depend on that")
                 if has_rule and not exactly and index == 0:
                     raise Misfit(f"gets its `{name}` from parse_model at scale {scale}, whatever the row says")
                 value = chosen
             if value is ... and parameter.default is None:
-                raise Refusal(f"{self.name} needs a value for `{name}`", f"Give one with --set {name}=VALUE.")
+                raise value_needed(self.name, parameter)
             is_needed = index < max(at_least, exactly) or stated is not None or parameter.default is None
             if is_needed or as_yaml(value) != as_yaml(parameter.value):
                 arguments[parameter.name] = as_argument(value)
         laid_out = positions(self.name, self.parameters, arguments)
         if has_rule and exactly and len(laid_out) > exactly:
-            raise Misfit(f"would get more arguments from parse_model at scale {scale}, in the place of its own")
+            raise Misfit(
+                f"would get more arguments from parse_model at scale {scale}, and they would go to the wrong parameters"
+            )
         return laid_out

@@ -34,12 +34,16 @@ def stock_names(checkout: Checkout) -> list[str]:
     return sorted(name for name in names if signature(checkout, name))
 
 
+def usual_places(checkout: Checkout, name: str) -> tuple[str, ...]:
+    lineage = checkout.lineage(name)
+    return next((places for names, places in PLACES if not names.isdisjoint(lineage)), ())
+
+
 def module_manifest(checkout: Checkout, key: str) -> Manifest:
     """Return an entry's manifest or, for a stock block's name, one that offers all its parameters as options."""
     if key in checkout.records or is_bundled(key):
         return checkout.manifest(key)
-    lineage = checkout.lineage(key)
-    places = next((places for names, places in PLACES if not names.isdisjoint(lineage)), ())
+    places = usual_places(checkout, key)
     parameters = (signature(checkout, key) or [])[3 if checkout.parser.takes_repeats(key) else 2 :]
     options = {each.name: Option(f"a parameter of {key}") for each in parameters if each.positional}
     return Manifest(title=key, summary="", recommend=places, stock_blocks=(RowClass(key, ""),), options=options)

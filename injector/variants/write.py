@@ -28,8 +28,13 @@ from yoloinject.variants.make import Variant, make_variant
 from yoloinject.variants.naming import file_for
 from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import parse_settings
+from yoloinject.variants.trial_build import own_classes
 
 STDOUT = "-"  # as an output: no file, and so no rule for its name
+NOT_BUILT = (
+    "The model was not built, because {} runs none of your code. It may not run, and a real run may choose another "
+    "default position."
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ def write_variant(
     output: str | Path | None = None,
     force: bool = False,
     dry_run: bool = False,
+    verify: bool = True,
 ) -> WrittenVariant:
     """Write a copy of a model's yaml with an injected module in it, or another loss."""
     if nc is not None and (type(nc) is not int or nc < 1):
@@ -110,7 +116,10 @@ def write_variant(
         settings=settings,
         nc=nc,
     )
-    written = described(checkout, python, make_variant(checkout, request, python), str(base), output)
+    variant = make_variant(checkout, request, python, verify=verify and not dry_run)
+    if (dry_run or not verify) and own_classes(Graph(checkout, variant.model, python)):
+        variant.notes.append(NOT_BUILT.format("--dry-run" if dry_run else "--no-verify"))
+    written = described(checkout, python, variant, str(base), output)
     if dry_run or output == STDOUT:
         return written
     verb, changes = saving(written, force=force)

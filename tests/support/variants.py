@@ -22,7 +22,7 @@ def variant(checkout, base, module, replace=None, insert=None, nc=None, **settin
     places = {name: (text,) for name, text in (("replace", replace), ("insert", insert)) if text}
     texts = {name: str(value) for name, value in settings.items()}
     return make_variant(
-        checkout, Request(base, modules=tuple(module.split("+")), **places, settings=texts, nc=nc), PYTHON
+        checkout, Request(base, modules=tuple(module.split("+")), **places, settings=texts, nc=nc), PYTHON, verify=False
     )
 
 

@@ -35,7 +35,10 @@ def test_a_block_s_name_goes_where_that_block_is(everything, base, name, rows):
     [
         ({"modules": ("C2f-Faster",)}, "is not C2f.*has C3k2 there. Use --module C3k2_Faster, or --module pconv"),
         ({"modules": ("C3k2_EMA",), "insert": ("after:P5",)}, "cannot have C3k2_EMA next to it"),
-        ({"modules": ("pconv", "dwr"), "replace": ("P4,P5",), "settings": {"then": "ema"}}, "Give dwr places of its"),
+        (
+            {"modules": ("pconv", "dwr"), "replace": ("P4,P5",), "settings": {"then": "ema"}},
+            "Give dwr positions of its",
+        ),
         ({"modules": ("pconv",), "replace": ("neck",), "neck": "slim"}, "one of the neck's own blocks"),
         ({"modules": ("pconv",), "backbone": "resnet18"}, "no module can go inside it.*This works: --replace neck"),
         ({"levels": "P3", "head": "dyhead"}, "only one level"),

@@ -84,7 +84,7 @@ def test_an_options_mapping_stays_clear_of_the_position_that_the_parser_overwrit
         ("yolo11n", "VoVGSCSP", {"replace": "all"}, "would change the head"),
         ("yolov8n-p2", "asff", {}, "three inputs"),
         ("yolo11n", "cot", {"insert": "after:concat"}, "no row can state"),
-        ("yolo11n", "cot+pconv", {"replace": "P5"}, "already holds cot"),
+        ("yolo11n", "cot+pconv", {"replace": "P5"}, "already has cot"),
         ("yolo11n", "cot", {"reducton": 8}, "Did you mean reduction"),
         ("yolo11n", "cot", {"reduction": 0}, "at least 1"),
         ("yolo11n", "cot", {"reduction": "2.5"}, "a whole number"),
@@ -92,7 +92,7 @@ def test_an_options_mapping_stays_clear_of_the_position_that_the_parser_overwrit
         ("yolo11n", "cot", {"depthwise": 3}, "true or false"),
         ("yolo11n", "cot", {"then": "spd"}, "no injected attention module"),
         ("yolo11n", "lska", {"k_size": 9}, "choose from 7, 11"),
-        ("yolo11n", "se", {"insert": "before:SPPF", "where": "unit"}, "no effect in this placement"),
+        ("yolo11n", "se", {"insert": "before:SPPF", "where": "unit"}, "no effect at this position"),
     ],
 )
 def test_a_module_that_does_not_fit_is_refused(everything, base, module, policy, cause):

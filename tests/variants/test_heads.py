@@ -130,7 +130,7 @@ def test_prefixed_classes_are_used(checkout):
         ("yolov8s-worldv2", "rtdetr", {}, "only a plain detect head"),
         ("yolo11n", "rtdetr", {"losses": ("wiou",)}, "computes its loss in another way"),
         ("yolo11n-cls", "dyhead", {}, "is a classifier"),
-        ("yolo11n", "dyhead", {"settings": {"blocks": "0"}}, "no value of that option"),
+        ("yolo11n", "dyhead", {"settings": {"blocks": "0"}}, "not a valid value"),
         ("yolo11n", "lscd", {"settings": {"blocks": "2"}}, "lscd has no option"),
         ("yolo11n", "se", {}, "se is not a head"),
         ("yolo11n", "Detect_SEAM", {}, "which is a different model"),

@@ -20,12 +20,12 @@ from yoloinject.study.sweep import Sweep
     ("base", "module", "policy", "row", "note"),
     [
         # C3k2's shortcut is on by default, and C2f's is off.
-        ("yolo11n", "C2f", {"replace": "13"}, [2, "C2f", [512, True]], "no place for c3k=False"),
-        ("yolo11m", "c2f", {"replace": "2"}, [2, "C2f", [256, True, 1, 0.25]], "no place for c3k=True"),
+        ("yolo11n", "C2f", {"replace": "13"}, [2, "C2f", [512, True]], None),
+        ("yolo11m", "c2f", {"replace": "2"}, [2, "C2f", [256, True, 1, 0.25]], "has c3k=True."),
         ("yolov8n", "C3Ghost", {"replace": "12"}, [3, "C3Ghost", [512, False]], None),
         ("yolov8n", "C3", {"replace": "P3"}, [6, "C3", [256]], None),
-        ("yolov9t", "C2f", {"replace": "P4"}, [3, "C2f", [96]], "no place for c3=96, c4=48"),
-        ("yolov10n", "C2f", {"replace": "22"}, [3, "C2f", [1024, True]], "no place for lk=True"),
+        ("yolov9t", "C2f", {"replace": "P4"}, [3, "C2f", [96]], "has c3=96, c4=48."),
+        ("yolov10n", "C2f", {"replace": "22"}, [3, "C2f", [1024, True]], "has lk=True."),
         ("yolo11n", "adown", {"replace": "3"}, [1, "ADown", [256]], None),
         ("yolo11n", "scdown", {"replace": "3"}, [1, "SCDown", [256, 3, 2]], None),
         ("yolo11n", "dwconv", {"replace": "3"}, [1, "DWConv", [256, 3, 2]], None),
@@ -35,10 +35,10 @@ from yoloinject.study.sweep import Sweep
         ("yolov9c", "Conv", {"replace": "3"}, [1, "Conv", [256, 3, 2]], None),
         ("yolo11n", "Focus", {"replace": "0"}, [1, "Focus", [64, 3]], None),
         ("yolo11n", "ConvTranspose", {"replace": "11"}, [1, "ConvTranspose", [1024, 2, 2]], None),
-        ("yolo11n", "PSA", {}, [1, "PSA", [1024]], "no place for repeats=2"),
+        ("yolo11n", "PSA", {}, [1, "PSA", [1024]], "has repeats=2."),
         ("yolov8n", "C2PSA", {}, [1, "C2PSA", [1024]], None),
         ("yolo26n", "SPPF", {"k": 7}, [1, "SPPF", [1024, 7, 3, True]], None),
-        ("yolo11n", "A2C2f", {"replace": "P5"}, [2, "A2C2f", [1024, True, 1]], "no place for c3k=True"),
+        ("yolo11n", "A2C2f", {"replace": "P5"}, [2, "A2C2f", [1024, True, 1]], "has c3k=True."),
     ],
 )
 def test_arguments_are_carried_by_name(everything, base, module, policy, row, note):
@@ -55,7 +55,7 @@ def test_arguments_are_carried_by_name(everything, base, module, policy, row, no
         ("yolov8n", "C3k2", {"replace": "P5"}, "with C3k2 in the model"),
         ("yolov8n", "C2f", {"replace": "P5"}, "needs no change"),
         ("yolo11n", "C2f", {"replace": "down"}, "no block that C2f can replace"),
-        ("yolo11n", "C2f+C3", {"replace": "P5"}, "already holds C2f"),
+        ("yolo11n", "C2f+C3", {"replace": "P5"}, "already has C2f"),
         ("yolo11n", "C3Gost", {}, "Did you mean C3Ghost"),
         ("yolo11n", "ELAN1", {}, "--set c3=VALUE"),
         ("yolo11n", "Conv", {"replace": "3", "s": 1}, "needs s=2"),

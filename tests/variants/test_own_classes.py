@@ -1,0 +1,153 @@
+"""A user's class in `yaml`: what it gets from the old row, which blocks it replaces, and the trial run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.checkouts import copy_checkout, snapshot
+from tests.support.cli import refusal, yoloinject
+from tests.support.variants import PYTHON, build_beside_bases, changed, differences, variant
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.errors import Refusal
+from yoloinject.variants.make import make_variant
+from yoloinject.variants.request import Request
+
+
+def layer(name, parameters, body, forward="self.body(x)"):
+    return f"""
+class {name}(nn.Module):
+    def __init__(self, {parameters}):
+        super().__init__()
+        self.body = {body}
+
+    def forward(self, x):
+        return {forward}
+"""
+
+
+def version(name, parent, parameters, passed):
+    return f"class {name}({parent}):\n    def __init__(self, {parameters}):\n        super().__init__({passed})\n"
+
+
+PLAIN = "Conv(c1, c2)"
+FILES = {
+    "csp": version("C3_Mine", "C3", "c1, c2, n=1, shortcut=False, g=1, e=0.5", "c1, c2, n, shortcut, g, e"),
+    "fast": "class C2f_Mine(C2f): ...\n",
+    "eleven": "class C3k2_Mine(C3k2): ...\n",
+    "pool": version("SPPF_Mine", "SPPF", "c1, c2, k=7", "c1, c2, k"),
+    "spelt": layer("Spelt", "c1, c2, n=1, expansion=0.5, residual=False, c3k=False", PLAIN),
+    "other": layer("Other", "c1, c2, n=1, expansion=4, attn=True, groups=2", PLAIN),
+    "fixed": layer("Fixed", "c1, c2, n=1, act=nn.ReLU(), e=0.5", PLAIN),
+    "torchlike": layer(
+        "TorchLike",
+        "c1, c2, kernel_size=1, stride=1, padding=0, dilation=1, groups=1",
+        "nn.Conv2d(c1, c2, kernel_size, stride, padding, dilation, groups)",
+    ),
+    "dilated": layer("Dilated", "c1, c2, k=3, s=1, padding=2, d=2, p=0.1", "nn.Conv2d(c1, c2, k, s, padding, d)"),
+    "neck": layer("Narrow", "c1, c2, shortcut=True, k=(1, 1), e=1.0", PLAIN),
+    "grow": layer("GrowUp", "c, scale_factor=4, mode='bilinear'", "nn.Upsample(scale_factor=scale_factor, mode=mode)"),
+    "unpadded": layer("OnlyStrideOne", "c1, c2, s=1", "Conv(c1, c2, 3, s * s)"),
+    "patch": layer("Patch", "c1, size=7", "nn.Conv2d(c1, c1, size, size)", "x * self.body(x).mean((2, 3), True)"),
+    "window": layer("Window", "c1", "nn.Sequential(nn.PixelUnshuffle(2), nn.PixelShuffle(2))"),
+}
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    package = copy_checkout(tmp_path_factory.mktemp("own"))
+    for name, code in FILES.items():
+        (package.parent / f"{name}.py").write_text(code)
+    yoloinject("add", *(package.parent / f"{name}.py" for name in FILES), "--target", package, "--no-verify")
+    return package
+
+
+@pytest.fixture(scope="module")
+def opened(package):
+    return Checkout(package)
+
+
+@pytest.mark.parametrize(
+    ("base", "key", "row", "arguments", "note"),
+    [
+        # Stock C3 has shortcut=True by default, and C3k2 too.
+        ("yolov5n", "csp", 2, [128, True], "C3_Mine gets shortcut=True from the old C3"),
+        ("yolov5n", "csp", 13, [512, False], None),
+        ("yolo11n", "fast", 2, [256, True, 1, 0.25], "gets shortcut=True, e=0.25"),
+        ("yolo11m", "fast", 13, [512, True], "has c3k=True. C2f_Mine has no parameter"),
+        ("yolo12l", "fast", 6, [512, True], "has a2=True, area=4, residual=True, mlp_ratio=1.2. C2f_Mine has no"),
+        ("yolo26n", "fast", 22, [1024, True], "has c3k=True, attn=True"),
+        ("yolo11m", "eleven", 2, [256, False, 0.25], None),
+        ("yolov8m", "eleven", 12, [512, False, 0.5, False, 1, False], "parse_model gives C3k2_Mine c3k=True"),
+        ("yolo11m", "spelt", 2, [256, 0.25, True, True], "c3k=True is right for this scale"),
+        ("yolo26n", "other", 2, [256], "has e=0.25, shortcut=True. Other has no.*has g=1. Other has groups=2"),
+        ("yolo11n", "fixed", 2, [256], "has e=0.25. Fixed has e=0.5"),
+        ("yolo11n", "torchlike", 3, [256, 3, 2, 1], "gets kernel_size=3"),
+        ("yolov5n", "torchlike", 0, [64, 6, 2, 2], "gets kernel_size=6"),
+        ("yolov5n", "dilated", 10, [512, 1, 1, 0], "has d=1. Dilated has d=2"),
+        ("yolov3", "neck", 20, [512, False, [3, 3], 0.5], "gets k=.3, 3., e=0.5, shortcut=False"),
+        ("yolo11n", "grow", 11, [2], "has mode=nearest. GrowUp has mode=bilinear"),
+        ("yolo11n", "pool", 9, [1024, 5], None),
+        ("yolo26n", "pool", 9, [1024, 5], "adds its input to its output and has no activation"),
+        ("yolov3-spp", "pool", 12, [512, 5], None),
+    ],
+)
+def test_the_old_row_s_values_arrive_by_name_or_the_difference_is_said(opened, base, key, row, arguments, note):
+    made = variant(opened, base, key, replace=str(row))
+    assert changed(made)[row][3] == arguments
+    assert re.search(note, " ".join(made.notes)) if note else not made.notes
+
+
+def test_a_block_of_another_yolo_keeps_the_head_and_all_other_rows(opened):
+    cases = [("yolo11n", "fast"), ("yolo12n", "fast"), ("yolo26n", "csp"), ("yolov8n", "eleven")]
+    variants = [variant(opened, base, key, replace="all") for base, key in cases]
+    for made, (layers, stock) in zip(variants, build_beside_bases(opened.package, variants), strict=True):
+        assert len(changed(made)) == 8 and not differences(made, layers, stock), made.name
+    assert "injected_legacy_head" not in variant(opened, "yolo11n", "fast", replace="neck").model.config
+
+
+def test_yolov9_s_count_of_bottlenecks_becomes_the_repeats(opened):
+    assert changed(variant(opened, "yolov9t", "fast", replace="P4")) == {6: [-1, 3, "C2f_Mine", [96]]}
+
+
+def test_the_advice_for_a_block_never_adds_a_row(opened):
+    with pytest.raises(Refusal, match="not been built: --replace P5"):
+        variant(opened, "yolo11n", "fast", replace="down")
+
+
+def test_the_line_for_the_head_goes_with_the_last_block(checkout):
+    original = snapshot(checkout)
+    for key in ("csp", "fast"):
+        Path(f"{key}.py").write_text(FILES[key])
+    yoloinject("add", "csp.py", "fast.py", "--no-verify")
+    yoloinject("remove", "csp")
+    assert (checkout / "nn/tasks.py").read_text(encoding="utf-8").count("injected_legacy_head") == 1
+    yoloinject("remove", "fast")
+    assert snapshot(checkout) == original
+
+
+def built(checkout, key, **changes):
+    return make_variant(checkout, Request("yolo11n", modules=(key,), **changes), PYTHON)
+
+
+def test_the_default_position_is_the_first_that_runs(opened):
+    made = built(opened, "unpadded")
+    assert [row[2] for row in changed(made).values()] == ["C3k2_OnlyStrideOne"]
+    assert "does not run with --replace neck:down" in made.notes[0]
+
+
+def test_a_model_that_does_not_run_is_written_only_on_request(package, tmp_path):
+    file = tmp_path / "yolo11n-broken.yaml"
+    # With too small a map from row 1 on, every later row still runs.
+    words = ("yaml", "--base", "yolo11n", "--module", "unpadded", "--replace", "1", "-o", file, "--target", package)
+    message = " ".join(refusal(*words).split())
+    assert "size [80, 80], and must have the size [160, 160]" in message and "This works: --insert after:1" in message
+    assert not file.exists()
+    assert "runs none of your code" in yoloinject(*words, "--dry-run").stderr
+    yoloinject(*words, "--no-verify")
+    assert file.exists()
+
+
+def test_limits_on_the_image_size_are_said(opened):
+    assert built(opened, "patch").notes == [f"This model needs images of at least {7 * 32} pixels."]
+    assert "not at every image size" in built(opened, "window", insert=("after:P5",)).warnings[0]
