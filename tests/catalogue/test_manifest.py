@@ -15,7 +15,10 @@ GOOD = {"title": "Gate", "summary": "Gates.", "classes": [{"name": "Gate", "slot
         ({"group": "atention"}, "Invalid enum value 'atention' - at `..group`"),
         ({"classes": [{"name": "Gate; import os", "slot": "layer"}]}, "not a Python name"),
         ({"hosting": [{"form": "attach", "build": "Gate(c)"}]}, "the suffix"),
-        ({"suffix": "G", "hosting": [{"form": "attach", "build": "Gate(c)", "hosts": ["C9"]}]}, "not a host"),
+        (
+            {"suffix": "G", "hosting": [{"form": "attach", "build": "Gate(c)", "hosts": ["C9"]}]},
+            "not a block that can hold",
+        ),
         ({"options": {"a: b": {"help": ""}}}, "not a Python name"),
         ({"limits": "one"}, "Expected `array`, got `str` - at `..limits`"),
         ({"title": 3}, "Expected `str`, got `int` - at `..title`"),

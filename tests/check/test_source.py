@@ -66,11 +66,11 @@ def test_a_block_left_out_of_the_c3k2_rule(edited, name):
 @pytest.mark.parametrize(
     ("row", "words"),
     [
-        ("[-1, 2, C2f_Pasted, [64]]", "stacked whole"),
-        ("[-1, 2, Renamed, [64]]", "stacked whole"),
+        ("[-1, 2, C2f_Pasted, [64]]", "whole block is repeated"),
+        ("[-1, 2, Renamed, [64]]", "whole block is repeated"),
         ("[-1, 1, SPPF_Gated, [64, 5]]", "missing from the test for SPPF"),
-        ("[-1, 1, C2f_Unlisted, [64]]", "not given its widths"),
-        ("[-1, 1, C2f, [64, False, 0.25]]", "0.25 lands in `g`"),
+        ("[-1, 1, C2f_Unlisted, [64]]", "not given its input and output channels"),
+        ("[-1, 1, C2f, [64, False, 0.25]]", "0.25 is passed as `g`"),
         ("[-1, 1, C2f_CoT, [64, 3, True]]", "[-1, 3, C2f_CoT, [64, True]]"),
         ("[[-1, 4], 1, Conv, [64]]", "takes one input"),
         ("[-1, 1, Concat, [1]]", "takes a list"),
@@ -162,7 +162,7 @@ def test_a_name_under_which_nothing_is_loaded():
 def test_a_head_and_a_name_that_disagree(edited):
     assert "'rtdetr'" in findings(edited, stock(edited, "yolov8n-rtdetr"))[0].cause
     assert "another kind of model" in findings(edited, small(), "yolo11n-rtdetr-neck.yaml")[0].cause
-    assert "no head" in findings(edited, small().replace("[[6], 1, Detect, [nc]]", "[6, 1, Conv, [8]]"))[0].cause
+    assert "not a head" in findings(edited, small().replace("[[6], 1, Detect, [nc]]", "[6, 1, Conv, [8]]"))[0].cause
 
 
 def test_options_where_the_parser_overwrites_them(stocked):

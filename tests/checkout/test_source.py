@@ -31,7 +31,7 @@ def test_a_file_that_cannot_be_edited_gets_a_quick_refusal(tasks, cause, tmp_pat
 
 def test_undeclared_gbk_is_no_obstacle_to_reading(tmp_path):
     package = lookalike(tmp_path, f"# 注意力\n{parser()}".encode("gbk"))
-    assert "hosts C2f, C3k2" in yoloinject("status", "--target", package).stdout
+    assert "blocks C2f, C3k2" in yoloinject("status", "--target", package).stdout
 
 
 def test_overlapping_splices_are_rejected():

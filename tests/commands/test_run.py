@@ -16,5 +16,5 @@ def test_a_command_imports_the_target_and_keeps_its_options_and_exit_code(tmp_pa
 def test_what_cannot_work_is_refused(tmp_path, monkeypatch):
     package = lookalike(tmp_path / "fork")
     monkeypatch.chdir(lookalike(tmp_path / "other").parent)
-    assert "beside your script" in refusal("run", "--target", package, "python", "train.py")
+    assert "in the folder of your script" in refusal("run", "--target", package, "python", "train.py")
     assert "yoloinject run python train.py" in refusal("run", "train.py")

@@ -75,7 +75,7 @@ def test_a_stock_class_that_is_imported_already_is_wired_and_its_import_stays(im
 @pytest.mark.parametrize("taken", ["injected_se", "Injected_SE", "injected_se/__init__"])
 def test_a_taken_file_name_is_refused(taken, tmp_path):
     package = lookalike(tmp_path, **{taken: "mine = 1\n"})
-    assert "is in the way" in refusal("add", "se", "--target", package)
+    assert "would hide" in refusal("add", "se", "--target", package)
 
 
 @pytest.mark.parametrize("anchor", ["from ultralytics.nn.modules import (", "from ultralytics.utils import ("])
@@ -85,5 +85,5 @@ def test_a_name_behind_a_star_import_that_cannot_be_read_is_found_by_the_proof(a
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'library'}{os.pathsep}{os.environ['PYTHONPATH']}")
     tasks = checkout / "nn/tasks.py"
     tasks.write_text(tasks.read_text("utf-8").replace(anchor, f"from my_blocks import *\n{anchor}", 1), "utf-8")
-    assert "`from my_blocks import *` cannot be followed" in yoloinject("add", "se", "--dry-run").stderr
+    assert "`from my_blocks import *` cannot be read" in yoloinject("add", "se", "--dry-run").stderr
     assert "another class of this name, from my_blocks" in yoloinject("add", "se", code=1).stderr

@@ -95,9 +95,7 @@ def test_another_order_or_name_keeps_the_runs_and_an_edited_step_gets_its_own(ta
 def test_a_step_that_needs_another_keeps_its_row_and_says_which(table):
     found = table("single", LOSS, P2, 'name = "Gate"\nmodule = "se"\ninsert = "after:neck:P2"')
     assert (found.layout.rows[3].label, found.layout.rows[3].model, len(found.models)) == ("only Gate", None, 3)
-    assert found.notes[0].startswith(
-        "The row 'only Gate' is not trained, since it cannot be built without P2: step Gate"
-    )
+    assert found.notes[0].startswith("The row 'only Gate' is not trained, since it needs P2: step Gate")
 
 
 def test_a_number_that_would_mean_another_layer_is_not_trained(table):

@@ -57,7 +57,8 @@ def test_whole_parts_are_swept_like_modules(stocked):
 def test_an_rtdetr_head_is_said_to_train_differently(stocked):
     notes = lined_up(stocked, base="yolo11n", heads=["lscd,rtdetr"]).notes
     assert (
-        notes[-2].startswith("yolo11n-rtdetr: RT-DETR has a trainer and a loss of its own") and "Go by mAP" in notes[-1]
+        notes[-2].startswith("yolo11n-rtdetr: RT-DETR has a trainer and a loss of its own")
+        and "Compare their mAP" in notes[-1]
     )
 
 
@@ -107,7 +108,7 @@ def test_a_study_says_each_model_s_loss_and_which_are_the_same(stocked):
     notes = found.notes
     assert [row.model for row in found.layout.rows] == ["yolo11n", "yolo11n-wiou", "yolo11n-wiou"]
     assert "yolo11n-wiou-version3 is the same model as yolo11n-wiou, so the two share their runs." in notes
-    assert 'yolo11n-wiou: injected_loss: {box: "wiou"}' in notes and "Go by mAP" in notes[-1]
+    assert 'yolo11n-wiou: injected_loss: {box: "wiou"}' in notes and "Compare their mAP" in notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_one_row_has_the_steps_the_scores_the_costs_and_both_differences(report)
 def test_it_comes_first_everywhere(report):
     for name, text in report[1].items():
         before = text[: text.index("row before")]
-        assert "Runs" not in before and "Latency" not in before and "have not learnt" not in text, name
+        assert "Runs" not in before and "Latency" not in before and "have not learned" not in text, name
 
 
 def test_the_csv_and_the_json_hold_numbers(report):

@@ -77,7 +77,7 @@ def test_strides_past_an_unknown_block_are_measured_or_refused(everything, tmp_p
     assert list(changed(variant(everything, str(tmp_path / "focus.yaml"), "cot", replace="P2"))) == [2]
 
     (tmp_path / "broken.yaml").write_text(text.replace("Focus", "Mystery"))
-    with pytest.raises(Refusal, match=r"unknown past row 0 \(Mystery\).*by number"):
+    with pytest.raises(Refusal, match=r"unknown after row 0 \(Mystery\).*by number"):
         variant(everything, str(tmp_path / "broken.yaml"), "cot", replace="P2")
     assert list(changed(variant(everything, str(tmp_path / "broken.yaml"), "cot", replace="2"))) == [2]
 

@@ -118,7 +118,7 @@ def test_remove_leaves_the_stock_classes_in_the_parser(checkout, restored):
 def test_a_release_that_lacks_the_class_is_refused(key):
     package = release("8.0.58")
     for words in (("add", key, "--dry-run"), ("yaml", "--base", "yolov8n", "--module", key, "--dry-run")):
-        assert "came after ultralytics 8.0.58" in " ".join(refusal(*words, "--target", package).split())
+        assert "is newer than ultralytics 8.0.58" in " ".join(refusal(*words, "--target", package).split())
 
 
 def test_an_early_release_builds_the_entries_that_it_has(tmp_path):
