@@ -201,6 +201,7 @@ def test_a_class_that_needs_something_missing_is_left_out_with_its_parts(tidy):
     ("code", "cause"),
     [
         ("from absent import DropPath\n" + block("Part") + block("A", "DropPath(Part())"), "pip install absent"),
+        ("try:\n    from absent import Op\nexcept:\n    pass\n" + block("A", "self.op = Op()"), "pip install absent"),
         (block("A", "import absent"), "mine.py:3 imports absent"),
         ("import absent\n" + block("Spare") + block("A", "absent.f()" + "\n        pass" * 20), "imports absent"),
         ("from timm.layers import Never\n" + block("A", "Never()"), "the installed timm does not have it"),

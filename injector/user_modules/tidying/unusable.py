@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from yoloinject.checkout.names import Definition, mentions
+from yoloinject.checkout.names import Definition, defined_by, mentions
 from yoloinject.checkout.source import Source, Splice
 from yoloinject.errors import Refusal
 from yoloinject.plan.scopes import global_reads
 from yoloinject.user_modules.tidying.editing import edited, first_line, lines_of, replaced, without
 from yoloinject.user_modules.tidying.origins import Beside, Origins
-from yoloinject.user_modules.tidying.outline import Import, Outline, bound_by, imports_in
+from yoloinject.user_modules.tidying.outline import Import, Outline, bound_by, imports_in, root_name, run_at_import
 
 # torch or ultralytics calls these, though the file itself may not.
 CALLED_FROM_OUTSIDE = ("_", "forward", "backward", "symbolic", "fuse", "train", "bias_init", "switch_to_deploy")
@@ -52,15 +52,35 @@ class Lacks:
         if node not in self._direct:
             self._direct[node] = None  # files may import each other
             lacks = (self.of_name(file, name) for name in sorted(file.reads(node)))
-            self._direct[node] = next(filter(None, lacks), None) or self.inside(file, node)
+            self._direct[node] = next(filter(None, lacks), None) or self.inside(file, node) or self._tried(file, node)
         return self._direct[node]
+
+    def _tried(self, file: Outline, node: ast.stmt) -> Refusal | None:
+        """Find a name that a constructor always calls, where only an import under `try` gives it, and that fails."""
+        methods = [part for part in getattr(node, "body", []) if getattr(part, "name", "") == "__init__"]
+        values = [part.value for method in methods for part in method.body if isinstance(part, ast.Assign)]
+        for name in (root_name(value) for value in values if isinstance(value, ast.Call)):
+            parts = [part for maker in file.makers.get(name, []) for part in run_at_import(maker)]
+            has_fallback = any(
+                name in defined_by(part) and not imports_in(part) and not _is_none(part) for part in parts
+            )
+            imports = [each for part in parts for each in imports_in(part) if each.binds == name]
+            origins = [self.origins.of_import(file, each) for each in imports]
+            lacks = [origin for origin in origins if isinstance(origin, Refusal)]
+            if lacks and lacks == origins and not has_fallback:
+                return lacks[0]
+        return None
+
+
+def _is_none(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and ast.unparse(node.value) == "None"
 
 
 def without_idle_methods(source: Source, origins: Origins) -> tuple[Source, list[str]]:
     """Drop a method that nothing calls, such as `flops`, if it needs something that is not there."""
     file, lacks = Outline(source), Lacks(origins)
     called = {part.attr for part in ast.walk(source.tree) if isinstance(part, ast.Attribute)}
-    called |= {part.value for part in ast.walk(source.tree) if isinstance(part, ast.Constant)}  # type: ignore[misc]
+    called |= {str(part.value) for part in ast.walk(source.tree) if isinstance(part, ast.Constant)}  # for getattr
     splices, notes = [], []
     for owner, method in _methods(file):
         if method.name in called or method.name.startswith(CALLED_FROM_OUTSIDE) or method.name in mentions(owner):
@@ -117,7 +137,7 @@ def without_unusable(source: Source, origins: Origins, wanted: Collection[str]) 
     unusable = {node: lack for node in file.code if (lack := lacks.of(file, node))}
     if not unusable:
         return source, []
-    meant = [node for name, node in file.definitions.items() if name in wanted]
+    meant: list[ast.stmt] = [node for name, node in file.definitions.items() if name in wanted]
     meant = meant or [node for node in file.code if _is_namesake(node, source)]
     # Alone, the parts of a class that is left out would pass for the file's modules.
     parts = file.with_needs(node for node in unusable if isinstance(node, ast.ClassDef))
