@@ -27,6 +27,10 @@ class VerificationFailed(Refusal):
         super().__init__(cause, "Fix this, and try again.")
 
 
+class FailedTrial(Refusal):
+    """A class or function of the user's has failed in a trial run."""
+
+
 @contextmanager
 def refusing_os_errors() -> Iterator[None]:
     """Report a full disk or an impossible path as any other refusal. It serves as a decorator too."""

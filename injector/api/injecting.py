@@ -1,8 +1,9 @@
 """`add`, `sync` and `remove`: plan, prove, and only then write."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,9 +102,22 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
                 entries.setdefault(LOSSES, find_entry(LOSSES))
             if inferred:
                 run.progress(Step("read", inferred))  # now, since it may explain a failure
-        return plan_add(checkout, list(entries.values()), prefix)
+        plan_for = partial(plan_add, checkout, prefix=prefix)
+        return replace(plan_for(list(entries.values())), entries=list(entries.values()), replan=plan_for)
 
     return carry_out(run, make_plan)
+
+
+def own_settings(given: Mapping[str, object] | str | Sequence[str]) -> tuple[str, ...]:
+    """Spell the values of `add --set` as Python does."""
+    if not given:
+        return ()
+    from yoloinject.variants.settings import literal, parse_settings
+
+    if not isinstance(given, Mapping):
+        texts = parse_settings([given] if isinstance(given, str) else given)
+        given = {name: literal(text) for name, text in texts.items()}
+    return tuple(f"{name}={value!r}" for name, value in sorted(given.items()))
 
 
 def sync(run: Run) -> Injection:
@@ -145,10 +159,10 @@ def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
         plan = make_plan(checkout)
         ensure_writable(plan.changes)
         if run.verify and plan.records:  # with no changes too: it may have been added with --no-verify
-            from yoloinject.plan.verify import prove
+            from yoloinject.plan.working_part import prove_working_part
 
             run.progress(Step("verify", ", ".join(plan.keys)))
-            proof = prove(plan, checkout, run.python)
+            plan, proof = prove_working_part(plan, checkout, run.python)
         warnings = [] if proof and not proof.gap else plan.warnings
         if plan.changes:
             warnings = [*warnings, *restart_warnings(run.package)]
@@ -169,8 +183,8 @@ def _check_options(words: Sequence[str], prefix: str | None, own: OwnOptions) ->
         raise Refusal("name the modules to add", "`yoloinject list` shows them.")
     if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
         raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
-    if (own.class_name or own.slot) and sum(map(is_file, words)) != 1:
-        raise Refusal("--class and --slot describe one .py file of your own", "Add that file by itself.")
+    if (own.class_name or own.slot or own.settings) and sum(map(is_file, words)) != 1:
+        raise Refusal("--class, --slot and --set describe one .py file of your own", "Add that file by itself.")
     if own.key is not None and sum(map(is_path, words)) != 1:
         raise Refusal("--key names one file or folder of your own", "Add that one by itself.")
     if own.key is not None and not KEY.fullmatch(own.key):

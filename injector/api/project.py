@@ -101,12 +101,13 @@ class Project:
         class_name: str | None = None,
         slot: str | None = None,
         key: str | None = None,
+        set: Mapping[str, object] | str | Sequence[str] = (),
     ) -> "Injection":
         """Inject modules: keys from the catalogue, your own files or folders, or what a .pt or a .yaml needs."""
-        from yoloinject.api.injecting import add
+        from yoloinject.api.injecting import add, own_settings
         from yoloinject.user_modules.words import OwnOptions
 
-        own = OwnOptions(class_name, slot and slot.lower(), key and key.lower())
+        own = OwnOptions(class_name, slot and slot.lower(), key and key.lower(), own_settings(set))
         return add(self._editing(dry_run, verify), _words(modules), prefix, own)
 
     @refusing_os_errors()

@@ -1,8 +1,9 @@
 """The schema of an entry's `manifest.toml`. docs/new-module.md describes each field."""
 
+import ast
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -55,6 +56,9 @@ class RowClass(_Table, frozen=True):
     strides: tuple[int, ...] = ()  # those that worked in a trial run; none, if there was no such run
     least_size: int | None = None  # the side of the smallest map that it can take, if a trial run found a limit
     models: tuple[str, ...] = ()  # of a user's backbone: the file's functions and classes; the key means the first
+    least_channels: int | None = None  # the same for its channels
+    level: int | None = None  # 4, if it runs on every map at P4 and not at P5
+    tried_with: tuple[str, ...] = ()  # "heads=4", for each parameter that a trial run had to give a value
 
 
 class Hosting(_Table, frozen=True):
@@ -117,6 +121,8 @@ class Manifest(_Table, frozen=True):
     quadratic: bool = False  # its cost grows with the square of the map's area
     reorders: Literal["", "interleave_halves"] = ""  # stored headers may hold it; `weights` measures shuffles
     recommend: tuple[str, ...] = ()  # such as "--replace P5"; the first that fits the base is used
+    settings: tuple[str, ...] = ()  # "heads=4", for each value that `add --set` gave to a user's file
+    tried_source: str = ""  # the checksum of that file, if a trial run has found what it holds
     needs_choice: bool = False  # no class is the main one, so `yaml --module` must name one
     weights_of: str = ""  # the stock block whose layers do the same job as those of the same names in its classes
     suffix: str = ""
@@ -158,6 +164,18 @@ class Manifest(_Table, frozen=True):
     def has_code(self) -> bool:
         """Tell whether `add` writes a file for it."""
         return bool(self.classes or self.hosting)
+
+
+def values_of(settings: Iterable[str]) -> dict[str, object]:
+    """Read settings such as "heads=4" or "mode='soft'"."""
+    values = {}
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        try:
+            values[name] = ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError) as error:
+            raise Refusal(f"{setting} has no plain value", "Give a number, a word or a list.") from error
+    return values
 
 
 def parse_manifest(data: object, source: str) -> Manifest:

@@ -28,6 +28,9 @@ OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
 @click.option("--class", "class_name", metavar="NAME", help="For your own file: the class that yamls are to name.")
 @click.option("--slot", type=click.Choice(OWN_SLOTS, case_sensitive=False), help="For your own file: how it is called.")
 @click.option("--key", help="For your own file: its key.  [default: the file's name; my_NAME if the catalogue has it]")
+@click.option(
+    "--set", "settings", metavar="NAME=VALUE", multiple=True, help="For your own file: a new default for a parameter."
+)
 @python_option
 def command(
     words: tuple[str, ...],
@@ -38,6 +41,7 @@ def command(
     class_name: str | None,
     slot: str | None,
     key: str | None,
+    settings: tuple[str, ...],
     python: Path,
 ) -> None:
     """Inject modules into a checkout, then build and run them.
@@ -55,7 +59,14 @@ def command(
     project = Project(target, python=python, progress=say_what_was_read)
     with reporting_failures():
         done = project.add(
-            *words, dry_run=dry_run, verify=not no_verify, prefix=prefix, class_name=class_name, slot=slot, key=key
+            *words,
+            dry_run=dry_run,
+            verify=not no_verify,
+            prefix=prefix,
+            class_name=class_name,
+            slot=slot,
+            key=key,
+            set=settings,
         )
     print_injection(done)
     if done.written and (models := [word for word in words if is_stored_model(word)]):

@@ -32,7 +32,7 @@ def entry_as_it_was(
         own = replace(own, key=wanted.key)
     if not is_file(file):
         return entry_for(file, checkout, python, own, run=run)[0]
-    own = replace(own, slot=own.slot or wanted.slot or None)
+    own = replace(own, slot=own.slot or wanted.slot or None, settings=own.settings or wanted.settings)
     held = [name for name in wanted.classes if name in rows] or wanted.classes
     with contextlib.suppress(Refusal):  # the file may hold other modules too
         entry, _ = entry_for(file, checkout, python, own, run=run)

@@ -26,8 +26,9 @@ class Wanted:
     prefix: str | None = None  # None where only the classes' names can tell
     instances: Sequence[Instance] = ()  # in a checkpoint
     slot: str = ""  # of somebody's own file, where a header says
-    code: str = ""  # its checksum, likewise
     is_loss: bool = False  # its classes are functions, which the yaml names together with the key
+    code: str = ""  # its checksum, the same
+    settings: tuple[str, ...] = ()  # from `add --set`, the same
 
     @property
     def is_stated(self) -> bool:
@@ -56,7 +57,14 @@ def _yaml(checkout: Checkout, word: str) -> StoredModel:
     needs = [need for need in model.needs if set(need.classes) & set(rows) or need.key in (*inner, *losses)]
     wanted = [
         Wanted(
-            need.key, need.classes, need.source, need.prefix, slot=need.slot, code=need.code, is_loss=need.key in losses
+            need.key,
+            need.classes,
+            need.source,
+            need.prefix,
+            slot=need.slot,
+            code=need.code,
+            settings=need.settings,
+            is_loss=need.key in losses,
         )
         for need in needs
     ]

@@ -33,6 +33,7 @@ class Need:
     classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option names
     slot: str = field(default="", compare=False)  # only for the user's own file
     code: str = field(default="", compare=False)  # the same: a checksum, since two people may each have a gate.py
+    settings: tuple[str, ...] = field(default=(), compare=False)  # the same: what `add --set` gave
 
 
 @dataclass(frozen=True)

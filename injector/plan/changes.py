@@ -4,10 +4,11 @@ import difflib
 import io
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from yoloinject.catalogue.entries import Entry
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.records import Record
 
@@ -19,6 +20,8 @@ class Plan:
     records: list[Record] = field(default_factory=list)  # the modules that are wired once it is applied
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # a proof settles them
+    entries: Sequence[Entry] = ()  # those that were asked for
+    replan: "Callable[[Sequence[Entry]], Plan] | None" = None  # makes the same plan for other versions of them
 
 
 def chained(*steps: Iterable[Change]) -> list[Change]:

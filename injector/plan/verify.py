@@ -1,5 +1,6 @@
 """Prove a plan before it is written: import the checkout as it is and as it would be, side by side."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
@@ -7,10 +8,11 @@ from pathlib import Path
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.records import STEM
+from yoloinject.checkout.records import STEM, Record
 from yoloinject.errors import Refusal, VerificationFailed
 from yoloinject.interpreter import can_import, install_command
 from yoloinject.model.lookup import stock_model
+from yoloinject.plan.benches import bench_for
 from yoloinject.plan.changes import Plan
 from yoloinject.plan.steps import step_failure
 from yoloinject.probe_process import Failed
@@ -18,7 +20,9 @@ from yoloinject.probe_runner import TIMEOUT, started
 from yoloinject.probes.messages import Config
 from yoloinject.probes.messages.verify import (
     VERIFY,
+    Bench,
     Observed,
+    Rows,
     StepTrial,
     Trial,
     Tried,
@@ -26,7 +30,7 @@ from yoloinject.probes.messages.verify import (
     VerifyRequest,
     YamlRow,
 )
-from yoloinject.slots import all_slots, slot_named
+from yoloinject.slots import slot_named
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,20 @@ class Case:
     key: str
     row: RowClass
     trial: Trial
+    bench: Bench
+
+    @property
+    def control(self) -> Rows:
+        """Return the stock row that must give the same."""
+        return Rows(rows=[self.trial["stock"]], bench=self.bench | {"values": {}})
+
+
+class ClassesFailed(VerificationFailed):
+    """Only classes of users' files have failed, so the plan may work without them."""
+
+    def __init__(self, failures: list[str], reasons: Mapping[str, Mapping[str, str]]) -> None:
+        super().__init__(failures)
+        self.reasons = reasons  # by key, and by the class's name without a prefix
 
 
 def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
@@ -59,19 +77,20 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
     config = model.config if model else None
     classes = [(record.key, row) for record in plan.records for row in record.classes]
     lacking = _lacking_packages(plan, python)
-    triable = [(key, row) for key, row in classes if key not in lacking]
-    cases = [Case(key, row, trial) for key, row in triable for trial in slot_named(row.slot).trials(row)]
-    stock_rows = {repr(case.trial["stock"]): case.trial["stock"] for case in cases}
     steps = _step_trials(plan, config) if config else []
+    cases = [case for record in plan.records if record.key not in lacking for case in _cases(record)]
+    stock_rows = {repr(case.control): case.control for case in cases}
     stock_step = [config] if config and steps else []
     names = [case.row.name for case in cases if not case.row.stock]
     ours = VerifyRequest(
         stock=config,
         names=names,
-        rows=[[case.trial["row"], *_following(case.trial, plan, checkout)] for case in cases],
+        rows=[
+            Rows(rows=[case.trial["row"], *_following(case.trial, plan, checkout)], bench=case.bench) for case in cases
+        ],
         steps=stock_step + [each["config"] for each in steps],
     )
-    theirs = VerifyRequest(stock=config, names=names, rows=[[row] for row in stock_rows.values()], steps=stock_step)
+    theirs = VerifyRequest(stock=config, names=names, rows=list(stock_rows.values()), steps=stock_step)
     planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
 
     with (
@@ -108,6 +127,11 @@ def _step_trials(plan: Plan, stock: Config) -> list[StepTrial]:
     return [trial for key, row in rows for trial in slot_named(row.slot).step_trials(stock, key, row)]
 
 
+def _cases(record: Record) -> list[Case]:
+    trials = [(row, trial) for row in record.classes for trial in slot_named(row.slot).trials(row)]
+    return [Case(record.key, row, trial, bench_for(record, row)) for row, trial in trials]
+
+
 def _following(trial: Trial, plan: Plan, checkout: Checkout) -> list[YamlRow]:
     """Return the rows after a trial's own. They may name a class that was added with a prefix."""
     records = [*checkout.records.values(), *plan.records] if "then" in trial else []
@@ -141,11 +165,12 @@ def _judge_steps(trials: list[StepTrial], after: VerifyAnswer, before: VerifyAns
 
 def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAnswer, controls: dict[str, Tried]) -> str:
     """Refuse a plan that failed, and return what could not be proved."""
-    failures, gaps = dict[str, str](), dict[str, str]()  # the first for each key: host variants fail for one cause
+    failures, gaps = dict[str, str](), dict[str, str]()  # the first for each key
+    failed: dict[str, dict[str, str]] = {}
     if before["stock"] and after["stock"] != before["stock"]:
         failures[""] = f"the stock model changed: {after['stock_error'] or 'its layers differ'}"
     for case, tried in zip(cases, after["rows"], strict=True):
-        control = controls[repr(case.trial["stock"])]
+        control = controls[repr(case.control)]
         homes = (answer["homes"].get(case.row.name) for answer in (before, after))
         if other := next((home for home in homes if home is not None and not home.endswith(STEM + case.key)), None):
             cause = f"{case.row.name}: the checkout has another class of this name, from {other}"
@@ -154,9 +179,15 @@ def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAns
             gap = f"{case.row.name}: the stock {case.trial['stock'][2]} fails too, with {control['error']}"
             gaps.setdefault(case.key, gap)
         elif problem := tried["error"] or _difference(case, tried["observed"], control["observed"]):
-            failures.setdefault(case.key, f"{case.row.name}: {problem}")
-    if failures:
-        raise VerificationFailed(list(failures.values()))
+            failed.setdefault(case.key, {}).setdefault(case.row.name, problem)
+    # One line for each key: its blocks fail for one cause.
+    lines = [*failures.values(), *(": ".join(next(iter(each.items()))) for each in failed.values())]
+    prefixes = {record.key: record.prefix for record in plan.records if record.manifest and record.manifest.own_file}
+    if failed and not failures and failed.keys() <= prefixes.keys():
+        reasons = {key: {name.removeprefix(prefixes[key]): why for name, why in failed[key].items()} for key in failed}
+        raise ClassesFailed(lines, reasons)
+    if lines:
+        raise VerificationFailed(lines)
     _require_proof(plan, gaps)
     if after["stock_error"]:
         return f"the stock model did not build before the edit: {after['stock_error']}"
@@ -166,8 +197,7 @@ def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAns
 def _difference(case: Case, ours: list[Observed], theirs: list[Observed]) -> str | None:
     for found, expected in zip(ours, theirs, strict=True):
         if found["output_shape"] != expected["output_shape"]:
-            cure = _other_slot(case.row, found["output_shape"][-1] / expected["output_shape"][-1])
-            return f"its output is {found['output_shape']}, and should be {expected['output_shape']}{cure}"
+            return f"its output is {found['output_shape']}, and should be {expected['output_shape']}"
         if idle := set(found["idle"]) - set(expected["idle"]):
             return f"its `{min(idle)}` never runs in this checkout"
         if case.trial["as_twin"]:
@@ -177,12 +207,6 @@ def _difference(case: Case, ours: list[Observed], theirs: list[Observed]) -> str
             if found["head_size"] != expected["head_size"]:
                 return f"at scale {scale}, head size {found['head_size']}, where {twin} has {expected['head_size']}"
     return None
-
-
-def _other_slot(row: RowClass, size_factor: float) -> str:
-    """Advise the slot of a class that was expected to keep its map's size, and changes it."""
-    fitting = [slot.name for slot in all_slots() if slot.size_factor == size_factor != 1]
-    return f". Add it with --slot {fitting[0]}" if fitting and slot_named(row.slot).size_factor == 1 else ""
 
 
 def _require_proof(plan: Plan, gaps: dict[str, str]) -> None:

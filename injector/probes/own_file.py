@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from .messages import ON_TRIAL
+from .messages import BROKEN_CHECKOUT, ON_TRIAL
 from .target import load
 
 
 def load_own() -> Any:
     """Import it from beside the checkout's blocks, where it will be injected."""
-    load("nn.tasks")
+    try:
+        load("nn.tasks")
+    except Exception as error:
+        raise ImportError(BROKEN_CHECKOUT) from error
     is_folder = hasattr(load("nn.modules"), "__path__")  # the oldest releases have one nn/modules.py
     return load(f"nn.modules.{ON_TRIAL}" if is_folder else f"nn.{ON_TRIAL}")

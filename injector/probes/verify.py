@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+import ast
+import contextlib
+import inspect
+from typing import Any, Iterator
 
 import torch
 
 from .measure import measure
 from .messages import Config
-from .messages.verify import TRIAL_WIDTH, Observed, Stepped, Tried, VerifyAnswer, VerifyRequest, YamlRow
+from .messages.verify import TRIAL_WIDTH, Bench, Observed, Rows, Stepped, Tried, VerifyAnswer, VerifyRequest, YamlRow
 from .models import build, count_parameters, input_channels
 from .target import describe, load
 from .tensors import tensors_in
@@ -51,20 +54,56 @@ def _step(config: Config) -> Stepped:
         return {"terms": [], "error": describe(error)}
 
 
-def _try(rows: list[YamlRow], template: Config) -> Tried:
+def _try(tried: Rows, template: Config) -> Tried:
+    rows, bench = tried["rows"], tried["bench"]
     known = template.get("scales") or {}
     scales = [scale for scale in SCALES if scale in known] or [next(iter(known), "")]
     try:
-        return {"observed": [_observe(rows, {**template, "scale": scale}) for scale in scales], "error": None}
+        with _given_values(bench["values"]):
+            first, *others = (_at_scale(template, scale, bench) for scale in scales)
+            observed = [_observe(rows, first, bench)]
+            observed += [_observe(rows, config, {**bench, "training": False}) for config in others]
+        return {"observed": observed, "error": None}
     except Exception as error:
         return {"observed": [], "error": describe(error)}
 
 
-def _observe(rows: list[YamlRow], template: Config) -> Observed:
+def _at_scale(template: Config, scale: str, bench: Bench) -> Config:
+    if not template.get("scales"):
+        return {**template, "scale": scale, "width_multiple": max(template["width_multiple"], bench["least_width"])}
+    depth, width, *others = template["scales"][scale]
+    return {**template, "scale": scale, "scales": {scale: [depth, max(width, bench["least_width"]), *others]}}
+
+
+@contextlib.contextmanager
+def _given_values(values: dict[str, dict[str, str]]) -> Iterator[None]:
+    """Let classes take these values for the parameters that a call does not give. In a model, the row gives them."""
+    blocks = {getattr(load("nn.tasks"), name): literals for name, literals in values.items()}
+    constructors = {block: block.__init__ for block in blocks}
+
+    def completing(constructor: Any, literals: dict[str, str]) -> Any:
+        def complete(*arguments: Any, **keywords: Any) -> None:
+            given = {*list(inspect.signature(constructor).parameters)[: len(arguments)], *keywords}
+            lacking = {name: ast.literal_eval(text) for name, text in literals.items() if name not in given}
+            constructor(*arguments, **keywords, **lacking)
+
+        return complete
+
+    for block, literals in blocks.items():
+        block.__init__ = completing(constructors[block], literals)
+    try:
+        yield
+    finally:
+        for block, constructor in constructors.items():
+            block.__init__ = constructor
+
+
+def _observe(rows: list[YamlRow], template: Config, bench: Bench) -> Observed:
     """Build a small detector around some rows. Report the first one's arguments, and the last one's output."""
     row = rows[0]
     width = max([TRIAL_WIDTH, *(first for first in row[3][:1] if isinstance(first, int))])
-    stem = [[-1, 1, "Conv", [32, 5, 4]], [-1, 1, "Conv", [TRIAL_WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
+    first = [-1, 1, "Conv", [32, 5, 4 // bench["larger_maps"]]]
+    stem = [first, [-1, 1, "Conv", [TRIAL_WIDTH, 3, 2]], [-1, 1, "Conv", [width, 3, 2]]]
     tasks = load("nn.tasks")
     block = getattr(tasks, row[2])
     is_head = issubclass(block, tasks.Detect)
@@ -92,7 +131,10 @@ def _observe(rows: list[YamlRow], template: Config) -> Observed:
     for part in layer.modules():
         if count_parameters(part):  # all Convs share one activation, so that says nothing
             part.register_forward_hook(lambda part, _, __: ran.add(part))
-    model(torch.rand(1, input_channels(config), 64, 96))
+    size = [side * bench["larger_image"] for side in (64, 96)]
+    model(torch.rand(1, input_channels(config), *size))
+    if bench["training"] and not is_head:
+        _train(model, torch.rand(2, input_channels(config), *size))
     idle = [name for name, part in layer.named_children() if count_parameters(part) and ran.isdisjoint(part.modules())]
     return {
         "scale": config["scale"],
@@ -101,3 +143,9 @@ def _observe(rows: list[YamlRow], template: Config) -> Observed:
         "head_size": None if is_head else count_parameters(model.model[-1]),
         "idle": idle if is_head else [],
     }
+
+
+def _train(model: Any, images: torch.Tensor) -> None:
+    with torch.enable_grad():
+        outputs = [each.sum() for each in tensors_in(model.train()(images)) if each.requires_grad]
+        torch.autograd.backward(outputs)

@@ -11,16 +11,18 @@ from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
+from yoloinject.plan.injected import stored_entry
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import slot_named
 from yoloinject.slots._own_loss import loss_functions
+from yoloinject.user_modules.earlier import earlier_record, has_same_code, has_same_options, is_same_file, source_digest
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
 from yoloinject.user_modules.kinds._reader import Reading
 from yoloinject.user_modules.reading import read_file
-from yoloinject.user_modules.repairs import bypassed_forwards
+from yoloinject.user_modules.repairs import ensure_forward_runs, split_forwards
 from yoloinject.user_modules.tidy import edited, laid_out, read_tidy
-from yoloinject.user_modules.trial_run import TrialRun
+from yoloinject.user_modules.trial_run import NoTrial, TrialRun
 from yoloinject.user_modules.words import OwnOptions
 
 
@@ -28,16 +30,38 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
     """Return the entry, and some lines that say what was found. Without `run`, none of the user's code runs."""
     tidied = read_tidy(path, checkout, python, [own.class_name] if own.class_name else [])
     file = OwnFile(tidied.source, checkout)
-    reading = read_file(file, own, TrialRun(checkout, python) if run else None)
+    record = earlier_record(path, checkout, own.key)
+    earlier = record.manifest if record else None
+    kept = record if record and is_same_file(record, path, checkout) else None
+    digest = source_digest(file.source)
+    if kept and earlier and earlier.tried_source == digest and has_same_options(kept, own, exactly=run):
+        return stored_entry(kept), ""
+
+    trial = TrialRun(checkout, python) if run else None
+    try:
+        reading = read_file(file, own, trial, earlier)
+    except NoTrial:  # the verification will say why, or find that this file repairs the checkout
+        trial, reading = None, read_file(file, own, None, earlier)
     rows = tuple(each.row for each in reading.accepted)
     key = own.key or key_for(path, rows[0], checkout)
-    manifest = msgspec.structs.replace(reading.manifest, title=rows[0].name, summary=f"From {path.name}.", classes=rows)
+    manifest = msgspec.structs.replace(
+        reading.manifest,
+        title=rows[0].name,
+        summary=f"From {path.name}.",
+        classes=rows,
+        settings=own.settings,
+        tried_source=digest if trial else "",
+    )
     entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
+    if kept and not run and has_same_options(kept, own, exactly=False) and has_same_code(kept, entry, checkout):
+        entry = stored_entry(kept)
     return entry, "\n  ".join([_findings(path, key, reading), *tidied.notes])
 
 
 def _injected_copy(file: OwnFile, reading: Reading) -> str:
-    source = edited(file.source, [*bypassed_forwards(file), *reading.splices])
+    for each in reading.accepted:
+        ensure_forward_runs(file, each.row.name)
+    source = edited(file.source, [*split_forwards(file), *reading.splices])
     text = add_prefix(source, "_", reading.wrapped) if reading.wrapped else source.text
     return text.rstrip("\n") + f"\n\n\n{reading.code}" if reading.code else text
 
@@ -50,6 +74,7 @@ def _findings(path: Path, key: str, reading: Reading) -> str:
         meaning = f"a version of {row.parent}" if row.parent else slot_named(row.slot).meaning
         line = f"  {row.name} is of the kind `{row.slot}` ({meaning}), since {each.evidence}."
         lines.append(f"{line} A trial run must still confirm {each.unconfirmed}." if each.unconfirmed else line)
+        lines += [f"    {note}" for note in each.notes]
     lines += [f"  {name} is left out: {refusal}" for name, refusal in reading.declined.items()]
     return "\n".join(lines)
 

@@ -27,6 +27,14 @@ class OwnFile(ClassFile):
         functions = [name for name in self.functions if name not in in_classes | in_functions]
         return [*classes, *(name for name in functions if not name.startswith("_"))]
 
+    def classes_used_by(self, name: str) -> list[str]:
+        """Return the classes of the file that a class or function needs, itself too."""
+        definitions: dict[str, ast.stmt] = {**self.functions, **self.classes}
+        used = [name] if name in definitions else []
+        for each in used:
+            used += sorted(mentions(definitions[each]) & definitions.keys() - set(used))
+        return [each for each in used if each in self.classes]
+
     def is_stock(self, name: str) -> bool:
         bound = any(self.checkout.names.bound(source, name) for source in self.checkout.wired_files)
         return bound and not any(name in trace.names for trace in self.checkout.traces.values())

@@ -7,7 +7,7 @@ import msgspec
 
 from yoloinject.catalogue.manifest import Manifest
 from yoloinject.console import shown
-from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.errors import FailedTrial, Refusal, VerificationFailed, did_you_mean
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.kinds import READERS
@@ -16,13 +16,14 @@ from yoloinject.user_modules.trial_run import TrialRun
 from yoloinject.user_modules.words import OwnOptions
 
 
-def read_file(file: OwnFile, own: OwnOptions, trial: TrialRun | None) -> Reading:
+def read_file(file: OwnFile, own: OwnOptions, trial: TrialRun | None, earlier: Manifest | None) -> Reading:
     """Return all that the readers accept. Refuse a file of which they accept nothing."""
     names, whole = _names(file, own.class_name), Reading()
+    claimed: set[str] = set()
     for reader in READERS:
         if names and own.slot in (None, *reader.kinds):
-            reading = reader.read(Offer(file, names, own, trial))
-            claimed = {*(each.row.name for each in reading.accepted), *reading.declined, *reading.helpers}
+            reading = reader.read(Offer(file, names, own, trial, frozenset(claimed), earlier))
+            claimed |= {*(each.row.name for each in reading.accepted), *reading.declined, *reading.helpers}
             names = [name for name in names if name not in claimed]
             whole = _joined(whole, reading)
     if not whole.accepted:
@@ -74,6 +75,8 @@ def _joined_manifest(first: Manifest, second: Manifest) -> Manifest:
 
 def _nothing_accepted(file: OwnFile, own: OwnOptions, declined: Mapping[str, Refusal]) -> Refusal:
     path = shown(file.source.path)
+    if any(isinstance(each, FailedTrial) for each in declined.values()):
+        return VerificationFailed([str(each) for each in declined.values()])
     if len(set(declined.values())) == 1:
         return next(iter(declined.values()))
     if declined:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, is_bundled, load_folder
+from yoloinject.catalogue.manifest import values_of
 from yoloinject.catalogue.names import entry_named, resolve
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
@@ -18,6 +19,11 @@ class OwnOptions:
     class_name: str | None = None
     slot: str | None = None
     key: str | None = None
+    settings: tuple[str, ...] = ()  # such as "mode='soft'"
+
+    @property
+    def values(self) -> dict[str, object]:
+        return values_of(self.settings)
 
 
 def is_file(word: str) -> bool:
@@ -67,7 +73,7 @@ def options_of(record: Record) -> OwnOptions:
     """Return the options with which a user's own module is added again as it was."""
     assert record.manifest
     first, *others = record.manifest.classes
-    # With --class, a file's other blocks are wired only if they are named after that class.
+    # With --class, a file's other blocks are registered only if they are named after that class.
     if is_file(record.source) and all(each.name.endswith(f"_{first.name}") for each in others):
-        return OwnOptions(next(iter(first.models), first.name), first.slot, record.key)
-    return OwnOptions(key=record.key)
+        return OwnOptions(next(iter(first.models), first.name), first.slot, record.key, record.manifest.settings)
+    return OwnOptions(key=record.key, settings=record.manifest.settings)

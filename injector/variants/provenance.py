@@ -56,9 +56,10 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
     for key, names in classes.items():
         record = checkout.records[key]
         need = Need(key, record.prefix, record.source, tuple(dict.fromkeys(names)))
-        needs.append(
-            replace(need, slot=options_of(record).slot or "", code=code_digest(record)) if record.manifest else need
-        )
+        if record.manifest:
+            own = options_of(record)
+            need = replace(need, slot=own.slot or "", code=code_digest(record), settings=own.settings)
+        needs.append(need)
     return needs
 
 
@@ -99,7 +100,7 @@ def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin)
         base=json.dumps(origin.base),
         policy=_one_line(" ".join(map(str, origin.places))),
         needs=[
-            json.dumps({name: value for name, value in asdict(need).items() if value or name not in ("slot", "code")})
+            json.dumps({name: value for name, value in asdict(need).items() if value or name in ("prefix", "classes")})
             for need in needs
         ],
         written=json.dumps(asdict(Written(origin.name, variant.digest))),
@@ -143,7 +144,7 @@ def _own_words(checkout: Checkout, record: Record) -> list[str]:
     words = [f"./{path}", "--key", record.key]
     if (own := options_of(record)).class_name:
         words += ["--class", own.class_name, "--slot", str(own.slot)]
-    return words
+    return words + [word for setting in own.settings for word in ("--set", setting)]
 
 
 def _then_keys(document: Document) -> list[str]:

@@ -171,6 +171,9 @@ def package(tmp_path, monkeypatch):
         (module("A") + module("B"), ["--class", "A"], "injecting A"),
         (module(parameters="a, b"), ["--slot", "conv"], "`conv`"),
         ("try:\n    import not_installed\nexcept ImportError:\n    pass\n" + module(), [], "`layer`"),
+        (module("A") + module("B"), [], "injecting A, B as"),
+        (module(parameters="dim, heads"), [], "needs a value for heads"),
+        (module(parameters="in_size"), [], "A trial run must still confirm"),
         (module("CBAM"), ["--prefix", "My"], "injecting CBAM"),
     ],
 )
@@ -183,14 +186,10 @@ def test_what_is_inferred(package, code, options, inferred):
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
-        (module("A") + module("B"), "A or B. Choose one with --class"),
-        (module(parameters="a, b"), "Say --slot layer"),
-        (module(parameters="dim, heads"), "needs `heads`"),
         ("\nfrom einops_missing import rearrange\n" + module(body="rearrange(1)"), "mine.py:2 imports einops_missing"),
         (module(body="Helper()"), "mine.py:3: Helper is defined neither"),
         (module(parameters="c1, c2", base="Conv") + "    def forward(self, x): ...\n", "fuse() would silently skip"),
         (module("CBAM"), "--prefix My"),
-        (module(parameters="nc=80, ch=()"), "is a head"),
         ("x = 1\n", "no torch module"),
         ("class A（nn.Module):\n", "mine.py:1: this is not valid Python"),
     ],

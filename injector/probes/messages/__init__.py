@@ -12,6 +12,7 @@ Answer = TypeVar("Answer")
 
 Config = Dict[str, Any]  # the values of a model yaml, whose `scale` key names the scale
 ON_TRIAL = "your_file"  # the module name of a user's file during a trial run
+BROKEN_CHECKOUT = "the checkout does not import"
 
 
 class Probe(Generic[Request, Answer]):

@@ -35,10 +35,28 @@ class StepTrial(TypedDict):
     may_be_stock: bool  # a user's own formula may give the stock value
 
 
+class Bench(TypedDict):
+    """How the small detector suits a user's class that has limits."""
+
+    larger_maps: int  # its strides are so many times smaller: 1, 2 or 4
+    larger_image: int
+    least_width: float  # the multiplier of the channels is raised to this
+    training: bool  # it also takes a step in training mode
+    values: dict[str, dict[str, str]]  # by class, Python literals for the parameters that a row does not give
+
+
+PLAIN_BENCH = Bench(larger_maps=1, larger_image=1, least_width=0, training=False, values={})
+
+
+class Rows(TypedDict):
+    rows: list[YamlRow]  # they are built from row 3 on in the small detector, at two scales
+    bench: Bench
+
+
 class VerifyRequest(TypedDict):
     stock: Config | None  # a model that the edit must not change
     names: list[str]  # to look up as the parser would
-    rows: list[list[YamlRow]]  # each list is built from row 3 on in the small detector, at two scales
+    rows: list[Rows]
     steps: list[Config]  # each takes a training step, from the same weights and image
 
 

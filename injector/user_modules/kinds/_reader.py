@@ -1,6 +1,6 @@
 """What a reader of a user's file gets, and what it answers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from yoloinject.catalogue.manifest import Manifest, RowClass
@@ -17,6 +17,8 @@ class Offer:
     names: Sequence[str]  # the one from --class, or else the classes and functions that the file does not use itself
     own: OwnOptions
     trial: TrialRun | None  # None where none of the user's code may run
+    claimed: Collection[str] = ()  # by the readers before this one
+    earlier: Manifest | None = None  # of the module that the checkout already has from this file
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Accepted:
     row: RowClass
     evidence: str  # completes "NAME is a KIND, since ..."
     unconfirmed: str = ""  # with no trial run: completes "A trial run must still confirm ..."
+    notes: Sequence[str] = ()  # whole sentences, such as its limits
 
 
 @dataclass(frozen=True)

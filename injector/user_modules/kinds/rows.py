@@ -1,135 +1,168 @@
-"""Classes that go into one row, read one map and give one."""
+"""Classes that go into one row, read one map and give one. The source proposes calls, and a trial run decides."""
 
-import re
+from collections.abc import Mapping, Sequence
 
-from yoloinject.catalogue.manifest import Manifest, Option, RowClass
-from yoloinject.checkout.signatures import SYNONYMS, meanings
+import msgspec
+
+from yoloinject.catalogue.manifest import Hosting, Manifest, Option
+from yoloinject.checkout.signatures import Parameter, meanings
+from yoloinject.checkout.source import Splice
 from yoloinject.console import shown
-from yoloinject.errors import Refusal
-from yoloinject.slots import slot_named, twin_of
-from yoloinject.user_modules.infer import OwnFile
+from yoloinject.errors import FailedTrial, Refusal
+from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest
+from yoloinject.slots import slot_named
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading
-from yoloinject.user_modules.repairs import width_parameter
-from yoloinject.user_modules.tidy import edited
+from yoloinject.user_modules.repairs import channels_parameter
+from yoloinject.user_modules.row_classes.choosing import are_versions, singled_out, with_its_blocks
+from yoloinject.user_modules.row_classes.proposal import POOLING, Choice, Proposal, proposal_for, roles_of
+from yoloinject.user_modules.row_classes.wrappers import is_called_directly, wrapper, wrapper_parameters
 
-CHANNELS = r"(c|ch|chs|chans?|channels?|dims?|planes?|features?|feats?|filters?)"
-WIDTH = re.compile(rf"c_?1|inp|d_model|((in|input|num|n|embed|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE)
-OUTPUT_WIDTH = re.compile(rf"c_?2|oup|ouc|planes|(out|output)_?{CHANNELS}|{CHANNELS}_?out", re.IGNORECASE)
-HALVING = re.compile("down|spd|hwd|space_?to_?depth", re.IGNORECASE)
-NO_WIDTH = re.compile(r"k|k_?size|kernel(_?size)?|ratio|reduction|groups?|eps", re.IGNORECASE)
+MOST_CLASSES = 40
+MOST_IN_BLOCKS = 6  # each such class adds seven blocks, which are all verified
 
 
 def read(offer: Offer) -> Reading:
+    names, hint = _meant(offer)
+    proposals, declined = list[Proposal](), dict[str, Refusal]()
+    for name in names:
+        is_companion = offer.own.class_name not in (None, name)
+        try:
+            kind = None if is_companion else offer.own.slot
+            proposals.append(proposal_for(offer.file, name, kind, offer.own.values))
+        except Refusal as refusal:
+            declined[name] = refusal
+    _check_settings(offer, proposals)
+
+    choices, failed = _choices(offer, proposals)
+    declined |= failed
+    others = [name for name in offer.names if name in offer.file.classes and name not in names]
+    if not choices or offer.own.class_name in declined:
+        if hint and others and declined:
+            cure = f"To add another of its classes, name it with --class: {', '.join(others)}."
+            declined[others[0]] = Refusal(f"{hint} names only {', '.join(names)}", cure)
+        return Reading(declined=declined)
+    return _reading(offer, choices, declined)
+
+
+def _meant(offer: Offer) -> tuple[list[str], str]:
+    """Return the classes to try, and the hint in the file that has singled them out, if any."""
     file, wanted = offer.file, offer.own.class_name
-    candidates = [name for name in offer.names if name in file.classes]
-    if not candidates:
-        return Reading()
-    # Posts often give one block for several hosts. Each is then wired as its own host's twin.
-    parents = {_parent(file, name) for name in candidates}
-    if len(candidates) > 1 and ("" in parents or len(parents) < len(candidates)):
-        cause = f"{shown(file.source.path)} could mean {' or '.join(candidates)}"
-        return Reading(declined=dict.fromkeys(candidates, Refusal(cause, f"Choose one with --class {candidates[-1]}.")))
-    first = candidates[0]
-    others = [name for name in file.classes if name.endswith(f"_{first}")] if wanted else candidates[1:]
-    row, evidence = _row_class(file, first, offer.own.slot)
-    blocks = [RowClass(name, "block", _parent(file, name)) for name in others if _parent(file, name)]
-    accepted = [Accepted(row, evidence), *(Accepted(each, f"it is modelled on {each.parent}") for each in blocks)]
-    needs_parameter = slot_named(row.slot).takes_one_width and _takes_no_width(file, first)
-    splices = [width_parameter(file, first)] if needs_parameter else []
-    manifest = _manifest(OwnFile(edited(file.source, splices), file.checkout), [row, *blocks])
-    return Reading(accepted, manifest=manifest, splices=splices)
+    if wanted:
+        return with_its_blocks(file, wanted) if wanted in file.classes else [], ""
+    pointed_at, hint = singled_out(file)
+    names = [name for name in pointed_at or offer.names if name in file.classes and name not in offer.claimed]
+    if len(names) > MOST_CLASSES:
+        cause = f"{shown(file.source.path)} has {len(names)} classes that could go into a model"
+        raise Refusal(cause, f"Choose one with --class: {', '.join(names)}.")
+    return names, hint
 
 
-def _parent(file: OwnFile, name: str) -> str:
-    """Return the stock block whose twin a class must be, if any."""
-    local, foreign = file.ancestry(name)
-    takes = [each.name for each in file.parameters(name)]
-    parser = file.checkout.parser
-
-    def is_block(stock: str) -> bool:
-        return stock not in ("Conv", "Bottleneck") and file.is_stock(stock) and parser.scales_width(stock)
-
-    ancestors = [*(node.name for node in local[1:]), *foreign]
-    base = next(filter(is_block, ancestors), "")
-    # A copy of C3k2's source derives from C2f, and a copy of SPPF's from nothing. Their names and parameters tell.
-    namesake = "C3k2" if takes[2:4] == ["n", "c3k"] else name.partition("_")[0]
-    if namesake == name or not is_block(namesake):
-        return base
-    takes_two_widths = len(takes) > 1 and OUTPUT_WIDTH.fullmatch(takes[1])
-    repeats_alike = parser.takes_repeats(namesake) == (takes[2:3] == ["n"])
-    could_be_a_copy = not base or base in file.checkout.lineage(namesake)
-    return namesake if takes_two_widths and repeats_alike and could_be_a_copy else base
+def _check_settings(offer: Offer, proposals: Sequence[Proposal]) -> None:
+    unknown = [name for name in offer.own.values if not any(name in each.settings for each in proposals)]
+    if unknown and proposals:
+        known = ", ".join(dict.fromkeys(parameter.name for each in proposals for parameter in each.parameters))
+        cause = f"no class that is added from {shown(offer.file.source.path)} has the parameter `{unknown[0]}`"
+        raise Refusal(cause, f"--set can give {known}." if known else "Leave out --set.")
 
 
-def _row_class(file: OwnFile, name: str, slot: str | None) -> tuple[RowClass, str]:
-    parent = _parent(file, name)
-    if slot:
-        return RowClass(name, slot, parent if slot_named(slot).follows_parent else ""), "you said so"
-    if parent:
-        return RowClass(name, "block", parent), f"it is modelled on {parent}"
-
-    parameters = file.parameters(name)
-    names = [SYNONYMS.get(each.name, each.name) for each in parameters]
-    defaults = dict(zip(names, (each.value for each in parameters), strict=True))
-    two_widths = len(names) > 1 and OUTPUT_WIDTH.fullmatch(names[1]) and defaults[names[1]] is not None
-    if two_widths and (WIDTH.fullmatch(names[0]) or names[0].startswith("in")):
-        halves = defaults.get("s", 2 if HALVING.search(name) else 1) == 2
-        if names[2:3] == ["n"]:
-            slot = "block"
-        elif "shortcut" in names:
-            slot = "unit"
+def _choices(offer: Offer, proposals: Sequence[Proposal]) -> tuple[list[Choice], dict[str, Refusal]]:
+    outcomes = {}
+    if offer.trial and proposals:
+        request = RowsRequest(candidates=[each.candidate for each in proposals])
+        outcomes = offer.trial.ask(ROW_CLASSES, request, offer.file.source)
+    earlier = {row.name: row for row in offer.earlier.classes} if offer.earlier else {}
+    choices, failed = [], dict[str, Refusal]()
+    for proposal in proposals:
+        outcome = outcomes.get(proposal.name)
+        if outcome and outcome["failure"]:
+            failed[proposal.name] = _failed(offer, proposal, outcome["failure"])
+            continue
+        choice = Choice(proposal, outcome["found"] if outcome else None, earlier.get(proposal.name))
+        if refusal := choice.contradiction:
+            failed[proposal.name] = refusal
         else:
-            slot = "down" if halves else "conv"
-        return RowClass(name, slot), f"it takes `{names[0]}, {names[1]}` first"
-    if names[:1] == ["nc"]:
-        raise Refusal(
-            f"{file.source.at(file.classes[name].lineno)}: {name} is a head, which cannot be added yet",
-            "Choose another class with --class.",
-        )
-    if names and WIDTH.fullmatch(names[0]):
-        enlarges = "scale" in names and re.search("up|sample|carafe", name, re.IGNORECASE)
-        return RowClass(name, "up" if enlarges else "layer"), f"it takes the width `{names[0]}` first"
-    if _takes_no_width(file, name):
-        return RowClass(name, "layer"), "it needs no width, so it is given one to ignore"
-    raise Refusal(
-        f"{file.source.at(file.classes[name].lineno)}: cannot tell what {name}({', '.join(names)}) takes first",
-        "Say --slot layer (one width), or --slot conv, unit or down (the input and the output width).",
-    )
+            choices.append(choice)
+    return choices, failed
 
 
-def _takes_no_width(file: OwnFile, name: str) -> bool:
-    first = next(iter(file.parameters(name)), None)
-    return not first or isinstance(first.value, bool | float | str) or bool(NO_WIDTH.fullmatch(first.name))
+def _failed(offer: Offer, proposal: Proposal, failure: Failure) -> Refusal:
+    assert offer.trial
+    way = proposal.ways[failure["call"]]
+    call = f"{proposal.name}({way.arguments(proposal.parameters)})"
+    cause = f"{call} {offer.trial.with_own_lines(failure['reason'], offer.file.source)}"
+    if guessed := [name for name in way.values if name not in proposal.settings]:
+        settings = " ".join(f"--set {name}=VALUE" for name in guessed)
+        return FailedTrial(cause, f"If it needs other values, give them with {settings}. Or correct the class.")
+    return FailedTrial(cause, "Correct the class. If it needs another value for a parameter, use --set NAME=VALUE.")
 
 
-def _manifest(file: OwnFile, rows: list[RowClass]) -> Manifest:
-    row = rows[0]
-    slot = slot_named(row.slot)
-    supplied = slot.supplied
-    if slot.follows_parent and not file.checkout.parser.takes_repeats(twin_of(row)):
-        supplied -= 1
-    parameters = file.parameters(row.name)[supplied:]
-    for parameter in parameters:
-        if parameter.default is None and not row.parent:
-            raise Refusal(
-                f"{file.source.at(file.classes[row.name].lineno)}: {row.name} needs `{parameter.name}`, which "
-                "parse_model cannot know",
-                "Give it a default; `yaml --set` can then change it.",
-            )
-    names = {SYNONYMS.get(each.name, each.name): each.name for each in parameters}
-    settable = [each.name for each in parameters if each.value is not ... and each.name != names.get("s")]
-    hosting = slot.own_hosting(row.name, meanings(parameters))
+def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Refusal]) -> Reading:
+    accepted, splices, wrappers, options = [], list[Splice](), dict[str, str](), dict[str, list[Parameter]]()
+    for choice in choices:
+        proposal, way, name = choice.proposal, choice.fitted_way, choice.proposal.name
+        roles, parameters = roles_of(offer.file, choice.row), proposal.parameters
+        options[name] = [each for each in parameters if each.name not in way.supplied]
+        is_plain = choice.layout == MAP and not proposal.settings
+        if is_plain and not way.supplied and len(roles) == 1 and (splice := channels_parameter(offer.file, name)):
+            splices.append(splice)
+        elif is_plain and is_called_directly(parameters, way, roles):
+            options[name] = parameters[len(roles) :]
+        else:
+            wrappers[name] = wrapper(name, parameters, way, roles, choice.layout, proposal.settings)
+            options[name] = wrapper_parameters(parameters, way, proposal.settings)
+        unconfirmed = "" if choice.found else "that it runs when it is called so, and what it does to the map's size"
+        notes = _notes(choice, options[name], is_wrapped=name in wrappers)
+        accepted.append(Accepted(choice.row, choice.evidence, unconfirmed, notes))
+    manifest = _manifest(offer, choices, options)
+    code = "\n\n".join(wrappers.values())
+    return Reading(accepted, declined, manifest=manifest, splices=splices, wrapped=list(wrappers), code=code)
+
+
+def _notes(choice: Choice, options: Sequence[Parameter], *, is_wrapped: bool) -> list[str]:
+    notes = choice.limits
+    if choice.layout != MAP:
+        notes.append(f"It takes {choice.layout['name']}, so the injected copy has a wrapper.")
+    elif is_wrapped:
+        notes.append("The injected copy has a wrapper that passes the arguments on.")
+    from_the_row = [each for name, each in meanings(options).items() if name in ("k", "s", "p")]
+    needed = [each.name for each in options if each.default is None and each not in from_the_row]
+    if needed and not choice.row.parent:
+        settings = " ".join(f"--set {name}={choice.fitted_way.values[name]}" for name in needed)
+        verb = "It runs with" if choice.found else "An example is"
+        notes.append(f"`yoloinject yaml` needs a value for {', '.join(needed)}. {verb} {settings}.")
+    return notes
+
+
+def _manifest(offer: Offer, choices: Sequence[Choice], options: Mapping[str, Sequence[Parameter]]) -> Manifest:
+    """`yaml` works out the options and the default positions of all but the first class."""
+    first, *others = rows = [choice.row for choice in choices]
+    usual = meanings(options[first.name])
+    places = slot_named(first.slot).own_places(usual)
+    if POOLING.search(first.name) and not first.parent:
+        places = ("--replace SPPF", *places)
+    settable = [each.name for each in options[first.name] if each.value is not ... and each != usual.get("s")]
+    hostings = [each for row in rows if (each := _hosting(offer, row.name, row.slot, options[row.name], first.name))]
+    is_main = all(each.parent and each.name.endswith(f"_{first.name}") for each in others)
     return Manifest(
         title="",
         summary="",
-        recommend=(
-            *slot.own_places(meanings(parameters)),
-            *(f"--replace {each.parent}" for each in rows if each.parent),
-        ),
-        suffix=row.name,
-        hosting=(hosting,) if hosting else (),
-        options={name: Option(f"a parameter of {row.name}") for name in settable if name not in ("then", "where")},
+        recommend=tuple(dict.fromkeys((*places, *(f"--replace {row.parent}" for row in rows if row.parent)))),
+        needs_choice=not is_main and not are_versions(offer.file, [row.name for row in rows]),
+        suffix=first.name,
+        hosting=tuple(hostings) if len(hostings) <= MOST_IN_BLOCKS else (),
+        options={name: Option(f"a parameter of {first.name}") for name in settable if name not in ("then", "where")},
     )
+
+
+def _hosting(offer: Offer, name: str, kind: str, options: Sequence[Parameter], first: str) -> Hosting | None:
+    hosting = slot_named(kind).own_hosting(name, meanings(options))
+    if not hosting:
+        return None
+    if offer.earlier and any((row.name, row.slot) == (name, kind) for row in offer.earlier.classes):
+        # Checkpoints hold the attribute names that this form gave the blocks.
+        earlier = (each for each in offer.earlier.hosting if each.build.startswith(f"{name}("))
+        hosting = next((each for each in earlier if each.form != hosting.form), hosting)
+    return msgspec.structs.replace(hosting, suffix="" if name == first else name)
 
 
 READER = Reader(("layer", "conv", "unit", "block", "down", "up", "sppf"), read)

@@ -1,0 +1,38 @@
+"""What the checkout already has from a user's file. A trial run has found it, so a guess must not replace it."""
+
+import hashlib
+from pathlib import Path
+
+from yoloinject.catalogue.entries import Entry
+from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.records import Record
+from yoloinject.checkout.source import Source
+from yoloinject.plan.injected import code_digest, render_entry
+from yoloinject.user_modules.keys import injected_from
+from yoloinject.user_modules.words import OwnOptions, options_of
+
+
+def earlier_record(path: Path, checkout: Checkout, key: str | None) -> Record | None:
+    keys = [each for each in injected_from(path, checkout) if key in (None, each)]
+    return checkout.records.get(keys[0]) if len(keys) == 1 else None
+
+
+def source_digest(source: Source) -> str:
+    return hashlib.sha256(source.text.encode()).hexdigest()[:12]
+
+
+def is_same_file(record: Record, path: Path, checkout: Checkout) -> bool:
+    return bool(record.original) and (checkout.package / record.original).resolve() == path.resolve()
+
+
+def has_same_options(record: Record, own: OwnOptions, *, exactly: bool) -> bool:
+    """Unless they must be `exactly` the same, an option that is not given agrees with any."""
+    then = options_of(record)
+    pairs = [(own.class_name, then.class_name), (own.slot, then.slot), (own.settings, then.settings)]
+    return all(now == before or not (now or exactly) for now, before in pairs)
+
+
+def has_same_code(record: Record, entry: Entry, checkout: Checkout) -> bool:
+    """For a record that does not say from which text it was made."""
+    names = [[row.name for row in manifest.classes] for manifest in (entry.manifest, record.manifest) if manifest]
+    return names[0] == names[-1] and code_digest(render_entry(entry, checkout, record.prefix)) == code_digest(record)

@@ -1,0 +1,1 @@
+"""The parts of the reader in `kinds/rows.py`: what the source proposes, and the wrappers."""
