@@ -16,7 +16,7 @@ from yoloinject.user_modules.trial_run import TrialRun
 from yoloinject.user_modules.words import OwnOptions
 
 
-def read_file(file: OwnFile, own: OwnOptions, trial: TrialRun | None, earlier: Manifest | None) -> Reading:
+def read_file(file: OwnFile, own: OwnOptions, trial: TrialRun | None, earlier: Manifest | None = None) -> Reading:
     """Return all that the readers accept. Refuse a file of which they accept nothing."""
     names, whole = _names(file, own.class_name), Reading()
     claimed: set[str] = set()

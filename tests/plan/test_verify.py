@@ -13,7 +13,7 @@ from tests.support.cli import refusal, yoloinject
 from tests.support.lookalikes import lookalike, parser, tasks_of
 
 GATE = "class Gate(nn.Module):\n    def __init__(self, c1):\n        super().__init__()\n"
-BAD_IMPORT = f"from torch import no_such_name\n{GATE}"
+BAD_IMPORT = f"from torch import no_such_name\n{GATE}        self.part = no_such_name()\n"
 
 
 @pytest.fixture
@@ -39,8 +39,8 @@ def test_an_interrupted_proof_leaves_the_checkout_as_it_was(stop, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     package = lookalike(tmp_path)
     original, reached = snapshot(package), tmp_path / "reached"
-    waiting = f"import pathlib, time\npathlib.Path({str(reached)!r}).touch()\ntime.sleep(3)\n"
-    Path("gate.py").write_text(waiting + BAD_IMPORT)
+    waiting = f"        pathlib.Path({str(reached)!r}).touch()\n        time.sleep(3)\n"
+    Path("gate.py").write_text(f"import pathlib, time\n{GATE}{waiting}")
     command = subprocess.Popen([sys.executable, "-m", "yoloinject", "add", "gate.py"])
     while not reached.exists():
         assert command.poll() is None

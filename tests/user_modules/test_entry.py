@@ -208,7 +208,7 @@ def test_adding_a_file_again_updates_it_but_never_drops_a_class(package):
     yoloinject("add", "block.py", "--no-verify")
     assert "self.newer" in (package / "nn/modules/injected_block.py").read_text()
     Path("block.py").write_text(module("Renamed"))
-    assert "would now lose" in refusal("add", "block.py")
+    assert "would now lose" in refusal("add", "block.py", "--no-verify")
 
 
 def test_a_prefixed_file_keeps_its_own_host_variant(package):
