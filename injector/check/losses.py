@@ -23,7 +23,10 @@ from yoloinject.slots.loss import hook_trial, with_loss
 STOCK_KEYWORDS = ["xywh=False", "CIoU=True"]
 STOCK_TERM = "(1.0 - iou) * weight"
 STOCK_LOSSES = {"self.bce": "nn.BCEWithLogitsLoss(reduction='none')", "self.bbox_loss": "BboxLoss("}
-UNDO = "Undo that edit, and choose a loss for one model with `yoloinject yaml --loss`"
+UNDO = (
+    "Undo that edit, and choose a loss for one model with `yoloinject yaml --loss`. "
+    "For your own formula, run `yoloinject add FILE.py` first"
+)
 
 
 def loss_findings(graph: Graph) -> Iterator[Finding]:
@@ -35,7 +38,7 @@ def loss_findings(graph: Graph) -> Iterator[Finding]:
     elif guarded:
         misspelt = [key for key in document.nodes if did_you_mean(key, [KEY])]
         cure = f"Rename the key `{misspelt[0]}`" if misspelt else "Add the key, or write Conv in this row"
-        yield at(guarded, "loss", f"it is written {GUARD}, but the yaml has no `{KEY}` key", cure)
+        yield at(guarded, "loss", f"its module is {GUARD}, but the yaml has no `{KEY}` key", cure)
     if not unsuitable_head(graph, ["box"]):
         yield from _edited_by_hand(graph.checkout)
 
@@ -75,7 +78,7 @@ def _choice_fault(graph: Graph, *, has_guard: bool) -> tuple[str, str] | None:
     if refusal := unsuitable_head(graph, value):
         return refusal.cause, refusal.cure.rstrip(".")
     if not has_guard:
-        cause = f"no row is written {GUARD}, so a stock ultralytics would ignore this key and say nothing"
+        cause = f"no row has the module {GUARD}, so a stock ultralytics would ignore this key with no warning"
         return cause, "Write that name in place of the first Conv"
     try:
         checkout.criterion  # noqa: B018 - reading it is what refuses

@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
+from ultralytics.nn.tasks import DetectionModel
 
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
@@ -174,3 +177,34 @@ def test_what_cannot_be_a_loss_is_refused_before_it_runs(checkout):
     )
     assert "needs `size`" in refusal("add", needs_more, "--dry-run")
     assert "must be a plain function" in refusal("add", a_class, "--dry-run")
+    write(focus=Path(a_class).read_text() + "\ndef my_loss(pred, target): return MyLoss()(pred, target)")
+    said = yoloinject("add", a_class, "--dry-run").stderr
+    assert "injecting my_loss as focus" in said and "left out" not in said
+
+
+def test_losses_from_before_own_functions_are_refused_until_sync(checkout):
+    yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
+    record = Checkout(checkout).records["loss"]
+    older = replace(record, body=record.body.replace("InjectedOwnLoss", "Absent"))
+    record.path.write_text(older.text, encoding="utf-8")
+    yoloinject("yaml", "--base", "yolo11n", "--loss", "wiou")
+    assert "yoloinject sync" in refusal("yaml", "--base", "yolo11n", "--loss", "my_iou")
+    yoloinject("sync", "--no-verify")
+    yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou")
+
+
+@pytest.mark.wide
+def test_check_weights_and_compare(checkout, dataset):
+    yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
+    yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou")
+    model, quickly = Path("yolo11n-my_iou.yaml"), ["--imgsz", "64", "--no-cost"]
+    yoloinject("check", model, *quickly)
+    Path("yolo11n-typo.yaml").write_text(model.read_text().replace('bbox_iou"}', 'bbox_iou", ciou: True}'))
+    assert "bbox_iou has no option 'ciou'" in yoloinject("check", "yolo11n-typo.yaml", *quickly, code=1).output
+    torch.save({"model": DetectionModel("yolo11n.yaml", verbose=False), "train_args": {}}, "stock.pt")
+    assert "my_iou.bbox_iou" in yoloinject("weights", model, "--from", "stock.pt").output
+
+    study = ["compare", "--base", "yolo11n", "--loss", "my_iou", "--data", dataset, "epochs=1", "imgsz=64", "workers=0"]
+    yoloinject(*study, "--seeds", "1")
+    yoloinject("add", *write(my_iou=MY_IOU.replace("1e-7", "1e-6")), "--no-verify")
+    assert "injected_my_iou.py" in refusal(*study, "--seeds", "2")

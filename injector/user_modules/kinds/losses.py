@@ -7,6 +7,7 @@ from dataclasses import replace
 from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.checkout.names import mentions
 from yoloinject.errors import Refusal
 from yoloinject.plan.injected import file_change, render_entry
 from yoloinject.probes.messages import ON_TRIAL
@@ -19,40 +20,43 @@ from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Readi
 from yoloinject.user_modules.trial_run import TrialRun
 
 BOX_WORDS = re.compile(r"box|iou|nwd|wasserstein", re.IGNORECASE)
-CLASS_WORDS = re.compile(r"logit|score|label|focal|bce|entropy|slide|cls|class", re.IGNORECASE)
+CLASS_WORDS = re.compile(r"logit|score|label|focal|bce|entropy|slide|cls", re.IGNORECASE)
 LOSS_WORDS = re.compile(r"loss|pred", re.IGNORECASE)
 MANIFEST = Manifest("", "", needs=(LOSSES,))
 SHAPES = "A box loss gets two tensors of boxes, and a class loss gets the logits and the targets."
 
 
 def read(offer: Offer) -> Reading:
-    file, chosen = offer.file, bool(offer.own.slot or offer.own.class_name)
-    classes = [name for name in offer.names if name in file.classes]
+    file = offer.file
+    functions = [file.functions[name] for name in offer.names if name in file.functions]
+    functions = [each for each in functions if _may_be_a_loss(each, offer)]
+    used = {name for function in functions for name in mentions(function)}
+    helpers = [name for name in offer.names if name in file.classes and name in used]
+    classes = [name for name in offer.names if name in file.classes and name not in used]
     declined = {name: _is_a_class(file, name) for name in classes if _is_loss_class(file.classes[name])}
     if len(declined) < len(classes) and not offer.own.slot:
         return Reading(declined=declined)  # it is a file of layers
-    functions = [file.functions[name] for name in offer.names if name in file.functions]
-    proposed = {}
-    for function in functions:
-        if len(function.args.args) >= 2 and (chosen or _looks_like_a_loss(function)):
-            if refusal := _needs_more(file, function):
-                declined[function.name] = refusal
-            else:
-                proposed[function.name] = _kinds_to_try(function, offer.own.slot)
+    declined |= {each.name: refusal for each in functions if (refusal := _needs_more(file, each))}
+    proposed = {each.name: _kinds_to_try(each, offer.own.slot) for each in functions if each.name not in declined}
     if offer.trial and proposed:
         reading = _tried(offer.trial, file, proposed)
-        return replace(reading, declined={**declined, **reading.declined})
+        return replace(reading, declined={**declined, **reading.declined}, helpers=helpers)
     evidence = "you said so" if offer.own.slot else "its names suggest that"
     unconfirmed = "that it works as such a loss. That trial also runs whenever a model with this loss is built"
     accepted = [Accepted(RowClass(name, slots[0].name), evidence, unconfirmed) for name, slots in proposed.items()]
-    return Reading(accepted, declined, manifest=MANIFEST)
+    return Reading(accepted, declined, helpers, MANIFEST)
 
 
 def _words(function: ast.FunctionDef) -> str:
     return " ".join([function.name, *(each.arg for each in function.args.args[:2])])
 
 
-def _looks_like_a_loss(function: ast.FunctionDef) -> bool:
+def _may_be_a_loss(function: ast.FunctionDef, offer: Offer) -> bool:
+    """Beside torch modules, a function is more often one that builds a model."""
+    if len(function.args.args) - len(function.args.defaults) < 2:
+        return False
+    if offer.own.slot or not offer.file.modules:
+        return True
     return any(words.search(_words(function)) for words in (BOX_WORDS, CLASS_WORDS, LOSS_WORDS))
 
 
@@ -62,7 +66,7 @@ def _kinds_to_try(function: ast.FunctionDef, slot: str | None) -> list[OwnLoss]:
     if slot:
         return [each for each in slots if each.name == slot]
     text = ast.unparse(function)
-    on_scores = CLASS_WORDS.search(_words(function)) or "cross_entropy" in text or "sigmoid" in text
+    on_scores = CLASS_WORDS.search(_words(function)) or re.search("cross_entropy|BCE|sigmoid", text)
     return slots[::-1] if on_scores and not BOX_WORDS.search(_words(function)) else slots
 
 
@@ -80,7 +84,9 @@ def _needs_more(file: OwnFile, function: ast.FunctionDef) -> Refusal | None:
 
 def _is_loss_class(node: ast.ClassDef) -> bool:
     methods = [each for each in node.body if isinstance(each, ast.FunctionDef) and each.name in ("forward", "__call__")]
-    return "loss" in node.name.lower() and any(len(method.args.args) > 2 for method in methods)
+    return bool(re.search("loss|iou", node.name, re.IGNORECASE)) and any(
+        len(method.args.args) > 2 for method in methods
+    )
 
 
 def _is_a_class(file: OwnFile, name: str) -> Refusal:
