@@ -43,6 +43,11 @@ def refusing_os_errors() -> Iterator[None]:
         raise Refusal(f"{subject}{error.strerror or error}", "Fix this and try again.") from error
 
 
+def reason_of(error: Exception) -> str:
+    """Put any error in a few words, for work that goes on without the part that failed."""
+    return error.cause if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that offers the nearest known words; or nothing if none is near."""
     from difflib import get_close_matches

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.errors import Refusal
+from yoloinject.errors import reason_of
 from yoloinject.figures.diagram.measuring import Subject, measure, stored_model
 from yoloinject.figures.diagram.painting import paint
 from yoloinject.probes.messages.training import BuiltModel
@@ -25,7 +25,7 @@ def draw_models(study: Study, models: Mapping[str, BuiltModel], checkout: Checko
         subjects = [Subject(stored_model(name, study.yaml_file(name), each["config"])) for name, each in models.items()]
         measured = measure(checkout, python, subjects, _image_size(study, models))
     except Exception as error:
-        return Diagrams(failed=dict.fromkeys(models, _reason(error)))
+        return Diagrams(failed=dict.fromkeys(models, reason_of(error)))
 
     diagrams, baseline = Diagrams(), measured[0]
     for name, model in zip(models, measured, strict=True):
@@ -36,7 +36,7 @@ def draw_models(study: Study, models: Mapping[str, BuiltModel], checkout: Checko
             network = model.network(None if model is baseline or baseline.error else baseline)
             diagrams.drawn[name] = paint(network, ["svg"]).files["svg"].decode()
         except Exception as error:
-            diagrams.failed[name] = _reason(error)
+            diagrams.failed[name] = reason_of(error)
     return diagrams
 
 
@@ -46,7 +46,3 @@ def _image_size(study: Study, models: Mapping[str, BuiltModel]) -> int:
     side: int = max(asked) if isinstance(asked, list) else int(asked)
     stride = max(model["stride"] for model in models.values())
     return math.ceil(side / stride) * stride
-
-
-def _reason(error: Exception) -> str:
-    return error.cause if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"

@@ -42,6 +42,7 @@ class Preflight:
     gpus: int
     mps: bool
     notes: list[str]
+    examples: list[str]  # a few validation images
 
     def stored_model(self, name: str, model: Model, backbone: Path | None) -> StoredModel:
         built = self.models[name]
@@ -106,7 +107,8 @@ def preflight(
         arguments={key: _sha256(file.read_bytes()) for key, file in files.items()},
     )
     models = dict(zip(design.models, found["models"], strict=True))
-    return Preflight(settings, fingerprints, hashes, models, code, weights, found["gpus"], found["mps"], notes)
+    gpus, mps, examples = found["gpus"], found["mps"], splits["val"]["examples"]
+    return Preflight(settings, fingerprints, hashes, models, code, weights, gpus, mps, notes, examples)
 
 
 def _ask(request: PreflightRequest, names: list[str], package: Path, python: Path) -> Ready:

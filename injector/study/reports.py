@@ -1,11 +1,13 @@
 """Write every report into the study folder."""
 
+import base64
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from yoloinject.study import formats, latex, tables
 from yoloinject.study.folder import Study
+from yoloinject.study.heatmaps import kept_heatmap
 from yoloinject.study.plots import plots
 from yoloinject.study.summary import Summary
 from yoloinject.templates import render
@@ -23,14 +25,14 @@ def write_reports(study: Study, summary: Summary, diagrams: Mapping[str, str] | 
         study.write(name, text.encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     study.write("report.md", formats.as_markdown(summary).encode())
     study.write("report.tex", latex.as_latex(summary).encode())
-    return study.write("report.html", as_page(summary, figures).encode(errors="replace"))
+    return study.write("report.html", as_page(summary, figures, kept_heatmap(study, summary)).encode(errors="replace"))
 
 
 def as_json(summary: Summary) -> str:
     return json.dumps(summary.as_json(), indent=2) + "\n"
 
 
-def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
+def as_page(summary: Summary, figures: Mapping[str, str], heatmap: bytes | None = None) -> str:
     return render(
         "report/page.html",
         summary=summary,
@@ -46,5 +48,6 @@ def as_page(summary: Summary, figures: Mapping[str, str]) -> str:
         warnings=tables.warnings(summary),
         failures=tables.failure_notes(summary),
         figures=figures,
+        heatmap=base64.b64encode(heatmap or b"").decode(),
         narrow_figures=plots(summary, narrow=True),
     )

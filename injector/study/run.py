@@ -3,11 +3,12 @@
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
-from yoloinject.errors import Refusal
+from yoloinject.errors import Refusal, reason_of
 from yoloinject.probes.messages.training import RunRequest
 from yoloinject.progress import Progress, Step
 from yoloinject.study import consistency, fairness
@@ -18,6 +19,7 @@ from yoloinject.study.costs import measure_costs
 from yoloinject.study.design import Design
 from yoloinject.study.diagrams import draw_models
 from yoloinject.study.folder import Study, locked_study
+from yoloinject.study.heatmaps import keep_heatmap
 from yoloinject.study.initial_weights import InitialWeights, write_initial_weights
 from yoloinject.study.local import Local, choose_devices
 from yoloinject.study.precheck import precheck
@@ -219,6 +221,11 @@ class _Sitting:
         labels = self.design.layout.labels
         self._note([f"{labels[name]}: its diagram could not be drawn: {why}." for name, why in diagrams.failed.items()])
         summary = summarise(self.study, self.design.layout, self.design.seeds, self.design.split, costs, self.notes)
+        try:
+            keep_heatmap(self.study, summary, found.examples, self.checkout, self.python, self.progress)
+        except Exception as error:  # no reason to withhold the report
+            self._note([f"The heatmap could not be made: {reason_of(error)}."])
+            summary = replace(summary, notes=list(self.notes))
         return Comparison(summary, write_reports(self.study, summary, diagrams.drawn))
 
     def _note(self, notes: Iterable[str]) -> None:

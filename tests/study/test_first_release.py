@@ -131,7 +131,12 @@ def test_a_finished_study_that_went_by_the_clock_is_reported_but_not_extended(re
 
 
 def test_a_failure_to_draw_does_not_lose_the_report(resumed):
-    with patch("yoloinject.study.diagrams.paint", side_effect=MemoryError("too large")):
+    with (
+        patch("yoloinject.study.diagrams.paint", side_effect=MemoryError("too large")),
+        patch("yoloinject.study.run.keep_heatmap", side_effect=OSError("disk full")) as keep_heatmap,
+    ):
         result = resume(resumed.home)
+    assert "The heatmap could not be made: OSError: disk full." in result.page.read_text(encoding="utf-8")
+    assert keep_heatmap.call_args.args[2] == [str(path) for path in sorted(resumed.home.glob("data/images/val/*.png"))]
     assert f"{BASE}: its diagram could not be drawn: MemoryError: too large." in result.page.read_text(encoding="utf-8")
     assert not list((resumed.home / "study" / "plots").glob("model-*"))

@@ -1,21 +1,17 @@
 """What can be known of a checkpoint without loading it: the modules that it needs, and the rows at a position."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.locate import nearby_package
 from yoloinject.checkout.records import STEM
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
+from yoloinject.figures.diagram.measuring import stored_model
 from yoloinject.handover.pickles import Contents, Instance, items_of, read_checkpoint
-from yoloinject.model.document import BUILT_FROM, Document
 from yoloinject.model.graph import Graph
-from yoloinject.model.lookup import Model
 from yoloinject.probes.messages.heatmap import HeatModel
 from yoloinject.variants.policy import Place, parse_policy, select
 
@@ -43,7 +39,7 @@ def heat_model(checkout: Checkout, python: Path, path: Path, layers: Sequence[Pl
     config = _config(contents)
     if not config:
         raise Refusal(f"{shown(path)} holds no ultralytics model", TRAINED)
-    rows = _rows(Graph(checkout, _model(path, config), python), layers) if layers else None
+    rows = _rows(Graph(checkout, stored_model(shown(path), path, config), python), layers) if layers else None
     return HeatModel(checkpoint=str(path.absolute()), rows=rows)
 
 
@@ -73,12 +69,6 @@ def _config(contents: Contents) -> dict[str, Any]:
 
 def _attributes(value: object) -> dict[str, Any]:
     return items_of(value.state) if isinstance(value, Instance) else {}
-
-
-def _model(path: Path, config: dict[str, Any]) -> Model:
-    values = {key: value for key, value in config.items() if key in (*BUILT_FROM, "activation")}
-    plain = json.loads(json.dumps(values, default=str))  # the pickle may hold any object
-    return Model(shown(path), Document(path, yaml.safe_dump(plain).encode()), config.get("scale") or "")
 
 
 def _rows(graph: Graph, layers: Sequence[Place]) -> list[int] | None:

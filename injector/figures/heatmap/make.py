@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import get_args
 
+from yoloinject.check.run import check_image_size
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
@@ -25,7 +26,6 @@ from yoloinject.progress import Progress, Step
 FORMATS = ("png", "pdf", "svg")
 ROWS_PER_PAGE = 6
 SIDE = 640  # the pixels on the longer side of a panel
-LEAST_SIZE, MOST_SIZE = 32, 8192
 
 
 def make_heatmap(
@@ -86,8 +86,8 @@ def _check_options(method: Method, classes: Sequence[str], conf: float, imgsz: i
         raise Refusal("--method activation gives the same heat for every class", "Leave out --class or --method.")
     if not isinstance(conf, int | float) or not 0 < conf < 1:
         raise Refusal(f"--conf {conf} is not a confidence", "Give a number between 0 and 1, such as 0.25.")
-    if imgsz is not None and (type(imgsz) is not int or not LEAST_SIZE <= imgsz <= MOST_SIZE):
-        raise Refusal(f"--imgsz {imgsz} is not an image size", f"Give a number from {LEAST_SIZE} to {MOST_SIZE}.")
+    if imgsz is not None:
+        check_image_size(imgsz)
 
 
 def _titles(checkpoints: Sequence[Path], given: Sequence[str]) -> list[str]:

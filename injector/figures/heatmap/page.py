@@ -14,6 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from yoloinject.console import printable
 from yoloinject.figures.heatmap.looking import Row
 from yoloinject.figures.saving import as_bytes, figure_style
 from yoloinject.probes.messages.heatmap import Found, HeatmapRequest, Method, Seen
@@ -42,14 +43,15 @@ class Page:
     def text(self) -> str:
         """Return all that may need another font."""
         names = {found["name"] for row in self.rows for seen in row.look["models"] for found in seen["detections"]}
-        return "".join([*self.titles, *self.request["classes"], *names, *(row.path.name for row in self.rows)])
+        files = [row.path.name for row in self.rows]
+        return printable("".join([*self.titles, *self.request["classes"], *names, *files]))
 
     def saved_as(self, form: str) -> bytes:
         with figure_style(self.text):
             return as_bytes(self._figure(), form, dpi=self.request["side"] / PANEL)
 
     def _figure(self) -> Figure:
-        titles = [_wrapped(title, 27) for title in ("Image", *self.titles)]
+        titles = [_wrapped(printable(title), 27) for title in ("Image", *self.titles)]
         header = GAP + (max(map(len, titles)) * 1.2 + 1) * LINE
         heights = [PANEL * row.image.shape[0] / max(row.image.shape[:2]) for row in self.rows]
         sheet = _Sheet(GAP + len(titles) * (PANEL + GAP), header + sum(heights) + len(heights) * (LINE + GAP) + KEY)
@@ -78,7 +80,7 @@ class Page:
             axes.set_autoscale_on(False)
             axes.set_axis_off()
             _draw_detections(axes, found)
-            sheet.write(_shortened(caption), centre, top + height + 0.03)
+            sheet.write(_shortened(printable(caption)), centre, top + height + 0.03)
 
     def _caption(self, detections: list[Found], *, has_heat: bool) -> str:
         if not detections:
@@ -96,7 +98,7 @@ class Page:
         sheet.write("0", middle - 0.95, top + GAP, ha="right")
         sheet.write("the panel's maximum", middle + 0.95, top + GAP, ha="left")
         method, classes = METHOD_NAMES[self.request["method"]], ", ".join(self.request["classes"])
-        subject = f"{method} for class {classes}" if classes else method
+        subject = f"{method} for class {printable(classes)}" if classes else method
         sheet.write(f"{subject}. Each panel has its own scale.", middle, top + GAP + LINE)
 
 
@@ -142,7 +144,7 @@ def _draw_label(axes: Axes, found: Found) -> None:
     axes.text(
         min(max(xs), width) if at_right else max(min(xs), 0),
         max(min(ys), 0),
-        f"{found['name']} {found['confidence']:.2f}",
+        f"{printable(found['name'])} {found['confidence']:.2f}",
         ha="right" if at_right else "left",
         va="top" if at_top else "bottom",
         size=5.5,

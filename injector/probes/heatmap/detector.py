@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..checkpoints import model_in, open_to_predict, read_checkpoint
-from ..messages.heatmap import HeatmapRequest, HeatModel, Reason
+from ..messages.heatmap import TASKS, HeatmapRequest, HeatModel, Reason
 from ..models import input_channels, kind_of
 from ..row_hooks import replacing_inputs
 from ..target import describe
@@ -19,7 +19,6 @@ from .methods import Formula
 from .results import boxes_of
 from .scores import sum_of_logits
 
-TASKS = ("detect", "segment", "pose", "obb")
 DEFAULT_SIZE = 640
 
 

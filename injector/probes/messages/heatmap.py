@@ -14,6 +14,9 @@ Method = Literal["layercam", "activation"]
 Reason = Literal["unreadable", "task", "class", "row", "fails"]
 Points = List[List[float]]  # x and y, in the pixels of the image as ultralytics reads it
 
+TASKS = ("detect", "segment", "pose", "obb")  # those with detections
+CONFIDENCE = 0.25  # as in `yolo predict`
+
 
 class HeatModel(TypedDict):
     checkpoint: str

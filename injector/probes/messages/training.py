@@ -52,6 +52,7 @@ class UsableSplit(TypedDict):
     usable: Literal[True]
     images: int
     hashes: SplitHashes
+    examples: list[str]  # a few of its images that have objects
 
 
 class UnusableSplit(TypedDict):

@@ -23,6 +23,8 @@ from .learning_rates import rates_depend_on_numbers
 from .scoring import BOX_TASKS, CLASS_METRICS, labelled_classes
 from .trainers import make_trainer, new_model, plain_loader, resets_weights
 
+EXAMPLES = 4
+
 
 def main(request: PreflightRequest) -> PreflightAnswer:
     exit_with_parent()
@@ -122,7 +124,14 @@ def _split(trainer: Any, split: str) -> SplitFacts:
         if classes[-1] >= trainer.data["nc"]:
             fault = f"a label has class {classes[-1]}, but only {trainer.data['nc']} classes are named"
             return {"usable": False, "fault": fault}
-    return {"usable": True, "images": len(dataset), "hashes": fingerprints.split_hashes(dataset)}
+    hashes = fingerprints.split_hashes(dataset)
+    return {"usable": True, "images": len(dataset), "hashes": hashes, "examples": _examples(dataset)}
+
+
+def _examples(dataset: Any) -> list[str]:
+    """Take them at even steps by name, since neighbours are often frames of one video."""
+    files = sorted(label["im_file"] for label in getattr(dataset, "labels", []) if len(label.get("cls", ())))
+    return [str(Path(file).absolute()) for file in files[:: max(len(files) // EXAMPLES, 1)][:EXAMPLES]]
 
 
 class _SkippedImages(logging.Handler):

@@ -112,7 +112,7 @@ def test_a_source_is_files_a_folder_or_a_pattern(here):
         ("detect.pt --layer before:Detect", "--layer 'before:Detect' is not a position"),
         ("detect.pt --method activation --class box", "the same heat for every class"),
         ("detect.pt --conf 0", "between 0 and 1"),
-        ("detect.pt --imgsz 3", "is not an image size"),
+        ("detect.pt --imgsz 3", "--imgsz 3 is not"),
         ("detect.pt longer.pt --title A", "a different --title for each"),
         ("detect.pt --class boxes", "detect.pt has no class 'boxes'. Did you mean box?"),
         ("detect.pt classify.pt", "classify.pt is a classify model"),
