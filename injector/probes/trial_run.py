@@ -7,17 +7,17 @@ from typing import Any
 
 import torch
 
-from .messages.trial_run import USUAL_SIZE, Candidate, Ran
+from .messages.trial_run import USUAL_SIZE, Candidate, Ran, TrialRunRequest
 from .models import build, input_channels, output_shapes
 from .target import describe, load
 from .trials.faults import running_row
 
 
-def main(request: list[Candidate]) -> list[Ran]:
+def main(request: TrialRunRequest) -> list[Ran]:
     load("nn.tasks")  # if this fails, there is no answer at all
     torch.set_num_threads(1)
     answers = []
-    for candidate in request:
+    for candidate in request["candidates"]:
         answers.append(_run(candidate))
         if not answers[-1].get("error"):
             break

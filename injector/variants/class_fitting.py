@@ -46,7 +46,8 @@ class InjectedClass:
         sample = replace(self.graph.rows[0], module=self.parent, arguments=[], repeats=1)
         if self.graph.is_a(sample, stock.HALVING):
             return down.SLOT
-        return {each.kind: each for each in (conv.SLOT, sppf.SLOT, unit.SLOT)}.get(self.graph.kind(sample), block.SLOT)
+        others: list[Slot] = [conv.SLOT, sppf.SLOT, unit.SLOT]
+        return next((each for each in others if each.kind == self.graph.kind(sample)), block.SLOT)
 
     def replacing(self) -> Call | None:
         """Return None if the row is of another kind."""
@@ -102,11 +103,12 @@ class InjectedClass:
         kernel, padding = values.get("k"), values.get("p")
         if padding is None or (isinstance(kernel, int) and kernel % 2 == 1 and padding == kernel // 2):
             values.pop("p", None)  # it follows from the kernel, which the user may set
-        kept = {}
+        kept: dict[str, Any] = {}
         for name, parameter in self.receivers.items():
             if name in values and parameter in self._reachable:
                 value = carrying.carried(name, values[name], parameter)
-                kept |= {} if value is ... else {parameter.name: value}
+                if value is not ...:
+                    kept[parameter.name] = value
         return kept
 
     @property

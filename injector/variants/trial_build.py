@@ -8,7 +8,7 @@ from yoloinject.model.draft import Draft
 from yoloinject.model.graph import Graph
 from yoloinject.model.writing import write_draft
 from yoloinject.probe_runner import ProbeFailure
-from yoloinject.probes.messages.trial_run import TRIAL_RUN, USUAL_SIZE, Candidate, Ran
+from yoloinject.probes.messages.trial_run import TRIAL_RUN, USUAL_SIZE, Candidate, Ran, TrialRunRequest
 
 BUILDING_SIZE = 256  # of the image with which ultralytics finds a new model's strides
 ANYWAY = "To write the yaml without a trial run, add --no-verify."
@@ -40,9 +40,9 @@ class TrialRuns:
 
     def _run(self, graphs: Sequence[Graph]) -> None:
         new = {graph.model.digest: graph for graph in graphs if graph.model.digest not in self._outcomes}
-        request = [Candidate(config=graph.model.config, strides=_strides(graph)) for graph in new.values()]
+        candidates = [Candidate(config=graph.model.config, strides=_strides(graph)) for graph in new.values()]
         try:
-            answers = graphs[0].ask(TRIAL_RUN, request)
+            answers = graphs[0].ask(TRIAL_RUN, TrialRunRequest(candidates=candidates))
         except ProbeFailure as failure:
             if own_classes(graphs[0]):
                 cure = f"Fix that, or choose another Python with --python. {ANYWAY}"

@@ -14,6 +14,10 @@ class Candidate(TypedDict):
     strides: list[float | None]  # that each row's output must have; None where any will do
 
 
+class TrialRunRequest(TypedDict):
+    candidates: list[Candidate]
+
+
 class Ran(TypedDict, total=False):
     error: str  # none, if the model runs
     row: int | None  # that failed, if that is known
@@ -23,4 +27,4 @@ class Ran(TypedDict, total=False):
 
 
 # The answer ends with the first model that runs.
-TRIAL_RUN: Probe[list[Candidate], list[Ran]] = Probe("trial_run")
+TRIAL_RUN: Probe[TrialRunRequest, list[Ran]] = Probe("trial_run")
