@@ -14,7 +14,7 @@ from ..messages.own_backbone import OwnFitted, Unfit
 from ..models import input_channels
 from ..target import describe, load
 from .maps import SQUARE, Unusable, create, find_maps
-from .training import choose, ensure_it_trains, failing_size, remove_unused
+from .training import choose, ensure_it_trains, failing_size, mixes_types, remove_unused
 
 
 def main(request: BackboneRequest) -> OwnFitted | Unfit:
@@ -37,7 +37,10 @@ def fit(config: dict[str, Any]) -> OwnFitted:
     maps = [found[stride] for stride in row["strides"]]
     row.update(choose(layer, maps))
     too_small = failing_size(layer, maps)
-    removed = remove_unused(layer, ensure_it_trains(layer, maps, takes_small=not too_small))
+    images = ensure_it_trains(layer, maps, takes_small=not too_small)
+    if mixes_types(layer, images):
+        row["autocast"] = True
+    removed = remove_unused(layer, images)
     if removed:
         row["unused"] = list(removed)
     idle = sum(each.numel() for each in layer.parameters() if each.grad is None and each.is_floating_point())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import io
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import torch
 
 from ..target import describe
+from ..trials.faults import Untestable
+from ..trials.precision import MIXED_TYPES, half_on_cpu
 from .maps import SQUARE, Map, Size, Unusable
 
 SMALL = ((192, 160), (64, 320), (96, 128))
@@ -50,6 +53,18 @@ def ensure_it_trains(layer: Any, maps: list[Map], *, takes_small: bool) -> torch
     except Exception as error:
         raise Unusable("saving", describe(error)) from error
     return images
+
+
+def mixes_types(layer: Any, images: torch.Tensor) -> bool:
+    """Tell whether it would stop in half precision, in which ultralytics validates on a GPU."""
+    half = copy.deepcopy(layer).eval().half()
+    with contextlib.suppress(Untestable):
+        try:
+            with half_on_cpu(), torch.no_grad():
+                half(images[:1].half())
+        except RuntimeError as error:
+            return bool(MIXED_TYPES.search(str(error)))
+    return False
 
 
 def remove_unused(layer: Any, images: torch.Tensor) -> dict[str, int]:

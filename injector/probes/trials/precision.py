@@ -33,7 +33,7 @@ def half_precision(comparer: RowComparer) -> Iterator[Fault]:
         if any(each.dtype == torch.float32 for each in maps_in(output)):
             in_float32.append(row)
 
-    with after_each_row(model.model[:-1], note), _half_on_cpu():
+    with after_each_row(model.model[:-1], note), half_on_cpu():
         try:
             rows = differing_rows(comparer.plain, functools.partial(comparer.run, model), TOLERANCE)
         except RuntimeError as error:
@@ -50,7 +50,7 @@ def autocast(comparer: RowComparer) -> Iterator[Fault]:
         raise Untestable(f"torch {torch.__version__} has no float16 autocast on the CPU")
     model, generator = copy.deepcopy(comparer.model).train(), torch.Generator().manual_seed(0)
     images = comparer.images.repeat(2, 1, 1, 1)
-    with _half_on_cpu():
+    with half_on_cpu():
         casting = torch.autocast("cpu", dtype=torch.half)
         with feeding(model, lambda like: GAIN * features(like, generator)) as outputs, casting:
             model(images)
@@ -70,7 +70,7 @@ def _has_autocast() -> bool:
 
 
 @contextlib.contextmanager
-def _half_on_cpu() -> Iterator[None]:
+def half_on_cpu() -> Iterator[None]:
     """Convolve as a GPU does, with float32 sums of half-precision values. The CPU's own way is 15 times slower."""
     convolve = nn.functional.conv2d
 

@@ -46,7 +46,7 @@ def read(offer: Offer) -> Reading:
     if not offer.trial:
         return _accepted(offer, models, ready[0], None)
     tried = _few_of(ready, models)
-    answers = _try(offer.trial, file, models, tried)
+    answers = try_models(offer.trial, file, models, tried)
     if answers[-1]["outcome"] == "measured":
         return _accepted(offer, models, tried[len(answers) - 1], answers[-1])
     # A model that was built tells more than one that was not.
@@ -87,7 +87,7 @@ def _few_of(ready: list[str], models: dict[str, str]) -> list[str]:
     return few
 
 
-def _try(trial: TrialRun, file: OwnFile, models: dict[str, str], names: list[str]) -> list[Measured | Unfit]:
+def try_models(trial: TrialRun, file: OwnFile, models: dict[str, str], names: list[str]) -> list[Measured | Unfit]:
     text = file.source.text
     code = _wrapper(WRAPPER_ON_TRIAL, {name: name for name in models})
     return trial.ask(BACKBONE_ON_TRIAL, TrialRequest(models=names), Source.of_text(file.source.path, f"{text}\n{code}"))
