@@ -32,7 +32,8 @@ class Networks:
         file = self.file
         inner = {name for node in file.classes.values() for name in self._held_by(node)}
         classes = [name for name in file.modules if name not in inner and self._looks_whole(name)]
-        classes = [name for name in classes if self.gives_several(name)] or classes  # a classifier's head is none
+        # A classifier's head has `num_classes` too.
+        classes = [name for name in classes if self.gives_several(name) or self._reads_images(name)] or classes
         functions = {name: self._built_by(name, classes) for name in file.functions if name not in inner}
         used = {name for node in file.functions.values() for name in mentions(node) - {node.name}}
         models = {
@@ -58,12 +59,14 @@ class Networks:
 
     def is_certain(self, name: str) -> bool:
         """Tell whether a class can only be a whole network, so that no other kind is worth a try."""
-        nodes = self._nodes(name)
-        words = set(map(_word, nodes))
+        words = set(map(_word, self._nodes(name)))
         if words & ONLY_IN_NETWORKS:
             return True
-        has_signs = bool(words & USUAL_IN_BACKBONES) or any(map(_reads_an_image, nodes))
+        has_signs = bool(words & USUAL_IN_BACKBONES) or self._reads_images(name)
         return (has_signs or name in self.file.functions) and self.gives_several(name)
+
+    def _reads_images(self, name: str) -> bool:
+        return any(map(_reads_an_image, self._nodes(name)))
 
     def _looks_whole(self, name: str) -> bool:
         forward = self._methods(name).get("forward")

@@ -157,12 +157,17 @@ def test_a_recipe_adds_the_file_and_remove_takes_it_out_to_the_byte(added, check
     injected = snapshot(checkout)
     yoloinject("sync", "--no-verify")
     assert snapshot(checkout) == injected
-    yoloinject("remove", "tiny", "pick", "--force", "--no-verify")
+    yoloinject("remove", "tiny", "pick", "--force")
     assert snapshot(checkout) == before
 
 
 @pytest.mark.wide
-@pytest.mark.parametrize("file", ["tiny.py", "ultralytics/nn/modules/injected_tiny.py"])
-def test_another_checkout_gets_it_from_the_model_and_a_file(added, checkout, file):
-    yoloinject("add", added.parent / VARIANT, added.parent / file)
+def test_another_checkout_gets_it_from_the_model_and_the_file_and_check_passes(added, checkout):
+    yoloinject("add", added.parent / VARIANT, added.parent / "tiny.py")
     yoloinject("check", added.parent / VARIANT)
+
+
+def test_an_injected_copy_is_not_wrapped_again(added, checkout):
+    yoloinject("add", added / "nn" / "modules" / "injected_tiny.py", "--key", "tiny", "--no-verify")
+    ours, theirs = (Checkout(each).records["tiny"] for each in (checkout, added))
+    assert (ours.body, ours.classes[0].models) == (theirs.body, theirs.classes[0].models)

@@ -1,5 +1,7 @@
 """A backbone as people publish them: several sizes, a classifier that is left over, and a run in the constructor."""
 
+from itertools import pairwise
+
 import torch
 from torch import nn
 
@@ -20,7 +22,7 @@ class TinyNet(nn.Module):
     def __init__(self, dims, in_chans=3, num_classes=10, gain=1.0, **kwargs):
         super().__init__()
         self.gain = gain
-        self.stages = nn.ModuleList(Stage(c1, c2) for c1, c2 in zip([in_chans, *dims], dims))
+        self.stages = nn.ModuleList(Stage(c1, c2) for c1, c2 in pairwise([in_chans, *dims]))
         self.head = nn.Linear(dims[-1], num_classes)
         self.width_list = [each.size(1) for each in self.forward(torch.randn(1, 3, 64, 64))[1:]]
 
