@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.checkouts import copy_checkout, snapshot
+from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.variants import PYTHON, build_beside_bases, changed, differences, variant
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
+from yoloinject.model.lookup import load_model
 from yoloinject.variants.make import make_variant
 from yoloinject.variants.request import Request
 
@@ -151,3 +152,62 @@ def test_a_model_that_does_not_run_is_written_only_on_request(package, tmp_path)
 def test_limits_on_the_image_size_are_said(opened):
     assert built(opened, "patch").notes == [f"This model needs images of at least {7 * 32} pixels."]
     assert "not at every image size" in built(opened, "window", insert=("after:P5",)).warnings[0]
+
+
+SEVERAL = (
+    layer("Gate", "c1, gain=2", "nn.Conv2d(c1, c1, 2 * gain - 1, padding=gain - 1)")
+    + layer("Mix", "c1, rate=1", "nn.Conv2d(c1, c1, 1, groups=rate)")
+    + layer("Shrink", "c1, c2, kernel_size, heads, stride=1", "Conv(c1, c2, kernel_size, stride, g=heads)")
+)
+
+
+@pytest.fixture
+def several(checkout):
+    Path("blocks.py").write_text(SEVERAL)
+    yoloinject("add", "blocks.py", "--no-verify")
+    return Checkout(checkout)
+
+
+def test_each_class_of_a_file_has_its_own_position_and_options(several):
+    assert changed(variant(several, "yolo11n", "Mix", rate=2)) == {9: [-1, 1, "Mix", [1024, 2]]}
+    assert changed(variant(several, "yolo11n", "Shrink", heads=4))[17] == [-1, 1, "Shrink", [256, 3, 4, 2]]
+    for module, settings, message in [
+        ("blocks", {}, "several classes: Gate, Mix, Shrink"),
+        ("Gate", {"rate": 2}, "no option 'rate'"),
+        ("Shrink", {}, "Give one with --set heads="),
+        ("Shrink", {"replace": "P5"}, "Give one with --set heads="),
+        ("Shrink", {"insert": "after:P5", "heads": 4}, "--set kernel_size=3"),
+        ("C2f_Mix", {}, "Use --module C3k2_Mix, or --module Mix"),
+    ]:
+        with pytest.raises(Refusal, match=message):
+            variant(several, "yolo11n", module, **settings)
+
+    # Row 8 has 256 channels, and its two bottlenecks have 64.
+    added = {
+        "Gate": ({}, 256 * 256 * 9 + 256),
+        "Mix": ({"rate": 2}, 256 * 128 + 256),
+        "Shrink": ({"heads": 4}, 2 * (64 * 16 * 9 - 64 * 64 * 9)),
+    }
+    variants = [variant(several, "yolo11n", name, replace="P5", **settings) for name, (settings, _) in added.items()]
+    for (layers, stock), (_, count) in zip(build_beside_bases(several.package, variants), added.values(), strict=True):
+        assert layers[8]["parameters"] - stock[8]["parameters"] == count
+
+
+def test_a_recipe_chooses_a_class_and_its_header_gives_the_same_model(checkout):
+    Path("blocks.py").write_text(SEVERAL)
+    recipe = 'base = "yolo11n"\n[[step]]\nmodule = "blocks.py:{}"\nreplace = "P4"\nset = {{ rate = 2 }}\n'
+    Path("paper.toml").write_text(recipe.format("Mux"))
+    assert "Choose from Gate, Mix, Shrink" in refusal("apply", "paper.toml", "--no-verify")
+    Path("paper.toml").write_text(recipe.format("Mix"))
+    yoloinject("apply", "paper.toml", "--no-verify")
+    yoloinject("apply", "yolo11n-paper.yaml", "--no-verify", "-o", "yolo11n-again.yaml")
+    first, again = (load_model(Checkout(checkout), f"yolo11n-{name}.yaml") for name in ("paper", "again"))
+    assert first.document.rows[6].fields[2:] == ["C3k2_Mix", [512, True, {"rate": 2}]]
+    assert again.config == first.config
+
+
+@pytest.mark.parametrize("release_name", ["8.3.0", "8.3.150"])
+def test_the_parser_s_own_values_are_read_in_older_releases(release_name):
+    parser = Checkout(release(release_name)).parser
+    assert [parser.scale_values("C3k2", scale) for scale in "sm"] == [[], [True]]
+    assert parser.scale_values("A2C2f", "l") == ([] if release_name == "8.3.0" else [True, 1.2])
