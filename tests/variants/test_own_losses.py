@@ -114,7 +114,7 @@ def test_from_add_to_a_checkpoint_in_another_checkout(checkout, dataset, tmp_pat
         (None, ["yolo26n", "yolov10n", "yolo11n-seg", "yolo11n-pose"]),
         ("8.3.0", ["yolo11n"]),
         ("8.1.34", ["yolov8n"]),
-        ("8.0.20", ["yolov8n"]),
+        ("8.0.55", ["yolov8n"]),
     ],
 )
 def test_other_tasks_and_old_releases(tmp_path, monkeypatch, release, bases):
