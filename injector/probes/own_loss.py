@@ -6,10 +6,12 @@ import importlib
 from typing import Any
 
 from .messages.own_loss import LossAnswer, LossRequest, LossTrial
+from .own_file import ensure_checkout_imports
 from .target import load
 
 
 def main(request: LossRequest) -> list[LossAnswer]:
+    ensure_checkout_imports()
     rules, module = load(request["rules"]), load(request["module"])
     return [_answer(rules, module, trial) for trial in request["trials"]]
 

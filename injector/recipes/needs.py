@@ -91,8 +91,10 @@ class _Finder:
         return word
 
     def _loss(self, word: str) -> str:
-        if is_path(word):
-            return self._note(self._own(word)).key
+        file, function = split_class(word)
+        if function or is_path(word):
+            key = self._note(self._own(file)).key
+            return f"{key}.{function}" if function else key
         if find_loss(word) or not self._is_noted(word):
             [loss] = find_losses(self.checkout, [word])
             self._key(loss.key, find_entry)

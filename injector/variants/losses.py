@@ -14,7 +14,14 @@ from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
 from yoloinject.model.losses import lacking_loss, unsuitable_head
 from yoloinject.modules.loss.options import KEY, OWN, LossError, accepted_options, read_losses
-from yoloinject.variants.own_losses import find_own_loss, own_losses, own_options, own_values, try_options
+from yoloinject.variants.own_losses import (
+    find_own_loss,
+    own_losses,
+    own_options,
+    own_values,
+    switches_left_off,
+    try_options,
+)
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import as_yaml, literal
 
@@ -108,11 +115,16 @@ def set_losses(revision: Revision, chosen: Sequence[ChosenLoss]) -> None:
         loss = each.loss
         if loss.kind in kept:
             revision.notes.append(f"{loss.name} takes the place of the base's {TERMS[loss.kind]} loss and its options.")
-        if loss.function:
-            revision.warnings += try_options(graph.checkout, graph.python, loss, each.options)
-        else:
-            revision.warnings += _namesakes(graph.checkout, loss)
+        revision.warnings += _own_warnings(revision, each) if loss.function else _namesakes(graph.checkout, loss)
     draft.set_key(KEY, value)
+
+
+def _own_warnings(revision: Revision, chosen: ChosenLoss) -> list[str]:
+    checkout, python = revision.graph.checkout, revision.graph.python
+    warnings = switches_left_off(checkout, chosen.loss, chosen.options)
+    if chosen.options and revision.trials.verify:
+        warnings += try_options(checkout, python, chosen.loss, chosen.options)
+    return warnings
 
 
 def _namesakes(checkout: Checkout, loss: NamedLoss) -> list[str]:

@@ -66,9 +66,9 @@ class Neck:
             revision.notes += _notes(old)
         ensure_same_head(graph, [node.module for node in draft.nodes], KEEPING_THE_HEAD)
         revision.warnings += _lost_layers(draft, old, new)
-        if not self.template.is_bundled:
+        if not self.template.is_bundled and revision.trials.verify:
             _ensure_builds(revision, old, self.name, f"Correct the rows of {self.template.shown_file}.")
-        elif _needs_building(old, variables.chosen):
+        elif self.template.is_bundled and _needs_building(old, variables.chosen):
             cure = "A block, or a row before the head, may need the old neck's channels. The slim neck keeps them."
             _ensure_builds(revision, old, self.name, cure)
 

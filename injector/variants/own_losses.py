@@ -66,26 +66,23 @@ def own_values(checkout: Checkout, loss: NamedLoss, settings: Mapping[str, str])
 
 def try_options(checkout: Checkout, python: Path, loss: NamedLoss, values: dict[str, Any]) -> list[str]:
     """Refuse options with which the function is no loss, and return warnings. `add` has tried only its defaults."""
-    defaults = {name: each.value for name, each in own_options(checkout, loss).items()}
-    warnings = _switches_left_off(loss, defaults | values)
-    if not values:
-        return warnings
+    parameters = own_options(checkout, loss)
     rules, module = (module_name(checkout.package, checkout.injected_path(key)) for key in (LOSSES, loss.key))
-    changed = {name: defaults[name] for name in values}
-    trial = LossTrial(function=loss.function, term=loss.kind, options=values, defaults=changed)
+    defaults = {name: parameters[name].value for name in values}
+    trial = LossTrial(function=loss.function, term=loss.kind, options=values, defaults=defaults)
     request = LossRequest(rules=rules, module=module, trials=[trial])
     [answer] = run_probe(OWN_LOSS, request, checkout.package, python, planned=checkout.planned_text)
     if answer["refusal"]:
         cause, cure = answer["refusal"]
         raise Refusal(f"with {', '.join(f'{name}={value}' for name, value in values.items())}, {cause}", cure)
-    for name in answer["idle"]:
-        warnings.append(f"--set {name} made no difference to {loss.function} in a trial run. Is another option needed?")
-    return warnings
+    idle = f"made no difference to {loss.function} in a trial run. It may work only together with another option."
+    return [f"--set {name} {idle}" for name in answer["idle"]]
 
 
-def _switches_left_off(loss: NamedLoss, values: Mapping[str, object]) -> list[str]:
+def switches_left_off(checkout: Checkout, loss: NamedLoss, given: Mapping[str, object]) -> list[str]:
     """Copies of `bbox_iou` have a switch for each loss, and give the plain IoU if none is on."""
+    values = {name: given.get(name, each.value) for name, each in own_options(checkout, loss).items()}
     switches = [name for name, value in values.items() if isinstance(value, bool) and name.lower().endswith("iou")]
     if not switches or any(values[name] for name in switches):
         return []
-    return [f"{', '.join(switches)} of {loss.function} are all off. To use one, give --set {switches[-1]}=True."]
+    return [f"no switch of {loss.function} is on ({', '.join(switches)}). To use one, give --set {switches[-1]}=True."]

@@ -19,12 +19,14 @@ def printed_commands(result):
 
 
 def test_every_scaffold_goes_through_its_printed_commands_and_takes_a_training_step(checkout):
-    assert {"layer", "conv", "unit", "block", "down", "up", "sppf", "concat", "neck"} <= set(KINDS)
+    assert {"layer", "conv", "unit", "block", "down", "up", "sppf", "concat", "neck", "box_loss", "class_loss"} <= set(
+        KINDS
+    )
     printed = [printed_commands(yoloinject("new", f"my parts/my_{kind}", "--slot", kind)) for kind in KINDS]
     adds = [command[1:] for commands in printed for command in commands if command[0] == "add"]
     assert "verified  " in yoloinject("add", *(word for words in adds for word in words)).stderr
     for commands in printed:
-        yoloinject(*commands[-1])
+        yoloinject(*commands[-1], "--no-verify")  # the steps below run them all in one process
 
     files = sorted(Path().glob("*.yaml"))
     assert len(files) == len(KINDS)

@@ -81,8 +81,7 @@ def test_from_add_to_a_checkpoint_in_another_checkout(checkout, dataset, tmp_pat
     said = yoloinject("add", *write(my_iou=MY_IOU)).stderr
     assert "corners (xyxy) in pixels, and returns a similarity" in said and "changes its own term alone" in said
     assert said.rstrip().endswith("--loss my_iou")
-    yoloinject("add", *write(both=BOTH), "--class", "wasserstein", "--dry-run")
-    yoloinject("add", "./both.py", "--no-verify")
+    yoloinject("add", *write(both=BOTH), "--no-verify")
     assert_known_losses_come_out(checkout, ["yolo11n"])
 
     mixed = ["yaml", "--base", "yolo11n", "--loss", "my_iou+focal", "-o", "yolo11n-mixed.yaml"]
@@ -135,7 +134,7 @@ def test_remove_restores_the_bytes_in_any_order(checkout, order):
 
 def test_a_model_is_refused_where_its_loss_is_lost(checkout):
     yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
-    assert "CIoU of bbox_iou are all off" in yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou").stderr
+    assert "no switch of bbox_iou is on (CIoU)" in yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou").stderr
     yoloinject("remove", "loss")
     assert "unwired  my_iou" in yoloinject("status", code=1).stdout
     yoloinject("sync", "--no-verify")
@@ -162,10 +161,11 @@ def test_words_mean_the_right_function(checkout):
 
 
 def test_a_recipe_names_the_file_and_a_study_sees_it_change(checkout):
-    write(my_iou=MY_IOU)
-    Path("paper.toml").write_text('base = "yolo11n"\n[[step]]\nloss = "./my_iou.py"\n[[step]]\nloss = "slide"\n')
+    write(my_iou=MY_IOU, both=BOTH)
+    steps = '[[step]]\nloss = "my_iou.py"\n[[step]]\nloss = "both.py:plain"\n'
+    Path("paper.toml").write_text(f'base = "yolo11n"\n{steps}')
     yoloinject("apply", "paper.toml", "--no-verify")
-    assert chosen(checkout, "yolo11n-paper.yaml") == {"box": {"own": "my_iou.bbox_iou"}, "cls": "slide"}
+    assert chosen(checkout, "yolo11n-paper.yaml") == {"box": {"own": "my_iou.bbox_iou"}, "cls": {"own": "both.plain"}}
     yoloinject("apply", "yolo11n-paper.yaml", "--no-verify")
     write(my_iou=MY_IOU.replace("1e-7", "1e-6"))
     assert "my_iou.py has changed" in refusal("compare", "paper.toml", "--data", "none.yaml")
@@ -175,6 +175,7 @@ def test_what_cannot_be_a_loss_is_refused_before_it_runs(checkout):
     needs_more, a_class = write(
         more="def mpdiou(box1, box2, size): ...", focus="class MyLoss(nn.Module):\n    def forward(self, a, b): ..."
     )
+    assert "Give --set to `yoloinject yaml`" in refusal("add", *write(mine=MY_IOU), "--set", "CIoU=True", "--dry-run")
     assert "needs `size`" in refusal("add", needs_more, "--dry-run")
     assert "must be a plain function" in refusal("add", a_class, "--dry-run")
     write(focus=Path(a_class).read_text() + "\ndef my_loss(pred, target): return MyLoss()(pred, target)")

@@ -41,7 +41,7 @@ def test_a_file_finds_the_modules_that_it_needs_and_its_header_says_what_is_miss
     assert "Run `yoloinject add gsconv` first" in refusal(*yaml)
     assert "has no code to add" in refusal("add", necks["file"])
     yoloinject("add", "gsconv", "--prefix", "My", "--no-verify")
-    yoloinject(*yaml, "--set", "block=C2f")
+    yoloinject(*yaml, "--set", "block=C2f", "--no-verify")
     name = "yolo11n-fpn-blockc2f.yaml"
     assert neck_modules(checkout, name) == ["MyGSConv", *["nn.Upsample", "Concat", "C2f"] * 2]
 

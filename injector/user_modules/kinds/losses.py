@@ -8,7 +8,7 @@ from yoloinject.catalogue.entries import find_entry
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.names import mentions
-from yoloinject.errors import Refusal
+from yoloinject.errors import FailedTrial, Refusal
 from yoloinject.plan.injected import file_change, render_entry
 from yoloinject.probes.messages import ON_TRIAL
 from yoloinject.probes.messages.own_loss import OWN_LOSS, Convention, LossAnswer, LossRequest, LossTrial, module_name
@@ -38,6 +38,8 @@ def read(offer: Offer) -> Reading:
         return Reading(declined=declined)  # it is a file of layers
     declined |= {each.name: refusal for each in functions if (refusal := _needs_more(file, each))}
     proposed = {each.name: _kinds_to_try(each, offer.own.slot) for each in functions if each.name not in declined}
+    if proposed and offer.own.settings:
+        raise Refusal("each model's yaml sets the options of a loss", "Give --set to `yoloinject yaml`, with --loss.")
     if offer.trial and proposed:
         reading = _tried(offer.trial, file, proposed)
         return replace(reading, declined={**declined, **reading.declined}, helpers=helpers)
@@ -84,9 +86,8 @@ def _needs_more(file: OwnFile, function: ast.FunctionDef) -> Refusal | None:
 
 def _is_loss_class(node: ast.ClassDef) -> bool:
     methods = [each for each in node.body if isinstance(each, ast.FunctionDef) and each.name in ("forward", "__call__")]
-    return bool(re.search("loss|iou", node.name, re.IGNORECASE)) and any(
-        len(method.args.args) > 2 for method in methods
-    )
+    takes_two = any(len(method.args.args) > 2 for method in methods)
+    return takes_two and bool(re.search("loss|iou", node.name, re.IGNORECASE))
 
 
 def _is_a_class(file: OwnFile, name: str) -> Refusal:
@@ -114,7 +115,8 @@ def _tried(trial: TrialRun, file: OwnFile, proposed: dict[str, list[OwnLoss]]) -
             accepted.setdefault(name, Accepted(RowClass(name, slot.name), _evidence(slot, convention)))
         else:
             cause, cure = answer["refusal"]
-            declined.setdefault(name, Refusal(f"{file.source.at(file.functions[name].lineno)}: {cause}", cure))
+            line = file.source.at(file.functions[name].lineno)
+            declined.setdefault(name, FailedTrial(f"{line}: {cause}", cure))
     declined = {name: refusal for name, refusal in declined.items() if name not in accepted}
     return Reading(list(accepted.values()), declined, manifest=MANIFEST)
 
