@@ -77,7 +77,7 @@ def assert_known_losses_come_out(package, bases):
         assert my_nwd[1:3] == stock[1:3]
 
 
-def test_from_add_to_a_checkpoint_in_another_checkout(checkout, dataset, tmp_path):
+def test_hand_written_losses_give_the_known_values_and_their_options_are_tried(checkout):
     said = yoloinject("add", *write(my_iou=MY_IOU)).stderr
     assert "corners (xyxy) in pixels, and returns a similarity" in said and "changes its own term alone" in said
     assert said.rstrip().endswith("--loss my_iou")
@@ -91,19 +91,31 @@ def test_from_add_to_a_checkpoint_in_another_checkout(checkout, dataset, tmp_pat
     expected = {"box": {"own": "my_iou.bbox_iou", "CIoU": True, "unused": 2}, "cls": "focal"}
     assert chosen(checkout, "yolo11n-mixed.yaml") == expected
 
+    config = load_model(Checkout(checkout), "yolo11n-mixed.yaml").config
+    yoloinject("remove", "my_iou")
+    [step] = run_probe(VERIFY, {"stock": None, "names": [], "rows": [], "steps": [config]}, checkout, PYTHON)["steps"]
+    assert "yoloinject add FILE.py --key my_iou" in step["error"]
+
+
+def assert_handed_over(model, folder):
+    Path("renamed.py").write_text(MY_IOU, encoding="utf-8")
+    other = ["--target", copy_checkout(folder), "--no-verify"]
+    assert "somebody's own" in refusal("add", model, *other)
+    yoloinject("add", model, "renamed.py", *other)
+    assert sorted(Checkout(other[1]).records) == ["loss", "my_iou"]
+
+
+@pytest.mark.wide
+def test_it_trains_and_its_checkpoint_says_what_it_needs(checkout, dataset, tmp_path):
+    yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
+    yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou+focal", "-o", "yolo11n-mixed.yaml")
     command = [PYTHON, Path(__file__).with_name("use_own_losses.py"), tmp_path, dataset]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     assert result.returncode == 0, result.stderr[-2000:]
     answer = json.loads(result.stdout.splitlines()[-1])
     assert answer["used"] == [["InjectedOwnBoxLoss", "InjectedClassLoss"]] * 2
     assert "yoloinject add FILE.py --key my_iou" in answer["error"]
-
-    Path("my_iou.py").rename("renamed.py")
-    for model in ("best.pt", "yolo11n-mixed.yaml"):
-        other = ["--target", copy_checkout(tmp_path / Path(model).stem), "--no-verify"]
-        assert "somebody's own" in refusal("add", model, *other)
-        yoloinject("add", model, "renamed.py", *other)
-        assert sorted(Checkout(other[1]).records) == ["loss", "my_iou"]
+    assert_handed_over("best.pt", tmp_path / "other")
 
 
 @pytest.mark.wide
@@ -123,7 +135,9 @@ def test_other_tasks_and_old_releases(tmp_path, monkeypatch, release, bases):
     assert_known_losses_come_out(package, bases)
 
 
-@pytest.mark.parametrize("order", [["wiou", "./my_iou.py", "bce"], ["bce", "my_iou", "loss"]])
+@pytest.mark.parametrize(
+    "order", [["wiou", "./my_iou.py", "bce"], pytest.param(["bce", "my_iou", "loss"], marks=pytest.mark.wide)]
+)
 def test_remove_restores_the_bytes_in_any_order(checkout, order):
     original = snapshot(checkout)
     yoloinject("add", *write(my_iou=MY_IOU, bce=BCE), "--no-verify")
@@ -132,9 +146,10 @@ def test_remove_restores_the_bytes_in_any_order(checkout, order):
     assert snapshot(checkout) == original
 
 
-def test_a_model_is_refused_where_its_loss_is_lost(checkout):
+def test_a_model_is_refused_where_its_loss_is_lost(checkout, tmp_path):
     yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
     assert "no switch of bbox_iou is on (CIoU)" in yoloinject("yaml", "--base", "yolo11n", "--loss", "my_iou").stderr
+    assert_handed_over("yolo11n-my_iou.yaml", tmp_path / "other")
     yoloinject("remove", "loss")
     assert "unwired  my_iou" in yoloinject("status", code=1).stdout
     yoloinject("sync", "--no-verify")
