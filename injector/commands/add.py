@@ -84,7 +84,7 @@ def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:
 
 def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy_once, our_command
-    from yoloinject.model.backbone_faults import levels_for
+    from yoloinject.model.backbone_faults import options_for
     from yoloinject.model.lookup import stock_model
 
     checkout, key = Checkout(done.package), done.keys[0]
@@ -99,11 +99,12 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     if manifest.group in ("neck", "head"):
         module = [f"--{manifest.group}", key]
     elif manifest.classes and manifest.classes[0].models:
-        module = ["--backbone", key, *(levels_for(manifest.classes[0].strides) or [])]
+        module = ["--backbone", key, *(options_for(manifest.classes[0].strides) or [])]
     elif manifest.group == "backbone":
         module = ["--backbone", "resnet18"]
     elif functions := list(loss_functions(manifest)):
         module = ["--loss", key if len(functions) == 1 else f"{key}.{functions[0]}"]
     elif not makes_rows(manifest):
         module = ["--loss", "wiou" if first_word.lower() == key else first_word]
-    say(f"\nNext: {our_command('yaml', done.package, python, '--base', stock.name if stock else 'PATH', *module)}")
+    base = [] if "--base" in module else ["--base", stock.name if stock else "PATH"]
+    say(f"\nNext: {our_command('yaml', done.package, python, *base, *module)}")

@@ -19,7 +19,7 @@ FAULTS: dict[Reason, tuple[str, str]] = {
     "run": ("{name} does not run on an image: {detail}", "Correct the file or its options."),
     "scores": (
         "{name} is a classifier: it returns class scores, {detail}, and a backbone returns maps",
-        f"{RETURN_MAPS} If an option of it does that, make that the default.",
+        f"{RETURN_MAPS} If it has an option for that, give it: `add --set NAME=VALUE`.",
     ),
     "tokens": (
         "{name} returns tokens, {detail}, and a backbone returns maps",
@@ -43,7 +43,6 @@ FAULTS: dict[Reason, tuple[str, str]] = {
         "Do not keep a lambda, a local function or a result of `forward` in an attribute. Use functools.partial or a "
         "class at the top of the file.",
     ),
-    "model": ("the other layers do not run with the channels of {name}: {detail}", "Choose another --base."),
 }
 
 
@@ -57,12 +56,19 @@ def refusal_of(name: str, answer: Unfit) -> Refusal:
     return Refusal(cause.format(name=name, detail=answer["detail"]), cure)
 
 
-def levels_for(strides: Collection[int]) -> list[str] | None:
+def loads_weights(option: str) -> Refusal:
+    return Refusal(
+        f"--set {option} would load weights each time that the model is built, and a yaml starts untrained",
+        "Leave it out. `yoloinject weights MODEL --backbone FILE` writes a checkpoint with those weights.",
+    )
+
+
+def options_for(strides: Collection[int]) -> list[str] | None:
     """Return the options of `yaml` with which a stock model reads only these strides; None if there are none."""
     if {8, 16, 32} <= set(strides):
         return []
     if {16, 32} <= set(strides):
-        return ["--levels", "P4-P5"]
+        return ["--base", "yolov3-tiny"]  # every other model's neck reads P3, whatever its levels
     if {8, 16} <= set(strides):
         return ["--levels", "P3-P4", "--trim-backbone"]
     return None

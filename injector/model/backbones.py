@@ -23,6 +23,11 @@ def has_own_backbone(checkout: "Checkout", model: "Model") -> bool:
     return bool(injected and injected[1].models)
 
 
+def is_unmeasured(checkout: "Checkout", model: "Model") -> bool:
+    """Tell whether the row of a user's backbone has no channels, as in a dry run."""
+    return has_own_backbone(checkout, model) and not any(model.document.rows[0].arguments[:1])
+
+
 def split_backbone(word: str) -> tuple[str, str]:
     """Return the two parts of `starnet:starnet_s2` or `./starnet.py:starnet_s2`. The second may be empty."""
     source, _, name = word.rpartition(":")

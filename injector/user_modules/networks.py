@@ -1,6 +1,7 @@
 """Find, in the source alone, the classes that look like whole networks, and the functions that build them."""
 
 import ast
+from collections.abc import Collection
 from functools import cached_property
 
 from yoloinject.checkout.names import mentions
@@ -23,8 +24,9 @@ Function = ast.FunctionDef
 
 
 class Networks:
-    def __init__(self, file: OwnFile) -> None:
+    def __init__(self, file: OwnFile, given: Collection[str] = ()) -> None:
         self.file = file
+        self.given = given  # the options that the user has set
 
     @cached_property
     def models(self) -> dict[str, str]:
@@ -48,7 +50,7 @@ class Networks:
             names = _without_defaults(function.args)
         else:
             names = [each.name for each in self.file.parameters(name) if each.default is None]
-        return [each for each in names if each not in (*CHANNEL_PARAMETERS, *WEIGHT_PARAMETERS)]
+        return [each for each in names if each not in (*CHANNEL_PARAMETERS, *WEIGHT_PARAMETERS, *self.given)]
 
     def gives_several(self, name: str) -> bool:
         """Tell whether the `forward` of a class can return a list, tuple or dict."""

@@ -1,8 +1,8 @@
 """`--backbone`: one row that gives a list of maps replaces the backbone's stages. SPPF and the layers after it stay."""
 
+import contextlib
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -14,11 +14,12 @@ from yoloinject.model.backbones import PICK, backbone_name
 from yoloinject.model.document import Row
 from yoloinject.model.draft import Node
 from yoloinject.model.graph import Graph, stage_name
-from yoloinject.model.writing import write_draft
 from yoloinject.plan.states import missing_wiring
+from yoloinject.probe_runner import ProbeFailure
 from yoloinject.probes.messages.backbone import BackboneRequest, Fitted
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.settings import as_yaml, literal
+from yoloinject.variants.trial_build import drafted
 
 P6_STRIDE = 64
 
@@ -46,7 +47,7 @@ def put_backbone(
     outputs = {draft.node(graph.rows[index]): picks[stride] for index, stride in read.items()}
     draft.replace_section(draft.node(old[0]), draft.node(old[-1]), [first, *picks.values()], outputs)
 
-    fitted = fit(BackboneRequest(config=replace(graph.model, document=write_draft(draft)).config))
+    fitted = fit(BackboneRequest(config=drafted(graph, draft).model.config))
     first.arguments = [fitted["channels"], fitted["options"]]
     revision.warnings += [*_lost_modules(graph, old), *_lost_shortcuts(revision, fitted)]
     if fitted["has_smaller_form"]:
@@ -132,16 +133,21 @@ def _lost_modules(graph: Graph, old: list[Row]) -> list[str]:
 def _lost_shortcuts(revision: Revision, fitted: Fitted) -> list[str]:
     """YOLO26's SPPF adds its input to its output only while the two have the same channels."""
     graph, nodes = revision.graph, revision.draft.nodes
-    channels = {
-        node: [each["channels"] for each in row["maps"]] for node, row in zip(nodes, fitted["rows"], strict=True)
-    }
+    pools = [node for node in nodes if node.origin and graph.kind(node.origin) == "sppf"]
+    adding = [node for node in pools if node.origin and graph.arguments_by_name(node.origin).get("shortcut")]
+    rows = fitted["rows"]
+    if adding and not rows and revision.trials.verify:
+        with contextlib.suppress(ProbeFailure):  # the trial run of the finished model says why
+            rows = drafted(graph, revision.draft).measured
+    if not rows:
+        return []
+    channels = {node: [each["channels"] for each in row["maps"]] for node, row in zip(nodes, rows, strict=True)}
     warnings = []
-    for node in nodes:
-        if node.origin and graph.kind(node.origin) == "sppf" and graph.arguments_by_name(node.origin).get("shortcut"):
-            [given], [own] = channels[node.inputs[0]], channels[node]
-            if given != own:
-                warnings.append(
-                    f"{node.module} loses its shortcut: it now gets {given} channels and gives {own}, and adds its "
-                    "input only where the two are equal."
-                )
+    for node in adding:
+        [given], [own] = channels[node.inputs[0]], channels[node]
+        if given != own:
+            warnings.append(
+                f"{node.module} loses its shortcut: it now gets {given} channels and gives {own}, and adds its "
+                "input only where the two are equal."
+            )
     return warnings

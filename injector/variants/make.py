@@ -106,6 +106,7 @@ def _build(base: Graph, recipe: Recipe, trials: TrialRuns) -> _Built:
     subjects = (f"the base's `{' '.join(step.options)}` no longer fits" for step in replay.recipe.steps)
     earlier = [(step, Blame(subject, cure)) for step, subject in zip(replay.recipe.steps, subjects, strict=True)]
     revision = Revision(replay.start, trials)
+    revision.earlier_backbone = base.model.config["backbone"][0][3]
     taken = take_steps(revision, [*earlier, *_blamed(recipe)])[len(earlier) :]
     if replay.has_own_comments:
         with contextlib.suppress(Refusal):

@@ -10,7 +10,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
-from yoloinject.model.backbone_faults import RETURN_MAPS, levels_for, refusal_of
+from yoloinject.model.backbone_faults import RETURN_MAPS, loads_weights, options_for, refusal_of
 from yoloinject.model.backbones import TIMM, split_backbone
 from yoloinject.probes.messages.backbone import BackboneRequest, Fitted
 from yoloinject.probes.messages.own_backbone import OWN_BACKBONE, OwnFitted, Unfit
@@ -24,6 +24,7 @@ from yoloinject.variants.timm_backbones import TimmBackbone
 
 HUB = ("hf-hub:", "hf_hub:")  # such a name looks like a path
 NORMALIZE = "normalize"  # the one option that is not the model's own
+CHOSEN = ("name", "strides", "legacy", NORMALIZE, "options")  # the row's other keys are measured
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,7 @@ class OwnBackbone:
         """The model's own go in a mapping of their own, since `name` and `strides` are common parameters."""
         values = {key: option_value(key, text) for key, text in settings.items()}
         if loading := next((key for key in values if key in WEIGHT_PARAMETERS), None):
-            raise Refusal(
-                f"--set {loading} would load weights each time that the model is built, and a yaml starts untrained",
-                "Leave it out. `yoloinject weights MODEL --backbone FILE` writes a checkpoint with those weights.",
-            )
+            raise loads_weights(loading)
         normalize = values.pop(NORMALIZE, False)
         if not isinstance(normalize, bool):
             raise Refusal(
@@ -63,9 +61,12 @@ class OwnBackbone:
         return {key: value for key, value in ((NORMALIZE, normalize), ("options", values)) if value}
 
     def _fit(self, revision: Revision, request: BackboneRequest) -> Fitted:
+        wanted = request["config"]["backbone"][0][3][1]
+        if not revision.trials.verify:
+            return self._without_a_run(revision, wanted)
         answer = revision.graph.ask(OWN_BACKBONE, request)
         if answer["outcome"] == "unfit":
-            raise self._refusal(revision, answer, request["config"]["backbone"][0][3][1]["strides"])
+            raise self._refusal(revision, answer, wanted["strides"])
         revision.notes += self._notes(answer)
         if answer["too_small"]:
             height, width = answer["too_small"]
@@ -79,6 +80,18 @@ class OwnBackbone:
                 "validation and prediction slower, and an exported model keeps one image size."
             )
         return answer
+
+    def _without_a_run(self, revision: Revision, wanted: dict[str, Any]) -> Fitted:
+        """Take the values of an earlier measurement, if there is one. If not, the row has no channels yet."""
+        match revision.earlier_backbone:
+            case [list(channels), dict(row)] if all(row.get(key) == wanted.get(key) for key in CHOSEN):
+                options = row
+            case _:
+                channels, options = [], wanted
+                revision.notes.append(f"Row 0 is not complete: only a trial run can measure {self.model}.")
+        return Fitted(
+            outcome="fitted", channels=channels, options=options, has_weights=False, has_smaller_form=False, rows=[]
+        )
 
     def _notes(self, fitted: OwnFitted) -> list[str]:
         others = [each for each in self.row.models if each != self.model]
@@ -101,9 +114,9 @@ class OwnBackbone:
             return refusal_of(self.model, answer)
         strides = [int(word) for word in answer["detail"].split()]
         cause = f"{self.model} has maps at the strides {strides}, and {revision.base.model.name} needs {needed}"
-        if levels := levels_for(strides):
-            return Refusal(cause, f"Use {command_line(*levels)}. Or make its `forward` return those maps too.")
-        return Refusal(cause, RETURN_MAPS if levels is None else "Make its `forward` return those maps too.")
+        if options := options_for(strides):
+            return Refusal(cause, f"Use {command_line(*options)}. Or make its `forward` return those maps too.")
+        return Refusal(cause, RETURN_MAPS if options is None else "Make its `forward` return those maps too.")
 
 
 def find_backbone(checkout: Checkout, word: str) -> OwnBackbone | TimmBackbone:

@@ -39,6 +39,7 @@ def replayed(variant: Graph) -> Replay | None:
     if not (start := find_named(variant.checkout, model, recipe.base)):
         return None
     revision, count = Revision(Graph(variant.checkout, start, variant.python)), model.config.get("nc")
+    revision.earlier_backbone = model.config["backbone"][0][3]
     try:
         take_steps(revision, [(step, Blame()) for step in recipe.steps])
         if isinstance(count, int) and count != revision.graph.model.config.get("nc"):

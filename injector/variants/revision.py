@@ -18,6 +18,7 @@ class Revision:
         self.draft = self._new_draft()
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.earlier_backbone: list[object] = []  # the arguments of row 0, where a variant's steps are taken again
         self.superseded: list[str] = []  # whole parts of earlier steps, in whose place a later step put others
         self.rows: list[NumberedRow] = self.draft.numbered()  # those of `graph`, each with its origin in the base
 

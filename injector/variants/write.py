@@ -10,7 +10,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.backbones import backbone_name, has_own_backbone
+from yoloinject.model.backbones import backbone_name, has_own_backbone, is_unmeasured
 from yoloinject.model.draft import NumberedRow
 from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
@@ -52,6 +52,7 @@ class WrittenVariant(ShownAsTable):
     rows_moved: bool
     backbone: str | None  # the name of its backbone, if that is timm's or the user's own
     has_own_backbone: bool
+    is_complete: bool  # its backbone has been measured, if it needs that
     fair: FairTraining
     notes: list[str]
     warnings: list[str]
@@ -151,6 +152,7 @@ def described(
         rows_moved=len(variant.rows) != len(first.document.rows),
         backbone=backbone_name(checkout, variant.model),
         has_own_backbone=has_own_backbone(checkout, variant.model),
+        is_complete=not is_unmeasured(checkout, variant.model),
         fair=fair_training(checkout, variant.model, variant.base),
         notes=variant.notes,
         warnings=variant.warnings,
@@ -159,6 +161,8 @@ def described(
 
 def saving(variant: WrittenVariant, *, force: bool) -> tuple[str, list[Change]]:
     """Return the word for what saving a variant does, and the change to its file, if there is one."""
+    if not variant.is_complete:
+        raise Refusal(f"the channels of {variant.backbone} must be measured in a trial run", "Leave out --no-verify.")
     return plan_output(variant.file, variant.data, force=force or _differs_only_in_header(variant.file, variant.data))
 
 

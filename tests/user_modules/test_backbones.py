@@ -66,14 +66,14 @@ def test_a_trial_run_names_each_fault_and_stops_at_the_first_model_that_works(st
     checkout = Checkout(stocked)
     file = OwnFile(Source.read(NETWORKS / "odd.py"), checkout)
     names = [*FAULTS, "LastInADict", "Plain"]
-    *unfit, works = try_models(TrialRun(checkout, PYTHON), file, Networks(file).models, names)
+    *unfit, works = try_models(TrialRun(checkout, PYTHON), file, Networks(file).models, names, {})
     assert [each["reason"] for each in unfit] == list(FAULTS.values())
     assert (works["strides"], works["channels"]) == ([8, 16, 32], [8, 16, 8])
 
 
 def test_a_classifier_is_refused_with_what_to_change(checkout):
     before = snapshot(checkout)
-    message = refusal("add", NETWORKS / "odd.py", "--class", "Scores")
+    message = yoloinject("add", NETWORKS / "odd.py", "--class", "Scores", code=1).stderr
     assert "Scores is a classifier" in message and "return [p3, p4, p5]" in message
     assert snapshot(checkout) == before
 
@@ -87,7 +87,13 @@ def test_a_dry_run_runs_none_of_the_code(checkout):
 
 def test_a_network_whose_sizes_nothing_gives_is_refused(checkout):
     Path("net.py").write_text(module("Net", "dims, in_chans=3", "return [x, x]"), encoding="utf-8")
-    assert "needs `dims`" in refusal("add", "net.py", "--dry-run")
+    assert "--set dims=VALUE" in refusal("add", "net.py", "--dry-run")
+
+
+@pytest.mark.wide
+def test_add_takes_the_values_that_a_network_needs(checkout):
+    said = yoloinject("add", NETWORKS / "tiny.py", "--class", "TinyNet", "--set", "dims=[2,3,5,7,11]").stderr
+    assert "TinyNet gives maps with 3, 5, 7, 11 channels" in said
 
 
 def test_a_block_of_the_file_can_be_asked_for(checkout):

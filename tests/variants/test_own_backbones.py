@@ -14,6 +14,7 @@ from tests.support.cli import refusal, yoloinject
 from tests.support.networks.tiny import tiny_m, tiny_s
 from tests.support.subjects import scramble
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.model.graph import Graph
 from yoloinject.probe_process import environment
 from yoloinject.variants.own_backbones import find_backbone
 
@@ -116,9 +117,27 @@ def test_stages_that_nothing_reads_are_noted(package):
     assert f"{24 * 32 * 9 + 2 * 32:,} of its parameters got no gradient" in said
 
 
+@pytest.mark.wide
 def test_the_advice_for_a_missing_stride_works(package):
-    assert "Use --levels P4-P5." in refusal("yaml", "--base", "yolo11n", "--backbone", "Coarse")
-    assert written("Coarse", "--levels", "P4-P5")[0]["strides"] == [16, 32]
+    assert "Use --base yolov3-tiny." in refusal("yaml", "--base", "yolo11n", "--backbone", "Coarse")
+    yoloinject("yaml", "--base", "yolov3-tiny", "--backbone", "Coarse", "-o", "coarse.yaml")
+    assert backbone_rows("coarse.yaml")[0][3][0] == [16, 8]
+
+
+def test_without_a_trial_run_nothing_is_measured_or_written(package, monkeypatch):
+    monkeypatch.delattr(Graph, "ask")
+    words = ("yaml", "--base", "yolo11n", "--backbone", "tiny")
+    assert "only a trial run can measure tiny_s" in yoloinject(*words, "--dry-run").stderr
+    assert "Leave out --no-verify" in refusal(*words, "--no-verify")
+    # A variant's own measurement still holds for one more step.
+    yoloinject("yaml", "--base", VARIANT, "--neck", "ccfm", "--no-verify", "-o", "yolo11n-next.yaml")
+    assert backbone_rows("yolo11n-next.yaml") == backbone_rows(VARIANT)
+
+
+@pytest.mark.wide
+def test_a_lost_shortcut_is_named(package):
+    said = yoloinject("yaml", "--base", "yolo26n", "--backbone", "tiny").stderr
+    assert "SPPF loses its shortcut: it now gets 32 channels and gives 256" in said
 
 
 def test_bad_names_and_options_are_refused(package):

@@ -11,7 +11,7 @@ WRAPPER_ON_TRIAL = "BackboneOnTrial"
 
 Reason = Literal[
     "build", "download", "option", "run", "scores", "tokens", "one map", "one stride", "strides", "lacks",
-    "one size", "size", "changes", "training", "saving", "model",
+    "one size", "size", "changes", "training", "saving",
 ]  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import torch
 from ..messages.own_backbone import WRAPPER_ON_TRIAL, Measured, TrialRequest, Unfit
 from ..own_file import load_own
 from .maps import Unusable, create, find_maps
+from .options import ensure_known_options
 from .training import choose, ensure_it_trains, failing_size
 
 
@@ -26,6 +27,7 @@ def main(request: TrialRequest) -> list[Measured | Unfit]:
 
 def _measure(wrapper: Any, name: str) -> Measured:
     torch.manual_seed(0)
+    ensure_known_options(wrapper.backbone_models[name], wrapper.default_options)
     layer = create(wrapper, 3, {"name": name})
     maps = [each for _, each in sorted(find_maps(layer).items())]
     choose(layer, maps)

@@ -1,12 +1,13 @@
 """A whole network that takes an image and returns a map at each of several strides."""
 
 import ast
+from collections.abc import Mapping
 
 from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.names import defined_by
 from yoloinject.checkout.source import Source
-from yoloinject.errors import Refusal
-from yoloinject.model.backbone_faults import levels_for, refusal_of
+from yoloinject.errors import FailedTrial, Refusal
+from yoloinject.model.backbone_faults import loads_weights, options_for, refusal_of
 from yoloinject.model.backbones import PICK
 from yoloinject.probes.messages.own_backbone import (
     BACKBONE_ON_TRIAL,
@@ -29,13 +30,15 @@ NO_BACKBONE_AT_ALL = ("build", "run", "one map", "one stride", "tokens", "stride
 
 
 def read(offer: Offer) -> Reading:
-    file, networks = offer.file, Networks(offer.file)
+    file, networks = offer.file, Networks(offer.file, offer.own.values)
     if wrapped := _wrapped_already(offer):
         return wrapped
     models = _models(offer, networks)
     wanted = _wanted(offer, networks, models)
     if not wanted:
         return Reading()
+    if loading := next((key for key in offer.own.values if key in WEIGHT_PARAMETERS), None):
+        raise loads_weights(loading)
     family = _family(offer, models)
     is_meant = bool(offer.own.slot) or any(networks.is_certain(models[name]) for name in wanted)
     ready = [name for name in wanted if not networks.required(name)]
@@ -46,7 +49,7 @@ def read(offer: Offer) -> Reading:
     if not offer.trial:
         return _accepted(offer, models, ready[0], None)
     tried = _few_of(ready, models)
-    answers = try_models(offer.trial, file, models, tried)
+    answers = try_models(offer.trial, file, models, tried, offer.own.values)
     if answers[-1]["outcome"] == "measured":
         return _accepted(offer, models, tried[len(answers) - 1], answers[-1])
     # A model that was built tells more than one that was not.
@@ -54,7 +57,11 @@ def read(offer: Offer) -> Reading:
     name, fault = min(faults, key=lambda each: each[1]["reason"] == "build")
     if not is_meant and fault["reason"] in NO_BACKBONE_AT_ALL:
         return Reading()
-    return _declined(family, refusal_of(name, fault))
+    refusal = refusal_of(name, fault)
+    cure = (
+        refusal.cure if offer.own.class_name else f"{refusal.cure} To add one of the file's blocks, use --class NAME."
+    )
+    return _declined(family, FailedTrial(offer.trial.with_own_lines(refusal.cause, file.source), cure))
 
 
 def _models(offer: Offer, networks: Networks) -> dict[str, str]:
@@ -87,9 +94,11 @@ def _few_of(ready: list[str], models: dict[str, str]) -> list[str]:
     return few
 
 
-def try_models(trial: TrialRun, file: OwnFile, models: dict[str, str], names: list[str]) -> list[Measured | Unfit]:
+def try_models(
+    trial: TrialRun, file: OwnFile, models: dict[str, str], names: list[str], defaults: Mapping[str, object]
+) -> list[Measured | Unfit]:
     text = file.source.text
-    code = _wrapper(WRAPPER_ON_TRIAL, {name: name for name in models})
+    code = _wrapper(WRAPPER_ON_TRIAL, {name: name for name in models}, defaults)
     return trial.ask(BACKBONE_ON_TRIAL, TrialRequest(models=names), Source.of_text(file.source.path, f"{text}\n{code}"))
 
 
@@ -100,17 +109,17 @@ def _accepted(offer: Offer, models: dict[str, str], default: str, measured: Meas
     row = RowClass(name, SLOT.name, strides=tuple(measured["strides"]) if measured else (), models=(default, *others))
     if not measured:
         accepted = Accepted(row, "you said so" if offer.own.slot else "it looks like a whole network", UNCONFIRMED)
-    elif levels_for(row.strides) is None:
+    elif options_for(row.strides) is None:
         return _declined(_family(offer, models), refusal_of(default, _other_strides(measured)))
     else:
-        accepted = Accepted(row, _evidence(default, measured))
+        accepted = Accepted(row, _evidence(default, measured), notes=_notes(row))
     return Reading(
         [accepted],
         # A block that derives from one of ultralytics' was written for a yaml, so it goes on to its own reader.
         helpers=[each for each in offer.names if each in models or not file.stock_ancestors(each)],
         manifest=MANIFEST,
         wrapped=[name],
-        code=_wrapper(name, {each: f"_{each}" if each == name else each for each in models}),
+        code=_wrapper(name, {each: f"_{each}" if each == name else each for each in models}, offer.own.values),
     )
 
 
@@ -119,15 +128,23 @@ def _evidence(name: str, measured: Measured) -> str:
     return f"{name} gives maps with {channels} channels at the strides {strides}"
 
 
+def _notes(row: RowClass) -> list[str]:
+    notes = [f"`yaml --backbone` also takes {', '.join(row.models[1:])}."] if row.models[1:] else []
+    if lacking := [stride for stride in (8, 32) if stride not in row.strides]:
+        notes.append(f"It has no map at stride {lacking[0]}, which most models need.")
+    return notes
+
+
 def _other_strides(measured: Measured) -> Unfit:
     return Unfit(outcome="unfit", reason="strides", detail=f"they have the strides {measured['strides']}")
 
 
-def _wrapper(name: str, builders: dict[str, str]) -> str:
+def _wrapper(name: str, builders: dict[str, str], defaults: Mapping[str, object]) -> str:
     return render(
         "backbone.py",
         name=name,
         models=builders,
+        defaults=ascii(dict(defaults)),
         channel_parameters=" ".join(CHANNEL_PARAMETERS),
         weight_parameters=" ".join(WEIGHT_PARAMETERS),
     )
@@ -156,7 +173,7 @@ def _needs_a_default(file: OwnFile, networks: Networks, name: str) -> Refusal:
     needed = networks.required(name)
     return Refusal(
         f"{file.source.at(line)}: the backbone {name} needs `{'`, `'.join(needed)}`, which the file never gives",
-        f"Give each a default, or add a function such as `def my_net(): return {name}({needed[0]}=...)`.",
+        f"Give each a default in the file, or a value here, as in --set {needed[0]}=VALUE.",
     )
 
 
