@@ -109,6 +109,7 @@ def entry_from_folder(
 def _with_wrapper(manifest: Manifest, row: RowClass, file: OwnFile, trial: TrialRun | None) -> tuple[Manifest, str]:
     """The manifest names the class and its kind. That kind's reader supplies the code around it."""
     reading = read_file(file, OwnOptions(row.name, row.slot), trial)
-    classes = tuple(reading.accepted[0].row if each is row else each for each in manifest.classes)
+    wrapper = msgspec.structs.replace(reading.accepted[0].row, strides=())  # the same with and without a trial run
+    classes = tuple(wrapper if each is row else each for each in manifest.classes)
     needs = tuple(dict.fromkeys((*manifest.needs, *reading.manifest.needs)))
     return msgspec.structs.replace(manifest, classes=classes, needs=needs), _injected_copy(file, reading)
