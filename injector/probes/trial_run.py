@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .limits import limit_memory
 from .messages.trial_run import USUAL_SIZE, Candidate, Ran, TrialRunRequest
 from .models import build, input_channels, output_shapes
 from .target import describe, load
@@ -16,6 +17,7 @@ from .trials.faults import running_row
 def main(request: TrialRunRequest) -> list[Ran]:
     load("nn.tasks")  # if this fails, there is no answer at all
     torch.set_num_threads(1)
+    limit_memory()
     answers = []
     for candidate in request["candidates"]:
         answers.append(_run(candidate))

@@ -22,7 +22,7 @@ class Narrow(nn.Module):
         super().__init__()
 
     def forward(self, x):
-        if x.shape[1] == 256:
+        if x.shape[1:] == (256, 20, 20):
             raise ValueError("too many channels")
         return x
 """
@@ -142,8 +142,8 @@ def test_nothing_is_injected_if_the_yaml_is_in_the_way_or_does_not_run(checkout)
     Path("taken.yaml").write_text("mine")
     name = recipe('module = "narrow.py"\ninsert = "before:SPPF"')
     before = snapshot(Path.cwd())
-    assert "--force" in refusal("apply", name, "-o", "taken.yaml")
-    assert "too many channels" in yoloinject("apply", name, code=1).output
+    assert "--force" in refusal("apply", name, "-o", "taken.yaml", "--no-verify")
+    assert "too many channels" in refusal("apply", name)
     assert snapshot(Path.cwd()) == before
 
 
