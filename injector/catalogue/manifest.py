@@ -29,6 +29,7 @@ GROUP_TITLES: dict[Group, str] = {
 }
 
 KEY = re.compile(r"[a-z][a-z0-9_]*")
+RENAMED = "_Own"  # follows the name of a head or a fusion that is named like a stock class
 
 # Each host block, with the class of the units inside it and the attribute that holds a unit's last layer.
 HOSTS = {
@@ -46,6 +47,16 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table in the manifest."""
 
 
+class Reads(_Table, frozen=True):
+    """The maps that a user's own head or fusion takes, as a trial run found them."""
+
+    strides: tuple[int, ...]  # a head's levels; for a fusion, 1 is the largest map and 2 is half its size
+    channels: tuple[int, ...] = ()  # the ratios that their channels must have, if any: (1, 1) means equal ones
+    output_stride: int = 1  # of a fusion
+    any_number: bool = False  # a fusion takes more inputs too
+    names: tuple[str, ...] = ()  # what a fusion's code calls its inputs
+
+
 class RowClass(_Table, frozen=True):
     """A class that a yaml row may name."""
 
@@ -59,6 +70,7 @@ class RowClass(_Table, frozen=True):
     least_channels: int | None = None  # the same for its channels
     level: int | None = None  # 4, if it runs on every map at P4 and not at P5
     tried_with: tuple[str, ...] = ()  # "heads=4", for each parameter that a trial run had to give a value
+    reads: Reads | None = None
 
 
 class Hosting(_Table, frozen=True):

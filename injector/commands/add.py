@@ -86,6 +86,8 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy_once, our_command
     from yoloinject.model.backbone_faults import options_for
     from yoloinject.model.lookup import stock_model
+    from yoloinject.variants.fusions import fits_no_concat
+    from yoloinject.variants.own_heads import first_use, own_heads
 
     checkout, key = Checkout(done.package), done.keys[0]
     if not done.changes and key not in checkout.records:
@@ -94,9 +96,16 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
         say(f"Nothing to do: {', '.join(done.keys)} already in {shown(done.package)}.")
     explain_copy_once(done, python)
     manifest = checkout.manifest(key)
+    if manifest.group == "fusion" and fits_no_concat(manifest.classes[0]):
+        say(f"\nA Concat has two inputs, so name {manifest.classes[0].name} in a neck of your own.")
+        say("Next: yoloinject new my_neck --slot neck")
+        return
     stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
     module = ["--module", key] if list(checkout.records) != [key] else []
-    if manifest.group in ("neck", "head"):
+    record = checkout.records.get(key)
+    if record and own_heads(record) and not manifest.head:
+        module = first_use(checkout, record)
+    elif manifest.group in ("neck", "head"):
         module = [f"--{manifest.group}", key]
     elif manifest.classes and manifest.classes[0].models:
         module = ["--backbone", key, *(options_for(manifest.classes[0].strides) or [])]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from yoloinject.catalogue.losses import LOSSES
+from yoloinject.catalogue.manifest import RENAMED
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.names import defined_by, statements
@@ -55,7 +56,8 @@ def _check_nothing_lost(checkout: Checkout, record: Record) -> None:
     if record.edited:
         raise Refusal(f"{shown(record.path)} has your edits", cure)
     if record.manifest:
-        definition = re.compile(rb"(class|def)\s+%b\b" % re.escape(record.manifest.classes[0].name.encode()))
+        name = record.manifest.classes[0].name.removesuffix(RENAMED)
+        definition = re.compile(rb"(class|def)\s+%b(%b)?\b" % (re.escape(name.encode()), RENAMED.encode()))
         places = [Path(record.source), checkout.package / record.original] if record.original else [Path(record.source)]
         files = [place / "module.py" if place.is_dir() else place for place in places]
         if not any(file.is_file() and definition.search(file.read_bytes()) for file in files):

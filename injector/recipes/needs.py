@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from yoloinject.catalogue.entries import Entry, find_entry
+from yoloinject.catalogue.entries import Entry, find_entry, load_folder
 from yoloinject.catalogue.losses import find_loss
 from yoloinject.catalogue.names import entry_named
 from yoloinject.catalogue.spelling import plain
@@ -15,6 +15,7 @@ from yoloinject.model.backbones import TIMM, split_backbone
 from yoloinject.plan.adding import injected_entry
 from yoloinject.recipes.reading import names_a_module
 from yoloinject.user_modules.words import OwnOptions, entry_for, is_path, options_of, split_class
+from yoloinject.variants.heads import is_rows_only
 from yoloinject.variants.losses import find_losses
 from yoloinject.variants.own_necks import load_neck
 from yoloinject.variants.recipe import Recipe, Step, blaming
@@ -53,6 +54,13 @@ class _Finder:
             with blaming(f"step {step.name}, `neck`"):
                 return word if self._is_only_rows(word) else self._key(word, entry_named)
 
+        def head(word: str) -> str:
+            if not is_rows_only(word):
+                return key("head", word)
+            for needed in load_folder(Path(word).resolve()).manifest.needs:
+                key("head", needed, find_entry)
+            return word
+
         def backbone(word: str) -> str:
             source, model = split_backbone(word)
             if source == TIMM or not (model or is_path(word) or self._is_own_model(word)):
@@ -69,7 +77,7 @@ class _Finder:
             step,
             neck=step.neck and neck(step.neck),
             backbone=step.backbone and backbone(step.backbone),
-            head=step.head and key("head", step.head),
+            head=step.head and head(step.head),
             modules=tuple(key("module", word, self._unless_stock) for word in step.modules),
             losses=tuple(map(loss, step.losses)),
             settings={**step.settings, **inner},

@@ -19,28 +19,36 @@ TASK_ARGUMENTS: dict[str, list[object]] = {
 
 
 class Head(Slot):
-    meaning = "a head, parsed like the stock head that it derives from"
+    meaning = "a head, which takes the place of Detect, Segment, Pose or OBB"
     twin = "Detect"
     follows_parent = True
     kind = "head"
-    suits_own_files = False
+    needs_wrapper = True
 
     def unsupported(self, checkout: Checkout, row: RowClass) -> Refusal | None:
         parent = row.parent or self.twin
-        this, cure = f"ultralytics {checkout.version}", "Upgrade ultralytics, or use a head that only adds layers."
+        this = f"ultralytics {checkout.version}"
+        cure = "Upgrade ultralytics." if row.reads else "Upgrade ultralytics, or use a head that only adds layers."
         if not checkout.names.definition(checkout.tasks, parent):
-            return Refusal(f"{this} has no {parent}, from which {row.name} derives", cure)
+            return Refusal(f"{this} has no {parent}, and {row.name} derives from it", cure)
         task = _task_word(parent)
         if not finds_word_in_name(checkout, task):
-            return Refusal(f"{this} knows a {task} model only by the stock head's exact name, not by {row.name}", cure)
-        if task != "detect" and not has_method(checkout, parent, "forward_head"):
-            return Refusal(f"in {this}, {parent} runs Detect's own code, so it would pass over {row.name}'s", cure)
+            cause = f"{this} knows the task `{task}` only by the stock head's exact name, not by {row.name}"
+            return Refusal(cause, cure)
+        if task != "detect" and not row.reads and not has_method(checkout, parent, "forward_head"):
+            return Refusal(f"in {this}, {parent} calls Detect directly, so the code of {row.name} would not run", cure)
         return None
 
     def trials(self, row: RowClass) -> list[Trial]:
+        if row.reads:
+            return []  # a user's head may need its own levels, so its reader has tried it in a whole model
         parent = row.parent or self.twin
-        arguments = TASK_ARGUMENTS.get(_task_word(parent), ["nc"])
+        arguments = task_arguments(parent)
         return [{"row": [[1, 2], 1, row.name, arguments], "stock": [[1, 2], 1, parent, arguments], "as_twin": True}]
+
+
+def task_arguments(stock_head: str) -> list[object]:
+    return TASK_ARGUMENTS.get(_task_word(stock_head), ["nc"])
 
 
 def _task_word(stock_head: str) -> str:

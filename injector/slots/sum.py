@@ -8,8 +8,8 @@ from yoloinject.slots._rows import Arguments, Inputs, Output
 
 
 class Sum(Slot):
-    meaning = "adds several inputs of equal width"
-    branch = Branch("adds inputs of equal width", ("c2 = ch[f[0]]", "args = [len(f)]"))
+    meaning = "adds several inputs with equal channels"
+    branch = Branch("adds inputs with equal channels", ("c2 = ch[f[0]]", "args = [len(f)]"))
     leading = 0
     joins_maps = True
 

@@ -9,6 +9,7 @@ from yoloinject.catalogue.entries import Entry
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.source import Source
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.injected import stored_entry
@@ -18,7 +19,8 @@ from yoloinject.slots._own_loss import loss_functions
 from yoloinject.user_modules.earlier import earlier_record, has_same_code, has_same_options, is_same_file, source_digest
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
-from yoloinject.user_modules.kinds._reader import Reading
+from yoloinject.user_modules.kinds import READERS
+from yoloinject.user_modules.kinds._reader import Offer, Reader, Reading
 from yoloinject.user_modules.reading import read_file
 from yoloinject.user_modules.repairs import ensure_forward_runs, split_forwards
 from yoloinject.user_modules.tidy import edited, laid_out, read_tidy
@@ -99,17 +101,35 @@ def entry_from_folder(
     key = key or key_for(entry.path.parent, entry.manifest.classes[0], checkout)
     tidied = read_tidy(entry.path, checkout, python, entry.manifest.class_names)
     said = "\n  ".join([f"{shown(entry.path)}:", *tidied.notes]) if tidied.notes else ""
-    manifest, text = entry.manifest, tidied.source.text
-    if row := next((row for row in manifest.classes if slot_named(row.slot).needs_wrapper), None):
-        trial = TrialRun(checkout, python) if run else None
-        manifest, text = _with_wrapper(manifest, row, OwnFile(tidied.source, checkout), trial)
-    return replace(entry, key=key, manifest=manifest, tidied=laid_out(entry.path, text)), said
+    manifest, source = entry.manifest, tidied.source
+    for reader in READERS:
+        if rows := [row for row in manifest.classes if row.slot in reader.kinds and slot_named(row.slot).needs_wrapper]:
+            file = OwnFile(source, checkout)
+            reading = _read_rows(reader, file, rows, TrialRun(checkout, python) if run else None)
+            manifest = _with_rows(manifest, rows, reading)
+            source = Source.of_text(source.path, _injected_copy(file, reading))
+    return replace(entry, key=key, manifest=manifest, tidied=laid_out(entry.path, source.text)), said
 
 
-def _with_wrapper(manifest: Manifest, row: RowClass, file: OwnFile, trial: TrialRun | None) -> tuple[Manifest, str]:
-    """The manifest names the class and its kind. That kind's reader supplies the code around it."""
-    reading = read_file(file, OwnOptions(row.name, row.slot), trial)
-    wrapper = msgspec.structs.replace(reading.accepted[0].row, strides=())  # the same with and without a trial run
-    classes = tuple(wrapper if each is row else each for each in manifest.classes)
+def _read_rows(reader: Reader, file: OwnFile, rows: list[RowClass], trial: TrialRun | None) -> Reading:
+    """The manifest names the classes and their kind. That kind's reader supplies the code around them."""
+    names = [row.name for row in rows]
+    if lacking := set(names) - {*file.classes, *file.functions}:
+        cause = f"{file.source.at(1)}: the manifest names the class {min(lacking)}, and this file does not have it"
+        raise Refusal(cause, "Correct one of them.")
+    reading = reader.read(Offer(file, names, OwnOptions(names[0], rows[0].slot), trial))
+    if reading.declined:
+        raise next(iter(reading.declined.values()))
+    if not reading.accepted:
+        raise Refusal(f"{file.source.at(1)}: {names[0]} is not of the kind `{rows[0].slot}`", "Correct the manifest.")
+    return reading
+
+
+def _with_rows(manifest: Manifest, old: list[RowClass], reading: Reading) -> Manifest:
+    # `strides` is left out, since it would differ with and without a trial run.
+    read = [msgspec.structs.replace(each.row, strides=()) for each in reading.accepted]
+    first = manifest.classes.index(old[0])
+    later = [row for row in manifest.classes[first:] if row not in old]
+    classes = (*manifest.classes[:first], *read, *later)
     needs = tuple(dict.fromkeys((*manifest.needs, *reading.manifest.needs)))
-    return msgspec.structs.replace(manifest, classes=classes, needs=needs), _injected_copy(file, reading)
+    return msgspec.structs.replace(manifest, classes=classes, needs=needs)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, is_bundled, load_folder
-from yoloinject.catalogue.manifest import values_of
+from yoloinject.catalogue.manifest import RENAMED, values_of
 from yoloinject.catalogue.names import entry_named, resolve
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
@@ -75,5 +75,8 @@ def options_of(record: Record) -> OwnOptions:
     first, *others = record.manifest.classes
     # With --class, a file's other blocks are registered only if they are named after that class.
     if is_file(record.source) and all(each.name.endswith(f"_{first.name}") for each in others):
-        return OwnOptions(next(iter(first.models), first.name), first.slot, record.key, record.manifest.settings)
+        name = next(iter(first.models), first.name)
+        if first.reads and f"class _{name}(" not in record.body:
+            name = name.removesuffix(RENAMED)
+        return OwnOptions(name, first.slot, record.key, record.manifest.settings)
     return OwnOptions(key=record.key, settings=record.manifest.settings)

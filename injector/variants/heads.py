@@ -1,13 +1,16 @@
 """`--head`: new rows in front of a model's head, or another class in its place."""
 
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
-from yoloinject.catalogue.manifest import Manifest
+from yoloinject.catalogue.entries import load_folder
+from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.meanings import injected_meaning
 from yoloinject.checkout.namesakes import rebound
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.model.anatomy import Anatomy, anatomy_of
+from yoloinject.model.anatomy import Anatomy, anatomy_of, levels_text
 from yoloinject.model.document import Row
 from yoloinject.model.draft import Node
 from yoloinject.model.graph import Graph
@@ -16,56 +19,89 @@ from yoloinject.model.losses import unsuitable_head
 from yoloinject.modules.loss.options import KEY
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.slots import slot_named, twin_of
+from yoloinject.user_modules.words import is_path
+from yoloinject.variants.fusions import USUAL_CHANNELS
+from yoloinject.variants.own_heads import option_values, own_heads, own_options, try_own_head
 from yoloinject.variants.part_words import find_part
 from yoloinject.variants.revision import Revision
 from yoloinject.variants.row_templates import RowTemplate
 
-USUAL_CHANNELS = 256  # as the stock yamls write them at P3
+TEMPLATE = "head.yaml.jinja"
 ROWS_FIT = "A head that only adds layers, such as dyhead or seam, works there."
 
 
 class NewHead:
     def __init__(self, checkout: Checkout, word: str) -> None:
         self.checkout = checkout
-        self.name, self.manifest = find_part(checkout, word, "head", _is_head)
-        self.template = RowTemplate(checkout, self.name, self.manifest, "head")
+        self.template = _find_head(checkout, word)
+        self.key, self.manifest = self.template.key, self.template.manifest
+        record, meaning = checkout.records.get(self.key), injected_meaning(checkout, word)
+        chosen = meaning.class_name if meaning else None
+        self._own = own_heads(record, chosen) if record and not self.manifest.head else []
+        # A file may hold several heads for one task. The class that was chosen then names the model.
+        self.name = chosen if self._own and chosen else self.key
 
     @property
     def option_names(self) -> Collection[str]:
-        return self.template.options
+        if not self._own:
+            return self.template.options
+        record = self.checkout.records[self.key]
+        return {each.name for head in self._own for each in own_options(self.checkout, record, head.name)}
 
     def apply(self, revision: Revision, settings: Mapping[str, str]) -> None:
         graph = revision.graph
         anatomy = anatomy_of(graph)
         present = _our_heads(graph, [*anatomy.neck, anatomy.head])
-        if row := present.get(self.name):
-            raise Refusal(f"the base has {self.name} already, in row {row.index}", "Start from the model without it.")
+        if row := present.get(self.key):
+            raise Refusal(f"the base has {self.key} already, in row {row.index}", "Start from the model without it.")
         if self.manifest.head:
             self._add_rows(revision, anatomy, settings)
+        elif self._own:
+            self._put_own(revision, anatomy, settings)
         else:
             self._derive(revision, anatomy.head)
         revision.notes += [f"The base has the head {key} too. It stays, so the model has both." for key in present]
 
     def _derive(self, revision: Revision, head: Row) -> None:
         """Put the subclass of the model's own head in its place."""
-        checkout, name = self.checkout, revision.graph.model.name
-        self._ensure_replaceable(head)
-        subclass = next((row for row in self.manifest.classes if twin_of(row) == head.module), None)
-        if not subclass:
-            parents = ", ".join(map(twin_of, self.manifest.classes))
-            raise Refusal(f"{name} ends in {head.module}, and {self.name} replaces only {parents}", ROWS_FIT)
-        if refusal := slot_named(subclass.slot).unsupported(checkout, subclass):
-            raise refusal
-        if other := rebound(checkout, head.module):
-            raise Refusal(
-                f"{name} is built with the {head.module} at {other.place}, which is not the one that {self.name} "
-                "derives from",
-                ROWS_FIT,
-            )
+        checkout = self.checkout
+        subclass = self._for_the_head(revision.graph, head, self.manifest.classes)
         new = self.template.class_name(subclass.name)
         if new not in checkout.injected_classes:
             raise Refusal(f"{self.name} has no {new} in {shown(checkout.package)} yet", "Run `yoloinject sync` first.")
         revision.draft.replace(revision.draft.node(head), new, list(head.arguments))
+
+    def _put_own(self, revision: Revision, anatomy: Anatomy, settings: Mapping[str, str]) -> None:
+        graph, draft, head = revision.graph, revision.draft, anatomy.head
+        own = self._for_the_head(graph, head, self._own)
+        options = option_values(self.checkout, self.checkout.records[self.key], own.name, settings)
+        draft.replace(draft.node(head), own.name, [*head.arguments, *([options] if options else [])])
+        if own.reads and own.reads.channels:
+            _equalise_inputs(revision, anatomy, own.name)
+        try_own_head(revision, own)
+
+    def _for_the_head(self, graph: Graph, head: Row, classes: Sequence[RowClass]) -> RowClass:
+        """Return the one class that can take this head's place."""
+        self._ensure_replaceable(head)
+        name = graph.model.name
+        fitting = [row for row in classes if twin_of(row) == head.module]
+        if not fitting:
+            parents = ", ".join(dict.fromkeys(map(twin_of, classes)))
+            cure = "Start from a model that ends in that head." if self._own else ROWS_FIT
+            raise Refusal(f"{name} ends in {head.module}, and {self.name} replaces only {parents}", cure)
+        if len(fitting) > 1:
+            raise Refusal(
+                f"{self.name} has several heads for {name}: {', '.join(row.name for row in fitting)}",
+                f"Choose one, as in --head {fitting[0].name}.",
+            )
+        if refusal := slot_named(fitting[0].slot).unsupported(self.checkout, fitting[0]):
+            raise refusal
+        if other := rebound(self.checkout, head.module):
+            raise Refusal(
+                f"{name} uses the {head.module} at {other.place}, and {self.name} derives from another {head.module}",
+                ROWS_FIT,
+            )
+        return fitting[0]
 
     def _add_rows(self, revision: Revision, anatomy: Anatomy, settings: Mapping[str, str]) -> None:
         graph, draft, head = revision.graph, revision.draft, revision.draft.node(anatomy.head)
@@ -97,7 +133,7 @@ class NewHead:
             revision.graph.measured  # noqa: B018
         except ProbeFailure as failure:
             raise Refusal(
-                f"{revision.graph.rows[-1].module} does not build behind {self.name}: {failure.error}",
+                f"{revision.graph.rows[-1].module} does not build after {self.name}: {failure.error}",
                 "Start from a model with a stock head.",
             ) from failure
 
@@ -132,6 +168,34 @@ class NewHead:
                 f"the base has the head {injected[0].key}, and {self.name} would take its place",
                 f"Start from the model without {injected[0].key}.",
             )
+
+
+def _find_head(checkout: Checkout, word: str) -> RowTemplate:
+    """A folder with a template and no code has no key in the checkout, so it goes by its path."""
+    if word.lower() not in checkout.records and is_rows_only(word):
+        entry = load_folder(Path(word).resolve())
+        return RowTemplate(checkout, entry.key, entry.manifest, "head", Path(word, TEMPLATE).resolve())
+    return RowTemplate(checkout, *find_part(checkout, word, "head", _is_head), "head")
+
+
+def is_rows_only(word: str) -> bool:
+    return is_path(word) and Path(word, TEMPLATE).is_file() and not load_folder(Path(word).resolve()).manifest.classes
+
+
+def _equalise_inputs(revision: Revision, anatomy: Anatomy, name: str) -> None:
+    """Give every level the channels of P3, for a head that needs equal ones."""
+    graph, draft, head = revision.graph, revision.draft, revision.draft.node(anatomy.head)
+    channels = {level: graph.outputs[row.index][0].width for level, row in anatomy.head_inputs.items()}
+    common = _common_channels(revision.base, channels)
+    if unequal := {level: row for level, row in anatomy.head_inputs.items() if channels[level] != common}:
+        convs = {draft.node(row): Node("Conv", [common, 1, 1], draft.node(row)) for row in unequal.values()}
+        for conv in convs.values():
+            draft.insert(conv, "before", head)
+        draft.reconnect(head, [convs.get(each, each) for each in head.inputs])
+        revision.notes.append(
+            f"{name} needs equal channels at all levels, so a new 1x1 Conv [{common}] comes before it at "
+            f"{levels_text(unequal)}."
+        )
 
 
 def _common_channels(base: Graph, channels: Mapping[int, int | None]) -> int:

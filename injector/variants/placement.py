@@ -15,6 +15,7 @@ from yoloinject.model.graph import FINE_STRIDE, Graph
 from yoloinject.slots._rows import Call, Misfit
 from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.variants.fitting import Fitter
+from yoloinject.variants.fusions import Feeding, feeding
 from yoloinject.variants.head_type import ensure_same_head, keys_for_same_head
 from yoloinject.variants.policy import Place, select
 
@@ -27,6 +28,7 @@ class Placement:
     after: dict[int, list[Call]] = field(default_factory=dict)  # a chain behind the row, read by all its readers
     before: dict[tuple[int, int], list[Call]] = field(default_factory=dict)  # a chain on one input of the row
     feeding: dict[int, list[Call]] = field(default_factory=dict)  # one row per input, each reading them all
+    fusions: dict[int, Feeding] = field(default_factory=dict)  # how a user's fusion gets the replaced row's inputs
     holders: dict[int, Fitter] = field(default_factory=dict)  # whose each replaced row is
     keys: dict[str, bool] = field(default_factory=dict)  # top-level ones that the new rows need
     places: list[Place] = field(default_factory=list)
@@ -54,6 +56,8 @@ class Placement:
                     new = draft.insert(Node(call.module, call.arguments, node.inputs[position]), "before", node)
                     inputs = [*node.inputs[:position], new, *node.inputs[position + 1 :]]
                     draft.reconnect(node, inputs if isinstance(row.sources, list) else new)
+            if fusion := self.fusions.get(row.index):
+                fusion.apply(draft)
             if calls := self.feeding.get(row.index):
                 feeders = [Node(call.module, call.arguments, list(node.inputs)) for call in calls]
                 draft.reconnect(node, [draft.insert(each, "before", node) for each in feeders])
@@ -128,7 +132,11 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
     if not key:
         if "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
             raise Misfit(f"is not a plain Conv. To replace it anyway, use `--replace {row.index}`")
-        placement.replaced[row.index] = fitter.replacing(row)
+        call = fitter.replacing(row)
+        if fusion := feeding(graph, row, call.module):
+            placement.fusions[row.index] = fusion
+            placement.notes.append(fusion.note)
+        placement.replaced[row.index] = call
         placement.holders[row.index] = fitter
         return
     if taken and key == fitter.key and fitter.name in (key, module):

@@ -82,7 +82,7 @@ def test_an_options_mapping_stays_clear_of_the_position_that_the_parser_overwrit
         ("yolov10n", "spd", {"replace": "down:P4"}, "not a plain Conv"),
         ("yolov5n", "gsconv", {"replace": "0"}, "kernel or a padding"),
         ("yolo11n", "VoVGSCSP", {"replace": "all"}, "would change the head"),
-        ("yolov8n-p2", "asff", {}, "three inputs"),
+        ("yolov8n-p2", "asff", {}, "three levels in a row"),
         ("yolo11n", "cot", {"insert": "after:concat"}, "no row can state"),
         ("yolo11n", "cot+pconv", {"replace": "P5"}, "already has cot"),
         ("yolo11n", "cot", {"reducton": 8}, "Did you mean reduction"),

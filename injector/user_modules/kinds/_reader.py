@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from yoloinject.catalogue.manifest import Manifest, RowClass
 from yoloinject.checkout.source import Splice
-from yoloinject.errors import Refusal
+from yoloinject.console import shown
+from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.trial_run import TrialRun
 from yoloinject.user_modules.words import OwnOptions
@@ -50,3 +51,9 @@ class Reading:
 class Reader:
     kinds: tuple[str, ...]  # after --slot, only the reader of that kind is asked
     read: Callable[[Offer], Reading]
+
+
+def ensure_settings_exist(offer: Offer, parameters: Collection[str]) -> None:
+    if unknown := [name for name in offer.own.values if name not in parameters]:
+        cure = f"{did_you_mean(unknown[0], parameters)} Correct --set."
+        raise Refusal(f"no class of {shown(offer.file.source.path)} has an option `{unknown[0]}`", cure)

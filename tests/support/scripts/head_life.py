@@ -4,6 +4,7 @@ Arguments: a yaml and its data, then the next pair, and so on. The last line of 
 """
 
 import contextlib
+import functools
 import json
 import sys
 from pathlib import Path
@@ -13,6 +14,9 @@ import torch
 import ultralytics
 
 SIZE = 64
+
+# Older releases do not choose torch's exporter, and its new one needs onnxscript.
+torch.onnx.export = functools.partial(torch.onnx.export, dynamo=False)
 
 
 class Stop(Exception):
