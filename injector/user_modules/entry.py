@@ -102,12 +102,19 @@ def entry_from_folder(
     tidied = read_tidy(entry.path, checkout, python, entry.manifest.class_names)
     said = "\n  ".join([f"{shown(entry.path)}:", *tidied.notes]) if tidied.notes else ""
     manifest, source = entry.manifest, tidied.source
+    digest = source_digest(Source.of_text(source.path, f"{source.text}\n# {manifest!r}"))
+    record = checkout.records.get(key)
+    is_tried = record and record.manifest and record.manifest.tried_source == digest
+    if record and is_tried and is_same_file(record, entry.path.parent, checkout):
+        return stored_entry(record), ""  # what a trial run has found must not give way to a guess
     for reader in READERS:
         if rows := [row for row in manifest.classes if row.slot in reader.kinds and slot_named(row.slot).needs_wrapper]:
             file = OwnFile(source, checkout)
             reading = _read_rows(reader, file, rows, TrialRun(checkout, python) if run else None)
             manifest = _with_rows(manifest, rows, reading)
             source = Source.of_text(source.path, _injected_copy(file, reading))
+    if run and any(row.reads for row in manifest.classes):
+        manifest = msgspec.structs.replace(manifest, tried_source=digest)
     return replace(entry, key=key, manifest=manifest, tidied=laid_out(entry.path, source.text)), said
 
 
