@@ -22,6 +22,7 @@ SHORTER = {
     "run": [*BRIEFLY, "project=runs"],
     "compare": ["--seeds", "1", *BRIEFLY],
     "check": ["--imgsz", "64", "--no-cost"],
+    "draw": ["--imgsz", "64"],
 }
 PRETRAIN = (
     "from ultralytics import YOLO; [YOLO(f'{name}.yaml').save(f'{name}.pt') for name in ('yolo11n', 'yolo11n-seg')]"
