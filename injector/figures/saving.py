@@ -1,6 +1,7 @@
 """matplotlib, set up so that text stays text and the same figure always gives the same bytes."""
 
 import io
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,7 +32,12 @@ def figure_style(text: str, salt: str = "yoloinject") -> Iterator[None]:
     style = {**STYLE, "font.family": [*fonts_for(text), "sans-serif"], "svg.hashsalt": salt}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # see `without_font`
-        yield
+        log = logging.getLogger("matplotlib.font_manager")
+        log.addFilter(_is_error)  # or it prints a line for each font that has no bold
+        try:
+            yield
+        finally:
+            log.removeFilter(_is_error)
 
 
 def as_bytes(figure: Figure, form: str, dpi: float) -> bytes:
@@ -61,6 +67,10 @@ def without_font(text: str) -> str:
     for name in fonts_for(text):
         missing = _not_in(name, missing)
     return "".join(sorted(missing))
+
+
+def _is_error(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
 
 
 @cache

@@ -11,12 +11,13 @@ from .messages import Config
 from .messages.shapes import ModelShapes, ModelToRun, RowOutput, ShapesRequest
 from .models import build, input_channels
 from .row_hooks import after_each_row
-from .target import describe
+from .target import describe, load
 from .tensors import tensors_in
 
 
 def main(request: ShapesRequest) -> list[ModelShapes]:
     torch.set_num_threads(1)  # on a busy machine, threads that wait for each other cost more than the work
+    load("nn.tasks")  # a checkout that does not import is not the fault of a model
     return [_shapes(each, request["size"]) for each in request["models"]]
 
 

@@ -77,9 +77,10 @@ def test_a_pruned_checkpoint_shows_its_real_channels(here, package):
     assert Image.open("best.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)
 
 
-def test_each_format_is_reproducible_and_text_stays_text():
+def test_each_format_is_reproducible_and_text_stays_text(caplog):
     files, again = (paint(NETWORK, ["svg", "png", "pdf"]).files for _ in range(2))
     assert files == again
+    assert not caplog.records
     assert {f"{NAME} <i>", "not in $x$", "注意力"} <= words_in(files["svg"])
     assert b"/FontFile2" in files["pdf"]
     assert not re.search(rb"/Type3|CreationDate|<dc:date>", files["pdf"] + files["svg"])

@@ -12,7 +12,7 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
 from yoloinject.model.spelling import bare
-from yoloinject.modules.loss.options import KEY
+from yoloinject.modules.loss.options import KEY, OWN
 from yoloinject.probes.messages.shapes import ModelShapes, RowOutput
 from yoloinject.slots._rows import Kind
 
@@ -99,8 +99,9 @@ def _losses(chosen: object) -> Iterator[str]:
         return
     for term, choice in chosen.items():
         options: Mapping[str, Any] = choice if isinstance(choice, dict) else {"name": choice}
-        name = str(options.get("name"))
-        page = loss_pages().losses.get(name)
-        settings = ", ".join(f"{option}={bare(value)}" for option, value in options.items() if option != "name")
-        line = f"{LOSS_TERMS.get(term, term)}: {page.title if page else name}"
+        page = loss_pages().losses.get(str(options.get("name")))
+        written = str(options.get(OWN) or options.get("name"))  # the user's own is KEY.FUNCTION
+        name = page.title if page else written.rpartition(".")[2]
+        settings = ", ".join(f"{key}={bare(value)}" for key, value in options.items() if key not in ("name", OWN))
+        line = f"{LOSS_TERMS.get(term, term)}: {name}"
         yield printable(f"{line} ({settings})" if settings else line)

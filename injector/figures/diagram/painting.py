@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from math import dist, sqrt
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import BoxStyle, Circle, FancyBboxPatch, Polygon
+from matplotlib.patches import Circle, FancyBboxPatch, Polygon
 from matplotlib.text import Text as Label
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
@@ -101,10 +102,9 @@ class _Canvas:
         else:
             self._add(Polygon([(x, y - 2.1), (x + 1.9, y + 1.3), (x - 1.9, y + 1.3)], facecolor="white", linewidth=0))
 
-    def rounded(self, area: Rectangle, **look: object) -> None:
-        corners = BoxStyle("round", pad=0, rounding_size=2.2)
+    def rounded(self, area: Rectangle, **look: Any) -> None:
         size = area.right - area.left, area.bottom - area.top
-        self._add(FancyBboxPatch((area.left, area.top), *size, boxstyle=corners, **look))
+        self._add(FancyBboxPatch((area.left, area.top), *size, boxstyle="round,pad=0,rounding_size=2.2", **look))
 
     def arrow(self, arrow: Arrow) -> None:
         *shaft, (x, y) = arrow.points

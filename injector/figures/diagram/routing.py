@@ -69,7 +69,8 @@ def route(grid: Grid, links: Sequence[Link]) -> Routes:
 
 def _orders(grid: Grid, links: Sequence[Link]) -> list[tuple[Link, ...]]:
     """The straight arrows always come first, and then one box's others after another's."""
-    straight, bent = [], []
+    straight: list[tuple[int, Link]] = []
+    bent: list[tuple[int, Link]] = []
     for link in links:
         source, target = grid.cells[link[0]], grid.cells[link[1]]
         tiers = max(0, source.tiers[0] - target.tiers[-1], target.tiers[0] - source.tiers[-1])

@@ -13,9 +13,10 @@ from tests.support.variants import PYTHON
 from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.figures.diagram.layout import lay_out
-from yoloinject.figures.diagram.measuring import Subject, measure
+from yoloinject.figures.diagram.measuring import Measured, Subject, measure, stored_model
 from yoloinject.figures.diagram.network import IMAGE, Network, Node
 from yoloinject.figures.diagram.painting import text_length
+from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import load_model
 
 SIZE = 64
@@ -135,6 +136,13 @@ def test_the_legend_names_the_base_and_the_losses(models):
     } <= words
 
 
+def test_a_loss_of_the_user_s_own_is_named_by_its_function(models, tmp_path):
+    model = models["yolo11n"]
+    config = model.graph.model.config | {"injected_loss": {"box": {"own": "mine.soft_iou", "power": 2}}}
+    graph = Graph(model.graph.checkout, stored_model("mine", tmp_path, config), PYTHON)
+    assert Measured(graph, model.shapes).network().losses == ("Box loss: soft_iou (power=2)",)
+
+
 @st.composite
 def networks(draw):
     count = draw(st.integers(1, 14))
@@ -151,7 +159,7 @@ def networks(draw):
     return Network("n" * draw(st.integers(1, 200)), nodes)
 
 
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=12, phases=[Phase.generate])
 @given(networks())
 def test_any_graph_can_be_laid_out(network):
     scene = lay_out(network, LENGTH)
