@@ -79,7 +79,8 @@ class TrialRuns:
                 f"row {row.index} ({row.module}) needs a map of at least {least} pixels. ultralytics tries each new "
                 f"model on an image of {BUILDING_SIZE} pixels, and the map there is only {BUILDING_SIZE / stride:.0f}"
             )
-        return f"row {row.index} ({row.module}) fails: {ran['error']}"
+        size = USUAL_SIZE if ran["built"] else BUILDING_SIZE
+        return f"row {row.index} ({row.module}) fails on an image of {size} pixels: {ran['error']}"
 
 
 def own_classes(graph: Graph) -> list[str]:
