@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from yoloinject.api.importing import restart_warnings
@@ -15,8 +16,9 @@ from yoloinject.model.lookup import load_model
 from yoloinject.plan.adding import plan_add
 from yoloinject.plan.apply import apply, ensure_writable, locked
 from yoloinject.plan.changes import Plan, chained
-from yoloinject.plan.verify import Proof, prove
+from yoloinject.plan.verify import Proof
 from yoloinject.plan.wiring import in_import_order
+from yoloinject.plan.working_part import prove_working_part
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.progress import Step
 from yoloinject.recipes.conflicts import ensure_steps_add_up
@@ -68,6 +70,8 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
                 run.progress(Step("read", inferred))
             plan = plan_add(planned, needs.entries)
             plan = replace(plan, changes=in_import_order(planned, chained(supplied.changes, plan.changes)))
+            if not in_header:
+                plan = replace(plan, entries=needs.entries, replan=partial(plan_add, checkout))
             planned = checkout.with_changes(plan.changes)
             if not in_header:
                 ensure_steps_add_up(needs.recipe, Graph(planned, load_model(planned, recipe.base), run.python))
@@ -86,24 +90,26 @@ def apply_recipe(run: Run, path: Path, output: Path | None, *, force: bool) -> A
 
         verb, saved = saving(written, force=force)
         ensure_writable([*plan.changes, *saved])
-        proof, parameters = _proved(run, checkout, plan, variant) if run.verify else (None, None)
+        plan, proof, parameters = _proved(run, checkout, plan, variant) if run.verify else (plan, None, None)
         warnings = [] if proof and not proof.gap else plan.warnings
         if plan.changes:
             warnings = [*warnings, *restart_warnings(run.package)]
         apply([*plan.changes, *saved])
     return Applied(
-        replace(injection, written=True, proof=proof, warnings=warnings), replace(written, verb=verb), parameters
+        replace(injection, changes=plan.changes, notes=plan.notes, written=True, proof=proof, warnings=warnings),
+        replace(written, verb=verb),
+        parameters,
     )
 
 
-def _proved(run: Run, checkout: Checkout, plan: Plan, variant: Variant) -> tuple[Proof, int | None]:
+def _proved(run: Run, checkout: Checkout, plan: Plan, variant: Variant) -> tuple[Plan, Proof, int | None]:
     """Prove the modules as `add` does. Each may work by itself and fail at its place, so build the model too."""
     run.progress(Step("verify", ", ".join([*plan.keys, variant.name])))
-    proof = prove(plan, checkout, run.python)
+    plan, proof = prove_working_part(plan, checkout, run.python)
     if proof.gap:
-        return proof, None
+        return plan, proof, None
     try:
         rows = Graph(checkout.with_changes(plan.changes), variant.model, run.python).measured
     except ProbeFailure as failure:
         raise VerificationFailed([f"the recipe's model does not build and run: {failure.error}"]) from failure
-    return proof, sum(row["parameters"] for row in rows)
+    return plan, proof, sum(row["parameters"] for row in rows)

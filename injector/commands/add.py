@@ -87,6 +87,7 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.model.backbone_faults import options_for
     from yoloinject.model.lookup import stock_model
     from yoloinject.variants.fusions import fits_no_concat
+    from yoloinject.variants.own_classes import first_options
     from yoloinject.variants.own_heads import first_use, own_heads
 
     checkout, key = Checkout(done.package), done.keys[0]
@@ -101,7 +102,9 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
         say("Next: yoloinject new my_neck --slot neck")
         return
     stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
-    module = ["--module", key] if list(checkout.records) != [key] else []
+    module = first_options(checkout, key)
+    if "--module" not in module and list(checkout.records) != [key]:
+        module = ["--module", key, *module]
     record = checkout.records.get(key)
     if record and own_heads(record) and not manifest.head:
         module = first_use(checkout, record)

@@ -36,7 +36,9 @@ def entry_as_it_was(
     held = [name for name in wanted.classes if name in rows] or wanted.classes
     with contextlib.suppress(Refusal):  # the file may hold other modules too
         entry, _ = entry_for(file, checkout, python, own, run=run)
-        if all(name.endswith(tuple(entry.manifest.class_names)) for name in held):
+        had_one_class = bool(wanted.slot)  # only then does a header give the kind
+        is_too_much = had_one_class and entry.manifest.needs_choice
+        if not is_too_much and all(name.endswith(tuple(entry.manifest.class_names)) for name in held):
             return entry
     name = _class_in(file, held)
     host, _, inner = (name or "").partition("_")

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from yoloinject.catalogue.entries import Entry, find_entry, is_bundled
@@ -62,8 +63,14 @@ def plan_supply(
         )
 
     entries = {entry.key: entry for entry in named} | {each.entry.key: each.entry for each in supplies}
+    return _plan(checkout, stored, supplies, list(entries.values()))
+
+
+def _plan(
+    checkout: Checkout, stored: Sequence[StoredModel], supplies: Sequence[_Supply], entries: Sequence[Entry]
+) -> Plan:
     prefixes = {each.entry.key: each.prefix for each in supplies if each.wanted.classes or each.wanted.prefix}
-    plan = plan_add(checkout, list(entries.values()), prefixes=prefixes)
+    plan = plan_add(checkout, entries, prefixes=prefixes)
     planned = checkout.with_changes(plan.changes)
     for each in supplies:
         _check_same(planned, each)
@@ -75,7 +82,9 @@ def plan_supply(
         if each.wanted.code and each.wanted.code != code_digest(planned.records[each.entry.key])
     ]
     notes = [f"{each.stored.path.name} was written for another version of {each.wanted.source}." for each in changed]
-    return replace(plan, notes=[*plan.notes, *notes])
+    return replace(
+        plan, notes=[*plan.notes, *notes], entries=entries, replan=partial(_plan, checkout, stored, supplies)
+    )
 
 
 def _is_the_catalogue_s(checkout: Checkout, model: StoredModel, wanted: Wanted, file: str) -> bool:

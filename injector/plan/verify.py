@@ -1,4 +1,4 @@
-"""Prove a plan before it is written: import the checkout as it is and as it would be, side by side."""
+"""Verify a plan before it is written: import the checkout as it is and as it would be, side by side."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ from yoloinject.slots import slot_named
 class Proof:
     classes: int  # how many were built and run
     unchanged: str | None  # the stock model that came out as before
-    gap: str = ""  # why the proof could not be made, or only in part
+    gap: str = ""  # why it could not be verified, or only in part
     stepped: bool = False  # training steps were taken with other losses
 
     def __str__(self) -> str:
@@ -47,7 +47,7 @@ class Proof:
                 "1 new class builds and runs" if self.classes == 1 else f"{self.classes} new classes build and run"
             )
         if self.stepped:
-            facts.append("in a training step a chosen loss changes its own term alone")
+            facts.append("in a training step a chosen loss changes only its own term")
         return self.gap or ", and ".join(facts)
 
 
@@ -61,7 +61,9 @@ class Case:
     @property
     def control(self) -> Rows:
         """Return the stock row that must give the same."""
-        return Rows(rows=[self.trial["stock"]], bench=self.bench | {"values": {}})
+        values = self.bench["values"].get(self.row.name)
+        for_parent = {self.row.parent: values} if values and self.row.parent else {}  # RepNCSPELAN4 needs c3 and c4
+        return Rows(rows=[self.trial["stock"]], bench=self.bench | {"values": for_parent})
 
 
 class ClassesFailed(VerificationFailed):
@@ -103,7 +105,7 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
         with started(VERIFY, theirs, checkout.package, python, planned=planned) as repaired:
             before = repaired.wait(TIMEOUT)
 
-    # An injected file that was never proved may be what broke the checkout in the first place.
+    # An injected file that was never verified may be what broke the checkout in the first place.
     if isinstance(after, Failed) and (not isinstance(before, Failed) or STEM in after.error):
         raise VerificationFailed([f"the checkout would not import: {after.error}"])
     if isinstance(before, Failed):
@@ -164,7 +166,7 @@ def _judge_steps(trials: list[StepTrial], after: VerifyAnswer, before: VerifyAns
 
 
 def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAnswer, controls: dict[str, Tried]) -> str:
-    """Refuse a plan that failed, and return what could not be proved."""
+    """Refuse a plan that failed, and return what could not be verified."""
     failures, gaps = dict[str, str](), dict[str, str]()  # the first for each key
     failed: dict[str, dict[str, str]] = {}
     if before["stock"] and after["stock"] != before["stock"]:
@@ -175,7 +177,7 @@ def _judge(plan: Plan, cases: list[Case], after: VerifyAnswer, before: VerifyAns
         if other := next((home for home in homes if home is not None and not home.endswith(STEM + case.key)), None):
             cause = f"{case.row.name}: the checkout has another class of this name, from {other}"
             failures.setdefault(case.key, f"{cause}. To keep both, add ours with --prefix My")
-        elif control["error"]:  # so the trial proves nothing about our class
+        elif control["error"]:  # so the trial says nothing about our class
             gap = f"{case.row.name}: the stock {case.trial['stock'][2]} fails too, with {control['error']}"
             gaps.setdefault(case.key, gap)
         elif problem := tried["error"] or _difference(case, tried["observed"], control["observed"]):
@@ -210,10 +212,10 @@ def _difference(case: Case, ours: list[Observed], theirs: list[Observed]) -> str
 
 
 def _require_proof(plan: Plan, gaps: dict[str, str]) -> None:
-    """The catalogue's code is known to import. A user's own might break the checkout, so it waits for a proof."""
+    """The catalogue's code is known to import. A user's own might break the checkout, so it must be verified first."""
     for record in plan.records:
         if record.manifest and record.key in gaps:
             raise Refusal(
                 f"{record.source} could not be verified, so nothing was written: {gaps[record.key]}",
-                "Name a Python that can run the checkout with --python, or skip the proof with --no-verify.",
+                "Name a Python that can run the checkout with --python, or skip the verification with --no-verify.",
             )

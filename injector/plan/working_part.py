@@ -26,13 +26,13 @@ def prove_working_part(plan: Plan, checkout: Checkout, python: Path) -> tuple[Pl
 
 
 def _without(entry: Entry, failed: Mapping[str, str]) -> Entry | None:
-    """Return None if its main class has failed, or all of them."""
+    """Return None if its main class has failed, or all of them, or if the checkout has them already."""
     manifest = entry.manifest
     classes = tuple(row for row in manifest.classes if row.name not in failed)
     is_first_lost = classes[:1] != manifest.classes[:1]
     if not failed:
         return entry
-    if not classes or (is_first_lost and not manifest.needs_choice and not classes[0].parent):
+    if entry.stored or not classes or (is_first_lost and not manifest.needs_choice and not classes[0].parent):
         return None
     hostings = []
     for hosting in manifest.hosting:

@@ -17,6 +17,7 @@ from .messages.row_classes import (
     MAP,
     Call,
     Candidate,
+    Failure,
     Found,
     Layout,
     Outcome,
@@ -30,6 +31,8 @@ CHANNELS, MORE_CHANNELS = 128, 256  # no map below has such a side, so a Linear 
 # The maps at P5. ultralytics runs each new model on the first. Validation pads its images to sizes like the second.
 SQUARE, OBLONG = (8, 8), (9, 11)
 LEVELS = range(COARSEST_LEVEL, 1, -1)
+IMAGE_CHANNELS = 3
+SET_BY_THE_PARSER = {"i": 9, "f": -1, "type": "Layer", "np": 1000}
 SIZE_FACTORS = (1, 0.5, 2)
 
 
@@ -41,7 +44,7 @@ class Stage(enum.IntEnum):
     OUTPUT = 2
     OTHER_SIZES = 3
     OTHER_CHANNELS = 4
-    TRAINING = 5
+    IN_USE = 5
 
 
 class Unfit(Exception):
@@ -59,18 +62,30 @@ def main(request: RowsRequest) -> dict[str, Outcome]:
 
 
 def _outcome(block: Any, candidate: Candidate) -> Outcome:
-    failures: list[tuple[int, Unfit]] = []
     try:
         with time_limit(SECONDS):
-            for index, call in enumerate(candidate["calls"]):
-                try:
-                    return {"found": _examine(block, index, call, candidate["layouts"]), "failure": None}
-                except Unfit as unfit:
-                    failures.append((index, Unfit(unfit.stage, str(unfit))))  # the traceback would keep the layer
+            return _first_call(block, candidate)
     except TooSlow:
-        failures.append((len(failures), Unfit(Stage.BUILDING, f"gives no result within {SECONDS} seconds")))
-    index, furthest = max(failures, key=lambda failure: failure[1].stage)
-    return {"found": None, "failure": {"call": index, "reason": str(furthest)}}
+        failure = Failure(call=0, reason=f"gives no result within {SECONDS} seconds", is_about_sizes=False)
+        return {"found": None, "failure": failure}
+
+
+def _first_call(block: Any, candidate: Candidate) -> Outcome:
+    failures = []
+    for index, call in enumerate(candidate["calls"]):
+        try:
+            return {"found": _examine(block, index, call, candidate["layouts"]), "failure": None}
+        except Unfit as unfit:
+            failures.append((unfit.stage, index, str(unfit)))
+    stage, index, reason = max(failures, key=lambda failure: failure[0])
+    if stage <= Stage.OUTPUT and _works(_on_the_image, block, candidate["calls"][0]):
+        index, reason = 0, f"runs only on an image with {IMAGE_CHANNELS} channels, and not on the maps inside a model"
+    return {"found": None, "failure": Failure(call=index, reason=reason, is_about_sizes=stage == Stage.OTHER_SIZES)}
+
+
+def _on_the_image(block: Any, call: Call) -> None:
+    layer = _built(block, call["arguments"], IMAGE_CHANNELS, IMAGE_CHANNELS)
+    _expect(layer, MAP, IMAGE_CHANNELS, _at(LEVELS[-1], SQUARE), IMAGE_CHANNELS, 1)
 
 
 def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found:
@@ -78,9 +93,10 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
     layer = _built(block, call["arguments"], CHANNELS, CHANNELS)
     layout, level, factor = _first_layout(layer, layouts)
     size = _at(level, OBLONG)
+    _check_attributes(layer, layout, size)
 
-    def check(c1: int, c2: int, arguments: str = call["arguments"], n: int = 1) -> None:
-        _expect(_built(block, arguments, c1, c2, n), layout, c1, size, c2, factor)
+    def check(c1: int, c2: int, n: int = 1) -> None:
+        _expect(_built(block, call["arguments"], c1, c2, n), layout, c1, size, c2, factor)
 
     try:
         check(MORE_CHANNELS, MORE_CHANNELS)
@@ -94,14 +110,10 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
     if call["repeats"]:
         check(CHANNELS, CHANNELS, n=2)
 
-    def has_stride(stride: int) -> bool:
-        strided = _built(block, call["with_stride"][str(stride)], CHANNELS, CHANNELS)
-        return _works(_expect, strided, layout, CHANNELS, _at(min(level, 4), OBLONG), CHANNELS, 1 / stride)
-
-    strides = []
-    for stride in map(int, call["with_stride"]):
-        with contextlib.suppress(Unfit):
-            strides += [stride] if has_stride(stride) else []
+    def check_stride(stride: str) -> None:
+        strided = _built(block, call["with_stride"][stride], CHANNELS, CHANNELS)
+        even = _at(min(level, COARSEST_LEVEL - 1), OBLONG)
+        _expect(strided, layout, CHANNELS, even, CHANNELS, 1 / int(stride))
 
     least_channels = CHANNELS
     while least_channels > FEWEST_CHANNELS and _works(check, least_channels // 2, least_channels // 2):
@@ -114,12 +126,30 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
         "size_factor": factor,
         "changes_channels": changes_channels,
         "pools": any(map(_is_pyramid_pool, layer.modules())),
-        "strides": strides,
+        "strides": [int(stride) for stride in call["with_stride"] if _works(check_stride, stride)],
         "level": level,
         "least_size": next(small, sides.stop),
         "least_channels": least_channels,
         "changes_input": _train(layer, layout, size, factor),
     }
+
+
+def _check_attributes(layer: nn.Module, layout: Layout, size: tuple[int, int]) -> None:
+    """parse_model sets some attributes on the layer of each row, whatever they held."""
+    images = torch.randn(1, CHANNELS, *size)
+    for name, value in SET_BY_THE_PARSER.items():
+        if name in {*vars(layer), *layer._modules, *layer._parameters, *layer._buffers}:
+            before = _repeatable(layer, layout, images)
+            with contextlib.suppress(Unfit, TypeError):
+                setattr(layer, name, value)
+                if torch.equal(before, _repeatable(layer, layout, images)):
+                    continue
+            raise Unfit(Stage.IN_USE, f"needs its `self.{name}`, which parse_model overwrites. Give it another name")
+
+
+def _repeatable(layer: nn.Module, layout: Layout, images: torch.Tensor) -> torch.Tensor:
+    torch.manual_seed(0)
+    return _forward(layer, layout, images.clone())
 
 
 def _first_layout(layer: nn.Module, layouts: list[Layout]) -> tuple[Layout, int, float]:
@@ -131,9 +161,7 @@ def _first_layout(layer: nn.Module, layouts: list[Layout]) -> tuple[Layout, int,
         except Unfit as unfit:
             failures.append(unfit)
             continue
-        if layout == MAP or layout == layouts[-1] == CHANNELS_LAST:
-            return layout, level, factor
-        if _is_meant(layer, layout, _at(level, OBLONG), layouts):
+        if layout == MAP or _is_meant(layer, layout, _at(level, OBLONG), layouts):
             return layout, level, factor
     furthest = max(failures, key=lambda failure: failure.stage, default=None)
     raise furthest or Unfit(Stage.OUTPUT, "mixes the images of a batch")
@@ -144,11 +172,7 @@ def _is_meant(layer: nn.Module, layout: Layout, size: tuple[int, int], layouts: 
     before = torch.randn(2, CHANNELS, *size)
     after = before.clone()
     after[1, :, 0, 0] += 5 * torch.randn(CHANNELS)
-    outputs = []
-    for images in (before, after):
-        torch.manual_seed(0)
-        outputs.append(_forward(layer, layout, images))
-    changed = (outputs[0] - outputs[1]).abs() > 1e-5
+    changed = (_repeatable(layer, layout, before) - _repeatable(layer, layout, after)).abs() > 1e-5
     if changed[0].any():  # the other image: it takes the batch for the tokens
         return False
     if layout == CHANNELS_LAST and not changed[1, :, 1:, 1:].any():  # it may take one row of pixels for the tokens
@@ -169,11 +193,12 @@ def _coarsest_level(layer: nn.Module, layout: Layout) -> tuple[int, float]:
         try:
             _expect(layer, layout, CHANNELS, oblong, CHANNELS, factor)
         except Unfit as unfit:
-            reason = f"runs on a {_spelt(square)} map, but a model needs other sizes too. It {unfit}"
+            reason = f"runs on a map of {square[0]}x{square[1]}, but it {unfit}"
             failures.append(Unfit(Stage.OTHER_SIZES, reason))
         else:
             return level, factor
-    raise max(failures, key=lambda failure: failure.stage)
+    # A small map may fail only for being small, which would hide the real cause.
+    raise max(reversed(failures), key=lambda failure: failure.stage)
 
 
 def _size_factor(layer: nn.Module, layout: Layout, size: tuple[int, int]) -> float:
@@ -193,7 +218,7 @@ def _expect(layer: nn.Module, layout: Layout, c1: int, size: tuple[int, int], c2
 def _train(layer: nn.Module, layout: Layout, size: tuple[int, int], factor: float) -> bool:
     """Take a training step, and tell whether the layer changes its input in place."""
     images = torch.randn(2, CHANNELS, *size, requires_grad=True)
-    with _failing(Stage.TRAINING, "fails in training mode"), torch.enable_grad():
+    with _failing(Stage.IN_USE, "fails in training mode"), torch.enable_grad():
         given = images.clone()
         output = _unguarded_forward(layer.train(), layout, given)
         if not isinstance(output, torch.Tensor) or output.shape != (2, CHANNELS, size[0] * factor, size[1] * factor):
@@ -211,7 +236,7 @@ def _built(block: Any, arguments: str, c1: int, c2: int, n: int = 1) -> nn.Modul
 
 
 def _forward(layer: nn.Module, layout: Layout, x: torch.Tensor) -> torch.Tensor:
-    with _failing(Stage.RUNNING, f"fails on a {_spelt(x.shape[2:])} map with {x.shape[1]} channels"):
+    with _failing(Stage.RUNNING, f"fails on an input of the shape {list(x.shape)}"):
         output = _unguarded_forward(layer, layout, x)
     if not isinstance(output, torch.Tensor):
         raise Unfit(Stage.OUTPUT, f"gives a {type(output).__name__}, and a row must give one map")
@@ -232,17 +257,16 @@ def _failing(stage: Stage, what: str) -> Iterator[None]:
         raise Unfit(stage, f"{what}: {describe(error)}") from None
 
 
-def _works(action: Callable[..., object], *arguments: Any, **keywords: Any) -> bool:
+def _works(action: Callable[..., object], *arguments: Any) -> bool:
     try:
-        action(*arguments, **keywords)
+        action(*arguments)
     except Unfit:
         return False
     return True
 
 
 def _wrong_output(channels: int, size: tuple[int, int], shape: torch.Size) -> Unfit:
-    given = f"a {_spelt(shape[2:])} map with {shape[1]} channels" if len(shape) == 4 else f"the shape {list(shape)}"
-    return Unfit(Stage.OUTPUT, f"turns a {_spelt(size)} map with {channels} channels into {given}")
+    return Unfit(Stage.OUTPUT, f"turns the shape {[1, channels, *size]} into {list(shape)}, which suits no kind of row")
 
 
 def _is_pyramid_pool(layer: nn.Module) -> bool:
@@ -252,7 +276,3 @@ def _is_pyramid_pool(layer: nn.Module) -> bool:
 def _at(level: int, size: tuple[int, int]) -> tuple[int, int]:
     times = 2 ** (COARSEST_LEVEL - level)
     return size[0] * times, size[1] * times
-
-
-def _spelt(size: tuple[int, ...]) -> str:
-    return "x".join(map(str, size))

@@ -12,7 +12,7 @@ class Down(Slot):
     twin = "Conv"
     supplied = 2
     size_factor = 0.5
-    places = ("--replace down",)
+    places = ("--replace down", "--replace neck:down")  # only in the neck do the channels stay the same
     kind = "conv"
 
     def trials(self, row: RowClass) -> list[Trial]:

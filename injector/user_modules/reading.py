@@ -76,7 +76,7 @@ def _joined_manifest(first: Manifest, second: Manifest) -> Manifest:
 def _nothing_accepted(file: OwnFile, own: OwnOptions, declined: Mapping[str, Refusal]) -> Refusal:
     path = shown(file.source.path)
     if any(isinstance(each, FailedTrial) for each in declined.values()):
-        return VerificationFailed([str(each) for each in declined.values()])
+        return VerificationFailed([str(each).rstrip(".") for each in declined.values()])
     if len(set(declined.values())) == 1:
         return next(iter(declined.values()))
     if declined:

@@ -46,7 +46,43 @@ def chosen_manifest(checkout: Checkout, key: str, only: str | None) -> Manifest:
         settable = [each for each in parameters if each.value is not ... or each.default is None]
         names = [each.name for each in settable if each != usual.get("s") and each.name not in ("then", "where")]
         options = {name: Option(f"a parameter of {row.name}") for name in names} | options
+    if main.level:
+        places = _on_larger_maps(main, main.level, places)
     return msgspec.structs.replace(chosen, recommend=tuple(dict.fromkeys(places)), options=options)
+
+
+def first_options(checkout: Checkout, key: str) -> list[str]:
+    """Return the options without which `yaml` refuses a module, with values that worked in its trial run."""
+    record = checkout.records.get(key)
+    if not record or not record.manifest:
+        return []
+    settings = {row.name: _needed_settings(checkout, record.prefix + row.name, row) for row in record.manifest.classes}
+    name, options = record.manifest.classes[0].name, []
+    if record.manifest.needs_choice:
+        name = min(settings, key=lambda each: len(settings[each]))
+        options = ["--module", record.prefix + name]
+    return options + [word for setting in settings[name] for word in ("--set", setting)]
+
+
+def _needed_settings(checkout: Checkout, name: str, row: RowClass) -> list[str]:
+    if row.parent or not row.tried_with:
+        return []
+    parameters = _free_parameters(checkout, name, row)
+    from_the_row = [each for meaning, each in meanings(parameters).items() if meaning in ("s", "p")]
+    needed = [each.name for each in parameters if each.default is None and each not in from_the_row]
+    if slot_named(row.slot).kind == "conv" and {"k", "s"} <= meanings(parameters).keys():
+        needed = [each for each in needed if each != meanings(parameters)["k"].name]
+    return [setting for setting in row.tried_with if setting.partition("=")[0] in needed]
+
+
+def _on_larger_maps(row: RowClass, level: int, places: list[str]) -> list[str]:
+    """The trial run has shown that the class fails on some sizes of the maps after this level."""
+    slot = slot_named(row.slot)
+    if slot.size_factor < 1:
+        return [f"--replace down:P{level + 1}"]
+    if slot.size_factor > 1:
+        return [f"--replace up:P{level - 1}"]
+    return [place.replace("P5", f"P{level}") for place in places if "P5" in place] or [f"--replace P{level}"]
 
 
 def _main_class(manifest: Manifest, name: str | None) -> RowClass | None:

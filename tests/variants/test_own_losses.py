@@ -79,7 +79,7 @@ def assert_known_losses_come_out(package, bases):
 
 def test_hand_written_losses_give_the_known_values_and_their_options_are_tried(checkout):
     said = yoloinject("add", *write(my_iou=MY_IOU)).stderr
-    assert "corners (xyxy) in pixels, and returns a similarity" in said and "changes its own term alone" in said
+    assert "corners (xyxy) in pixels, and returns a similarity" in said and "changes only its own term" in said
     assert said.rstrip().endswith("--loss my_iou")
     yoloinject("add", *write(both=BOTH), "--no-verify")
     assert_known_losses_come_out(checkout, ["yolo11n"])

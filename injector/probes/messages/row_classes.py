@@ -31,7 +31,6 @@ class Call(TypedDict):
 
     arguments: str  # in Python, with the names c1, c2 and n
     with_stride: dict[str, str]  # the same for "1" and "2", if it has a stride
-    inputs: bool  # it is given c1
     outputs: bool  # it is given c2
     repeats: bool  # it is given n
     # Nothing but its position says that a parameter is c1 or c2, so the class must be seen to use it as that.
@@ -65,6 +64,7 @@ class Found(TypedDict):
 class Failure(TypedDict):
     call: int  # the one that came furthest
     reason: str  # completes a sentence that starts with the class's name
+    is_about_sizes: bool  # it runs on a square map, and fails on others
 
 
 class Outcome(TypedDict):

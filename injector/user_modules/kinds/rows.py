@@ -1,6 +1,7 @@
 """Classes that go into one row, read one map and give one. The source proposes calls, and a trial run decides."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -19,6 +20,9 @@ from yoloinject.user_modules.row_classes.wrappers import is_called_directly, wra
 
 MOST_CLASSES = 40
 MOST_IN_BLOCKS = 6  # each such class adds seven blocks, which are all verified
+TOO_MANY_FOR_BLOCKS = (
+    "These classes go into no blocks such as C3k2, since they are many. For that, add one with --class."
+)
 
 
 def read(offer: Offer) -> Reading:
@@ -90,6 +94,9 @@ def _failed(offer: Offer, proposal: Proposal, failure: Failure) -> Refusal:
     way = proposal.ways[failure["call"]]
     call = f"{proposal.name}({way.arguments(proposal.parameters)})"
     cause = f"{call} {offer.trial.with_own_lines(failure['reason'], offer.file.source)}"
+    if failure["is_about_sizes"]:
+        cure = "Training and validation use images of many sizes. Make the class take its sizes from its input."
+        return FailedTrial(cause, cure)
     if guessed := [name for name in way.values if name not in proposal.settings]:
         settings = " ".join(f"--set {name}=VALUE" for name in guessed)
         return FailedTrial(cause, f"If it needs other values, give them with {settings}. Or correct the class.")
@@ -111,9 +118,15 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
             wrappers[name] = wrapper(name, parameters, way, roles, choice.layout, proposal.settings)
             options[name] = wrapper_parameters(parameters, way, proposal.settings)
         unconfirmed = "" if choice.found else "that it runs when it is called so, and what it does to the map's size"
+        if name in wrappers and f"_{name}" in offer.file.classes:
+            cause = f"{proposal.place}: {name} needs a wrapper, and the file already uses the name _{name}"
+            raise Refusal(cause, f"Rename _{name}.")
         notes = _notes(choice, options[name], is_wrapped=name in wrappers)
         accepted.append(Accepted(choice.row, choice.evidence, unconfirmed, notes))
     manifest = _manifest(offer, choices, options)
+    if len(manifest.hosting) > MOST_IN_BLOCKS:
+        manifest = msgspec.structs.replace(manifest, hosting=())
+        accepted[-1] = replace(accepted[-1], notes=[*accepted[-1].notes, TOO_MANY_FOR_BLOCKS])
     code = "\n\n".join(wrappers.values())
     return Reading(accepted, declined, manifest=manifest, splices=splices, wrapped=list(wrappers), code=code)
 
@@ -149,7 +162,7 @@ def _manifest(offer: Offer, choices: Sequence[Choice], options: Mapping[str, Seq
         recommend=tuple(dict.fromkeys((*places, *(f"--replace {row.parent}" for row in rows if row.parent)))),
         needs_choice=not is_main and not are_versions(offer.file, [row.name for row in rows]),
         suffix=first.name,
-        hosting=tuple(hostings) if len(hostings) <= MOST_IN_BLOCKS else (),
+        hosting=tuple(hostings),
         options={name: Option(f"a parameter of {first.name}") for name in settable if name not in ("then", "where")},
     )
 

@@ -27,7 +27,7 @@ def singled_out(file: OwnFile) -> tuple[list[str], str]:
     if len(roots) < 2 or are_versions(file, roots):
         return [], ""
     body = read_python(file.source.path)[0].tree.body
-    if listed := [name for name in _listed(body) if name in file.modules or name in file.candidates()]:
+    if listed := [name for name in _listed(body) if set(file.classes_used_by(name)) & set(file.modules)]:
         return [name for name in listed if not file.is_stock(name)] or listed, "`__all__`"
     tried = {name for node in body if isinstance(node, ast.If) and _is_main(node) for name in mentions(node)}
     if tried_roots := [name for name in roots if name in tried]:

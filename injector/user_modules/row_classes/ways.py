@@ -11,7 +11,7 @@ from yoloinject.user_modules.infer import OwnFile
 
 CHANNELS = r"(c|ch|chn|chs|chans?|chann?els?|dims?|planes?|features?|feats?|filters?)"
 INPUTS = re.compile(
-    rf"c_?1|inp|n_?in|d_model|((in|input|num|n|embed|embedding|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE
+    rf"c_?1|inp|n_?in|in_?size|d_model|((in|input|num|n|embed|embedding|gate)_?)?{CHANNELS}(_?(in|num))?", re.IGNORECASE
 )
 OUTPUTS = re.compile(rf"c_?2|(final_)?oup|ouc|n_?out|planes|(out|output)_?{CHANNELS}|{CHANNELS}_?out", re.IGNORECASE)
 NO_CHANNELS = re.compile(
@@ -59,7 +59,6 @@ class Way:
         return Call(
             arguments=self.arguments(parameters),
             with_stride=with_stride,
-            inputs=bool(self.parameter_for("c1")),
             outputs=bool(self.parameter_for("c2")),
             repeats=bool(self.parameter_for("n")),
             doubtful_inputs="c1" in self.doubtful,
@@ -103,6 +102,8 @@ def _by_names(parameters: Sequence[Parameter], expansion: int, stated: Sequence[
     elif len(named) > 1:
         outputs = {each.name: "c2" for each in counts if OUTPUTS.fullmatch(each.name) and each not in named}
         yield Way({each.name: "c1" for each in (*needed, *named)} | outputs)
+    if named and all(each.default for each in counts):  # `dim=1` may be an axis
+        yield Way({})
 
 
 def _with_outputs(
