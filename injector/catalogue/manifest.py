@@ -134,7 +134,7 @@ class Manifest(_Table, frozen=True):
     reorders: Literal["", "interleave_halves"] = ""  # stored headers may hold it; `weights` measures shuffles
     recommend: tuple[str, ...] = ()  # such as "--replace P5"; the first that fits the base is used
     settings: tuple[str, ...] = ()  # "heads=4", for each value that `add --set` gave to a user's file
-    tried_source: str = ""  # the checksum of that file, if a trial run has found what it holds
+    tried_source: str = ""  # the checksum of that file, if only a trial run could tell what it holds
     needs_choice: bool = False  # no class is the main one, so `yaml --module` must name one
     weights_of: str = ""  # the stock block whose layers do the same job as those of the same names in its classes
     suffix: str = ""

@@ -1,5 +1,6 @@
 """What the checkout already has from a user's file. A trial run has found it, so a guess must not replace it."""
 
+import ast
 import hashlib
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from yoloinject.catalogue.entries import Entry
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import Record
 from yoloinject.checkout.source import Source
-from yoloinject.plan.injected import code_digest, render_entry
+from yoloinject.plan.injected import render_entry, without_generated
 from yoloinject.user_modules.keys import injected_from
 from yoloinject.user_modules.words import OwnOptions, options_of
 
@@ -33,6 +34,19 @@ def has_same_options(record: Record, own: OwnOptions, *, exactly: bool) -> bool:
 
 
 def has_same_code(record: Record, entry: Entry, checkout: Checkout) -> bool:
-    """For a record that does not say from which text it was made."""
-    names = [[row.name for row in manifest.classes] for manifest in (entry.manifest, record.manifest) if manifest]
-    return names[0] == names[-1] and code_digest(render_entry(entry, checkout, record.prefix)) == code_digest(record)
+    """Tell whether an entry has the classes and the code of a record. An earlier release may have kept more imports."""
+    assert record.manifest
+    if [row.name for row in entry.manifest.classes] != [row.name for row in record.manifest.classes]:
+        return False
+    (imports, code), (old_imports, old_code) = _parts(render_entry(entry, checkout, record.prefix)), _parts(record)
+    return code == old_code and imports <= old_imports
+
+
+def _parts(record: Record) -> tuple[set[tuple[str, str]], list[str]]:
+    imports, code = set(), []
+    for node in Source.of_text(record.path, without_generated(record.body)).tree.body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imports |= {(getattr(node, "module", None) or "", ast.unparse(alias)) for alias in node.names}
+        else:
+            code.append(ast.dump(node))
+    return imports, code

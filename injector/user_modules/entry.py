@@ -52,12 +52,22 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
         summary=f"From {path.name}.",
         classes=rows,
         settings=own.settings,
-        tried_source=digest if trial else "",
+        tried_source=digest if trial and not _could_be_guessed(file, own, earlier, reading) else "",
     )
     entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
     if kept and not run and has_same_options(kept, own, exactly=False) and has_same_code(kept, entry, checkout):
         entry = stored_entry(kept)
     return entry, "\n  ".join([_findings(path, key, reading), *tidied.notes])
+
+
+def _could_be_guessed(file: OwnFile, own: OwnOptions, earlier: Manifest | None, reading: Reading) -> bool:
+    """Then nothing need be noted, and `add` writes just what its dry run has shown."""
+    try:
+        guess = read_file(file, own, None, earlier)
+    except Refusal:
+        return False
+    guessed, found = ([(each.row.name, each.row.slot) for each in either.accepted] for either in (guess, reading))
+    return guessed == found and (guess.splices, guess.code) == (reading.splices, reading.code)
 
 
 def _injected_copy(file: OwnFile, reading: Reading) -> str:

@@ -200,3 +200,17 @@ def test_without_verification_none_of_the_code_runs(tmp_path, monkeypatch, optio
     Path("mine.py").write_text(module("Gate", "c1", f"open({str(tmp_path / 'ran')!r}, 'w')"))
     assert "A trial run must still confirm" in yoloinject("add", "mine.py", option).stderr
     assert not Path("ran").exists()
+
+
+def test_a_file_keeps_its_blocks_when_it_is_added_again(tmp_path, monkeypatch):
+    """The first release took a replacement for SPPF for a convolution, and checkpoints may hold its blocks."""
+    monkeypatch.chdir(tmp_path)
+    package = lookalike(tmp_path)
+    code = module("MySPP", "c1, c2", "self.op = nn.Conv2d(c1, c2, SIDE)")
+    Path("mine.py").write_text(f"SIDE = 1\n{code}")
+    yoloinject("add", "mine.py", "--slot", "conv", "--no-verify")
+    classes = Checkout(package).records["mine"].classes
+    Path("mine.py").write_text(f"SIDE = (1, 1)\n{code}")
+    yoloinject("add", "mine.py", "--no-verify")
+    record = Checkout(package).records["mine"]
+    assert "SIDE = (1, 1)" in record.body and record.classes == classes and len(classes) > 1
