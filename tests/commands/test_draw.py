@@ -11,6 +11,7 @@ from tests.study.tiny import CONFIG, TINY
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
 from yoloinject import Project, extras
+from yoloinject.errors import Refusal
 from yoloinject.figures.diagram.network import IMAGE, Network, Node
 from yoloinject.figures.diagram.painting import paint
 from yoloinject.figures.files import write_picture
@@ -91,18 +92,30 @@ def test_characters_with_no_font_are_named():
 
 
 @pytest.mark.parametrize("form", ["svg", "png", "pdf"])
-def test_an_earlier_picture_is_replaced(tmp_path, form):
+def test_an_earlier_picture_is_replaced_unless_it_has_been_edited(tmp_path, form):
     output, data = tmp_path / f"a.{form}", paint(NETWORK, [form]).files[form]
-    assert [write_picture(output, each) for each in (data, data, data + b"\n")] == ["create", "identical", "overwrite"]
+    middle = len(data) // 2
+
+    def edited(picture):
+        return picture[:middle] + b" " + picture[middle:]
+
+    assert [write_picture(output, each) for each in (edited(data), data, data)] == ["create", "overwrite", "identical"]
+    if form == "png":
+        Image.open(output).verify()
+    for theirs in (edited(output.read_bytes()), data):
+        output.write_bytes(theirs)
+        with pytest.raises(Refusal, match="has been edited or is not from yoloinject"):
+            write_picture(output, data)
+        assert output.read_bytes() == theirs
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (["mine.yaml", "-o", "tiny.yaml"], "does not end in .svg or .png or .pdf"),
-        (["mine.yaml", "-o", "notes.svg"], "notes.svg exists, and it is not a picture"),
-        (["mine.yaml", "-o", "paper.pdf"], "paper.pdf exists, and it is not a picture"),
-        (["mine.yaml", "-o", "folder.png"], "folder.png exists, and it is not a picture"),
+        (["mine.yaml", "-o", "notes.svg"], "notes.svg exists, and it has been edited or"),
+        (["mine.yaml", "-o", "paper.pdf"], "paper.pdf exists, and it has been edited or"),
+        (["mine.yaml", "-o", "folder.png"], "folder.png exists, and it has been edited or"),
         (["mine.yaml", "-o", "nowhere/a.svg"], "there is no folder nowhere"),
         (["mine.yaml", "--imgsz", "100"], "Try 96"),
         (["mine.yaml", "--base", "lost.yaml"], "there is no model 'lost.yaml'"),

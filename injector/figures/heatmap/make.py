@@ -1,5 +1,6 @@
 """The work of the `heatmap` command."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -11,7 +12,7 @@ from yoloinject.check.run import check_image_size
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.figures.files import picture_format, write_picture
+from yoloinject.figures.files import ensure_replaceable, picture_format, write_picture
 from yoloinject.figures.heatmap.checkpoints import TRAINED, heat_model, parse_layers
 from yoloinject.figures.heatmap.looking import Row, look_at
 from yoloinject.figures.heatmap.page import Page
@@ -49,6 +50,8 @@ def make_heatmap(
     places = parse_layers(layers)
     titles = _titles(checkpoints, titles)
     images = without_pages(find_images(source), output)
+    for number in range(math.ceil(len(images) / ROWS_PER_PAGE)):
+        ensure_replaceable(page_file(output, number + 1))
     request = HeatmapRequest(
         models=[heat_model(checkout, python, path, places) for path in checkpoints],
         images=[str(path) for path in images],

@@ -5,11 +5,7 @@ from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
-from yoloinject.console import shown
-from yoloinject.errors import Refusal
-from yoloinject.figures.files import PICTURE
-
-MADE_BY_US = re.compile(rb"\x89PNG.{,100}Software\0Matplotlib", re.DOTALL)
+from yoloinject.figures.files import ensure_replaceable, is_our_picture
 
 
 def page_file(output: Path, number: int) -> Path:
@@ -21,12 +17,11 @@ def without_pages(images: Sequence[Path], output: Path) -> list[Path]:
     name = re.compile(rf"{re.escape(output.stem)}(-page\d{{3,}})?{re.escape(output.suffix)}", re.IGNORECASE)
     pages = {path for path in images if name.fullmatch(path.name) and path.parent.samefile(output.parent)}
     for path in pages:
-        if not MADE_BY_US.match(path.read_bytes()):
-            raise Refusal(f"{shown(path)} is an image of --source, and -o would replace it", "Choose another -o.")
+        ensure_replaceable(path)
     return [path for path in images if path not in pages]
 
 
 def later_pages(output: Path, written: int) -> list[Path]:
     """Return the pages that an earlier and longer run left behind."""
     files = (page_file(output, number) for number in count(written + 1))
-    return list(takewhile(lambda file: file.is_file() and PICTURE.match(file.read_bytes()), files))
+    return list(takewhile(is_our_picture, files))

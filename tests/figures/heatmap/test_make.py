@@ -1,5 +1,6 @@
 """The command, from its options to its files."""
 
+import io
 import shutil
 import sys
 from pathlib import Path
@@ -45,7 +46,7 @@ def test_many_images_go_on_pages_and_bad_ones_are_named(here, bench):
 
     assert result.titles == ["甲", "乙"]
     assert result.pages == [Path("图片/heat.png"), Path("图片/heat-page002.png")]
-    assert result._repr_png_() == result.path.read_bytes()
+    assert Image.open(io.BytesIO(result._repr_png_())).tobytes() == Image.open(result.path).tobytes()
     assert Image.open(result.path).width == Image.open(result.pages[1]).width < 2100
     assert {path.name for path in result.detections} == {*SCENES, EMPTY, "square2.PNG"}
     found = result.detections[Path("图片/tall.png").absolute()]["乙"]
@@ -107,7 +108,7 @@ def test_a_source_is_files_a_folder_or_a_pattern(here):
         ("detect.pt --source .", "Give the folder that has them: 图片"),
         ("detect.pt --source expected.json", "is not an image"),
         ("detect.pt -o heat.gif", "does not end in .png"),
-        ("detect.pt -o 图片/tall.png", "-o would replace it"),
+        ("detect.pt -o 图片/tall.png", "is not from yoloinject"),
         ("detect.pt --layer P6", "detect.pt has no row at P6"),
         ("detect.pt --layer before:Detect", "--layer 'before:Detect' is not a position"),
         ("detect.pt --method activation --class box", "the same heat for every class"),
