@@ -30,7 +30,7 @@ def main(folder: Path) -> None:
     tables = (folder / "bccd" / "report.md").read_text(encoding="utf-8")
     page = (DOCS / "compare.md").read_text(encoding="utf-8")  # it may have been edited in the meantime
     (DOCS / "compare.md").write_bytes(GENERATED.sub(lambda old: f"{old[1]}\n{tables}\n{old[2]}", page).encode())
-    (DOCS / "compare-bccd.svg").write_bytes((folder / "bccd" / "plots" / "differences.svg").read_bytes())
+    (DOCS / "images" / "compare-bccd.svg").write_bytes((folder / "bccd" / "plots" / "differences.svg").read_bytes())
 
 
 if __name__ == "__main__":

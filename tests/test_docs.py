@@ -19,7 +19,7 @@ PAGES = sorted(ROOT.glob("docs/*.md"))
 BRIEFLY = ["epochs=1", "imgsz=64", "batch=4", "workers=0", "plots=False"]
 # What keeps a command quick. Of two values, the later one counts.
 SHORTER = {
-    "run": [*BRIEFLY, "project=runs"],
+    "run": ["imgsz=64", "project=runs"],
     "compare": ["--seeds", "1", *BRIEFLY],
     "check": ["--imgsz", "64", "--no-cost"],
     "draw": ["--imgsz", "64"],
@@ -42,7 +42,7 @@ class MyBlock(nn.Module):
 
 
 def sessions(name):
-    """Return each command in a README's console blocks, with the lines shown below it."""
+    """Return each command in a page's console blocks, with the lines shown below it."""
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
     return [part.splitlines() for part in re.split(r"^\$ ", "".join(blocks), flags=re.MULTILINE)[1:]]
 
@@ -86,40 +86,79 @@ def run(words, folder):
     return printed
 
 
-def test_both_readmes_show_the_same_commands():
-    assert sessions("README.zh.md") == sessions("README.md")
+def save_named_files(name, rewritten=str):
+    """Save each code block that comes after a sentence such as "This is `paper.toml`:"."""
+    text = (ROOT / name).read_text(encoding="utf-8")
+    for file, code in re.findall(r"`(\w+\.(?:toml|py))`:\n\n```\w+\n(.*?)```", text, re.DOTALL):
+        Path(file).write_text(rewritten(code), encoding="utf-8")
 
 
-def test_the_readme_s_whole_sequence_runs_on_a_segmentation_model_and_prints_what_is_shown(tmp_path, pretrained):
-    def segmenting(line):
-        return re.sub(r"yolo11n(?! is unchanged)", "yolo11n-seg", line)
+@pytest.mark.parametrize("name", ["README", "docs/tutorial"])
+def test_the_chinese_pages_have_the_same_commands_and_files(name):
+    def blocks(file):
+        return re.findall(r"```(?:console|toml|python)\n.*?```", (ROOT / file).read_text(encoding="utf-8"), re.DOTALL)
 
+    assert blocks(f"{name}.zh.md") == blocks(f"{name}.md") != []
+
+
+def test_the_tutorial_runs_to_its_end_on_a_segmentation_model(tmp_path, monkeypatch, pretrained):
+    def segmenting(text):
+        return text.replace("yolo11n", "yolo11n-seg")
+
+    monkeypatch.chdir(tmp_path)
     prepare(tmp_path, pretrained, "segment")
-    assert len(sessions("README.md")) >= 8
-    for command, *shown in sessions("README.md"):
+    save_named_files("docs/tutorial.md", segmenting)
+    for command, *shown in sessions("docs/tutorial.md"):
         printed = run(shlex.split(segmenting(command))[1:], tmp_path)
         assert set(map(segmenting, shown)) <= set(printed.splitlines()), printed
+    promised = ["study/report.html", "study/report.tex", "study/report.md", "study/table.csv", "model.svg", "heat.png"]
+    assert [name for name in promised if not Path(name).is_file()] == []
 
 
 class ReadyToTrain(Exception):
     pass
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
-def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, hub_cache, monkeypatch):
-    """They are followed only up to their training, since some have dozens of runs. The README's are trained."""
+@pytest.fixture
+def no_training(monkeypatch):
+    """Some pages have dozens of runs. Only the tutorial's are trained."""
 
     def stop(design, *_):
         assert Path(design.data).is_file() and len(design.models) > 1
         raise ReadyToTrain
 
     monkeypatch.setattr("yoloinject.study.run.run_study", stop)
+
+
+def test_the_readme_s_commands_print_what_is_shown(tmp_path, monkeypatch, pretrained, no_training):
+    monkeypatch.chdir(tmp_path)
+    prepare(tmp_path, pretrained, "detect")
+    save_named_files("README.md")
+    *before, [compare] = sessions("README.md")
+    for command, *shown in before:
+        printed = run(shlex.split(command)[1:], tmp_path)
+        assert set(shown) <= set(printed.splitlines()), printed
+    with pytest.raises(ReadyToTrain):
+        yoloinject(*shlex.split(compare)[1:])
+
+
+def test_the_readme_s_table_is_the_worked_example_s():
+    def figures(name):
+        rows = re.findall(r"^\| (?:yolo11n|\+ \S+) .*", (ROOT / name).read_text(encoding="utf-8"), re.MULTILINE)
+        return [set(re.findall(r"[-+]?\d[\d,]*[.,]\d+", row)) for row in rows[:4]]
+
+    for name in ("README.md", "README.zh.md"):
+        pairs = zip(figures(name), figures("docs/compare.md"), strict=True)
+        assert all(short and short <= whole for short, whole in pairs)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_of_each_page_run_in_order(page, checkout, pretrained, hub_cache, monkeypatch, no_training):
     monkeypatch.setenv("HF_HUB_CACHE", str(hub_cache))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     prepare(Path.cwd(), pretrained, "detect")
     Path("my_block.py").write_text(MY_BLOCK)
-    if recipe := re.search(r"```toml\n(base = .*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        Path("paper.toml").write_text(recipe[1], encoding="utf-8")
+    save_named_files(page)
     if page.name in ADDED:
         yoloinject("add", *ADDED[page.name], "--no-verify")
     for words in commands(page):
