@@ -97,6 +97,7 @@ def test_odd_backbones_compute_what_they_do_by_themselves(package):
     ("model", "key"),
     [
         ("Float32", "autocast"),
+        pytest.param("Pooled", "needs_two", marks=pytest.mark.wide),
         pytest.param("Square", "square", marks=pytest.mark.wide),
         pytest.param("LastInADict", "channels_last", marks=pytest.mark.wide),
     ],

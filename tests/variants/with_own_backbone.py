@@ -64,6 +64,11 @@ def odd_ones():
 
     assert [each.dtype for each in layer("Float32", autocast=True).half()(IMAGE.half())] == [torch.half] * 3
 
+    pooled = layer("Pooled", needs_two=True).train()
+    pooled(IMAGE)
+    pooled(IMAGE.repeat(2, 1, 1, 1))
+    assert pooled.body.norm.num_batches_tracked == 1
+
     averaged = layer("Cached")
     averaged(IMAGE)
     averaged.body.bias.data += 1

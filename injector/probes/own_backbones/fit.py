@@ -13,7 +13,7 @@ from ..models import input_channels
 from ..target import load
 from .maps import Unusable, create, find_maps
 from .options import ensure_known_options
-from .training import choose, ensure_it_trains, failing_size, mixes_types, remove_unused
+from .training import choose, ensure_it_trains, failing_size, mixes_types, needs_two_images, remove_unused
 
 
 def main(request: BackboneRequest) -> OwnFitted | Unfit:
@@ -37,6 +37,8 @@ def fit(config: dict[str, Any]) -> OwnFitted:
     row.update(choose(layer, maps))
     too_small = failing_size(layer, maps)
     images = ensure_it_trains(layer, maps, takes_small=not too_small)
+    if needs_two_images(layer, images):
+        row["needs_two"] = True
     if mixes_types(layer, images):
         row["autocast"] = True
     removed = remove_unused(layer, images)

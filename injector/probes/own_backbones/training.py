@@ -55,6 +55,18 @@ def ensure_it_trains(layer: Any, maps: list[Map], *, takes_small: bool) -> torch
     return images
 
 
+def needs_two_images(layer: Any, images: torch.Tensor) -> bool:
+    """Older releases run each new model on one image, in training mode. An epoch's last batch may be one image too."""
+    try:
+        with torch.no_grad():
+            layer.train()(images[:1])
+    except Exception as error:
+        if "more than 1 value per channel" in str(error):
+            return True
+        raise Unusable("training", f"with a batch of one image it raises {describe(error)}") from error
+    return False
+
+
 def mixes_types(layer: Any, images: torch.Tensor) -> bool:
     """Tell whether it would stop in half precision, in which ultralytics validates on a GPU."""
     half = copy.deepcopy(layer).eval().half()

@@ -37,6 +37,15 @@ class Float32(Plain):
         return [*maps[:2], self.stages[2](maps[1] + torch.ones(1, 16, 1, 1))]
 
 
+class Pooled(Plain):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm2d(8)
+
+    def finish(self, maps):
+        return [*maps[:2], maps[2] * self.norm(maps[2].mean((2, 3), keepdim=True))]
+
+
 class Coarse(Plain):
     def finish(self, maps):
         return maps[1:]
