@@ -1,5 +1,6 @@
 """One picture: a row for each image, with the original and then a column for each model."""
 
+import gc
 import textwrap
 import unicodedata
 from collections import Counter
@@ -48,7 +49,9 @@ class Page:
 
     def saved_as(self, form: str) -> bytes:
         with figure_style(self.text):
-            return as_bytes(self._figure(), form, dpi=self.request["side"] / PANEL)
+            data = as_bytes(self._figure(), form, dpi=self.request["side"] / PANEL)
+        gc.collect()  # a figure refers to itself, so the pixels of many pages would pile up
+        return data
 
     def _figure(self) -> Figure:
         titles = [_wrapped(printable(title), 27) for title in ("Image", *self.titles)]
