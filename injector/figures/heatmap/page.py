@@ -72,7 +72,7 @@ class Page:
         return sheet.figure
 
     def _draw_row(self, sheet: "_Sheet", row: Row, centres: list[float], top: float, height: float) -> None:
-        panels = [(row.image, [], row.path.name)]
+        panels = [(row.image, list[Found](), row.path.name)]
         for seen, heat in zip(row.look["models"], row.heat, strict=True):
             found = seen["detections"]
             pixels = overlay(row.image, heat) if heat.any() else row.image
@@ -129,11 +129,13 @@ def overlay(image: NDArray[np.uint8], heat: NDArray[np.uint8]) -> NDArray[np.uin
 
 
 def _draw_detections(axes: Axes, detections: list[Found]) -> None:
-    for part, line in (("corners", 0.5), ("outline", 0.35)):
-        shapes = [points for found in detections if (points := found[part])]  # type: ignore[literal-required]
+    boxes = [found["corners"] for found in detections]
+    masks = [found["outline"] for found in detections if found["outline"]]
+    for shapes, line in ((boxes, 0.5), (masks, 0.35)):
         axes.add_collection(PolyCollection(shapes, facecolors="none", edgecolors=BOXES, linewidths=line))
     if keypoints := [point for found in detections for point in found["keypoints"]]:
-        axes.scatter(*zip(*keypoints, strict=True), s=2, color=BOXES, linewidths=0)
+        xs, ys = zip(*keypoints, strict=True)
+        axes.scatter(xs, ys, s=2, color=BOXES, linewidths=0)
     if len(detections) <= MOST_LABELS:
         for found in reversed(detections):  # the surest comes on top
             _draw_label(axes, found)

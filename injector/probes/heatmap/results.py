@@ -24,7 +24,7 @@ def detections_in(result: Any) -> list[Found]:
             name=str(result.names[int(boxes.cls[index])]),
             confidence=float(boxes.conf[index]),
             corners=_corners(boxes, index),
-            outline=[] if result.masks is None else result.masks[index].xy[0].tolist(),
+            outline=_outline(result, index),
             keypoints=_keypoints(result, index),
         )
         for index in range(len(boxes))
@@ -46,6 +46,15 @@ def _corners(boxes: Any, index: int) -> Points:
         return corners
     left, top, right, bottom = boxes.xyxy[index].tolist()
     return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+def _outline(result: Any, index: int) -> Points:
+    if result.masks is None:
+        return []
+    mask = result.masks[index]
+    # The first releases give an outline only in fractions of the image.
+    points: Points = (mask.xy[0] if hasattr(mask, "xy") else mask.segments[0] * result.orig_shape[1::-1]).tolist()
+    return points
 
 
 def _keypoints(result: Any, index: int) -> Points:

@@ -44,22 +44,24 @@ def main(request: HeatmapRequest) -> Refused | None:
 
 
 def _look(number: int, image: str, detectors: list[Detector], request: HeatmapRequest) -> Look:
-    look = Look(width=0, height=0, models=[])
-    picture, heats = None, []
+    predictions = []
     for index, detector in enumerate(detectors):
         with _blaming(index):
             prediction = detector.predict(image)
-            if not prediction:
-                return Look(width=0, height=0, models=[])
-            result = prediction.result
-            if picture is None:
-                picture = picture_of(result, request["side"])
-                look["height"], look["width"] = result.orig_shape[:2]
+        if not prediction:
+            return Look(width=0, height=0, models=[])
+        predictions.append(prediction)
+
+    picture = picture_of(predictions[0].result, request["side"])
+    heats, seen = [], []
+    for index, (detector, prediction) in enumerate(zip(detectors, predictions)):
+        with _blaming(index):
             heats.append(_as_bytes(detector.heat(prediction, FORMULAS[request["method"]], *picture.shape[:2])))
-            seen = Seen(detections=detections_in(result), imgsz=detector.imgsz, rows=detector.layers.numbers)
-            look["models"].append(seen)
+            found = detections_in(prediction.result)
+        seen.append(Seen(detections=found, imgsz=detector.imgsz, rows=detector.layers.numbers))
     np.savez(place().folder / f"{number}.npz", image=picture, heat=np.stack(heats))
-    return look
+    height, width = predictions[0].result.orig_shape[:2]
+    return Look(width=width, height=height, models=seen)
 
 
 def _as_bytes(heat: torch.Tensor) -> Any:
