@@ -18,13 +18,13 @@ def boxes_of(result: Any) -> Any:
 
 
 def detections_in(result: Any) -> list[Found]:
-    boxes = boxes_of(result)
+    boxes, outlines = boxes_of(result), _outlines(result)
     return [
         Found(
             name=str(result.names[int(boxes.cls[index])]),
             confidence=float(boxes.conf[index]),
             corners=_corners(boxes, index),
-            outline=_outline(result, index),
+            outline=outlines[index] if outlines else [],
             keypoints=_keypoints(result, index),
         )
         for index in range(len(boxes))
@@ -48,13 +48,14 @@ def _corners(boxes: Any, index: int) -> Points:
     return [[left, top], [right, top], [right, bottom], [left, bottom]]
 
 
-def _outline(result: Any, index: int) -> Points:
-    if result.masks is None:
+def _outlines(result: Any) -> list[Points]:
+    masks = result.masks
+    if masks is None:
         return []
-    mask = result.masks[index]
+    if hasattr(type(masks), "xy"):
+        return [points.tolist() for points in masks.xy]
     # The first releases give an outline only in fractions of the image.
-    points: Points = (mask.xy[0] if hasattr(mask, "xy") else mask.segments[0] * result.orig_shape[1::-1]).tolist()
-    return points
+    return [(points * result.orig_shape[1::-1]).tolist() for points in masks.segments]
 
 
 def _keypoints(result: Any, index: int) -> Points:
