@@ -6,6 +6,7 @@ from typing import Any, Iterator, Sequence
 
 import torch
 
+from .limits import TooSlow, limit_memory, parameter_limit, time_limit
 from .messages.own_fusion import ONE_INPUT, Call, Found, FusionCase, FusionRequest, FusionTried, Roles
 from .own_file import load_own
 from .target import describe
@@ -14,6 +15,7 @@ from .target import describe
 UNEQUAL = ((64, 96, 128, 32, 160), (128, 64, 192, 96))
 UNITS = (64, 128)
 OUTPUT = 160  # in the second try, no input has as many, and nor have all of them together
+SECONDS = 30  # for each class
 SMALLEST_MAP = (8, 12)  # ultralytics runs a new model on an image whose P5 map is 8x8
 
 
@@ -23,7 +25,16 @@ class _Unbuilt(Exception):
 
 def main(request: FusionRequest) -> list[FusionTried]:
     torch.set_num_threads(1)
-    return [_Search(case).first_that_works() for case in request["cases"]]
+    limit_memory()
+    return [_search(case) for case in request["cases"]]
+
+
+def _search(case: FusionCase) -> FusionTried:
+    try:
+        with time_limit(SECONDS):
+            return _Search(case).first_that_works()
+    except TooSlow:
+        return {"found": None, "error": f"no way had worked after {SECONDS} seconds"}
 
 
 class _Search:
@@ -113,7 +124,8 @@ class _Search:
         key = repr(arguments)
         if key not in self.built:
             try:
-                self.built[key] = self.fusion(**arguments).train()
+                with parameter_limit():
+                    self.built[key] = self.fusion(**arguments).train()
             except Exception as error:
                 self.built[key] = describe(error)
         if isinstance(self.built[key], str):

@@ -143,9 +143,10 @@ def _tried(offer: Offer, sources: list[OwnFusion]) -> tuple[list[Wrapper], dict[
         if answer["found"]:
             wrappers.append(Wrapper(source, answer["found"]))
         elif offer.own.slot or source.is_surely_a_fusion:
+            error = offer.trial.with_own_lines(answer["error"], offer.file.source)
             declined[source.name] = FailedTrial(
                 f"{offer.file.source.at(offer.file.classes[source.name].lineno)}: {source.name} does not make one map "
-                f"of 2 to 4 feature maps, in any way that was tried: {answer['error']}",
+                f"of 2 to 4 feature maps, in any way that was tried: {error}",
                 "Correct the class. `yoloinject new my_fusion --slot fusion` writes one that works.",
             )
     return wrappers, declined

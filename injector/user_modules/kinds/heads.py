@@ -6,7 +6,7 @@ from yoloinject.catalogue.manifest import Manifest, Reads, RowClass
 from yoloinject.checkout.head_support import TRIAL_VALUE, has_method
 from yoloinject.checkout.source import Source, Splice
 from yoloinject.errors import FailedTrial, Refusal
-from yoloinject.model.head_faults import cause_of, cure_for
+from yoloinject.model.head_faults import cause_of, cure_for, doubts
 from yoloinject.model.heads import HEADS
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.probes.messages import Config
@@ -34,6 +34,7 @@ def read(offer: Offer) -> Reading:
         ensure_settings_exist(offer, [each.name for head in heads for each in head.call.options])
     declined = {head.own_name: refusal for head in heads if (refusal := _unsuitable(head))}
     heads = [head for head in heads if head.own_name not in declined]
+    notes: dict[OwnHead, list[str]] = {}
     layouts = dict.fromkeys(heads, LAYOUTS[0])
     if heads and offer.trial:
         source, wrapping = offer.file.source, _wrapping(heads)
@@ -42,10 +43,14 @@ def read(offer: Offer) -> Reading:
         answers = offer.trial.ask(OWN_HEAD, {"cases": [_case(head) for head in heads]}, source)
         for head, tried in zip(heads, answers, strict=True):
             layouts[head] = LAYOUTS[len(tried) - 1]
-            if tried[-1]["fault"]:
-                declined[head.own_name] = _failure(head, _furthest(tried))
+            if facts := tried[-1]["facts"]:
+                notes[head] = doubts(head.name, facts)
+            else:
+                fault = _furthest(tried)
+                fault["error"] = offer.trial.with_own_lines(fault["error"], source)
+                declined[head.own_name] = _failure(head, fault)
     heads = [head for head in heads if head.own_name not in declined]
-    accepted = [each for head in heads for each in _accepted(head, layouts[head], is_tried=bool(offer.trial))]
+    accepted = [each for head in heads for each in _accepted(head, layouts[head], notes.get(head))]
     helpers, manifest = [head.own_name for head in heads], Manifest("", "", group="head")
     return replace(_wrapping(heads), accepted=accepted, declined=declined, helpers=helpers, manifest=manifest)
 
@@ -120,12 +125,14 @@ def _failure(head: OwnHead, fault: HeadFault) -> Refusal:
     return FailedTrial(cause, cure_for(fault))
 
 
-def _accepted(head: OwnHead, layout: Reads, *, is_tried: bool) -> list[Accepted]:
+def _accepted(head: OwnHead, layout: Reads, notes: list[str] | None) -> list[Accepted]:
+    """With no trial run, `notes` is None."""
+    is_tried = notes is not None
     evidence = f"it is a copy of {head.parent}" if head.is_copy else "it derives from a stock head"
     if is_tried:
         evidence += f", and it trains and predicts on the strides {', '.join(map(str, layout.strides))}"
     unconfirmed = "" if is_tried else "that it trains with this checkout's loss"
-    accepted = [Accepted(RowClass(head.name, SLOT.name, head.parent, reads=layout), evidence, unconfirmed)]
+    accepted = [Accepted(RowClass(head.name, SLOT.name, head.parent, reads=layout), evidence, unconfirmed, notes or ())]
     if head.row_name != head.name:
         evidence = f"it is {head.name} under a name from which YOLO() can read the task"
         accepted.append(Accepted(RowClass(head.row_name, SLOT.name, head.parent, reads=layout), evidence))

@@ -1,5 +1,6 @@
 """A user's own heads, from `add` to a trained and exported model."""
 
+import ast
 import json
 import os
 import shutil
@@ -8,8 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from ultralytics.nn.tasks import DetectionModel
 
-from tests.support.checkouts import copy_checkout, snapshot
+from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.heads import faults_in_life
 from yoloinject import Project, Refusal
@@ -142,6 +145,19 @@ def test_masks_and_the_one_to_one_branch_train_resume_and_export(added, tmp_path
 
 
 @pytest.mark.wide
+def test_a_subclass_for_the_older_release_works_once_its_detect_is_pasted_in(checkout):
+    def source_of(text, name):
+        return next(ast.unparse(node) for node in ast.parse(text).body if getattr(node, "name", "") == name)
+
+    older = source_of((release("8.3.203") / "nn/modules/head.py").read_text("utf-8"), "Detect")
+    own = source_of((HERE / "files" / "derived_heads.py.txt").read_text("utf-8"), "Detect_Older")
+    imports = "import copy\nfrom ultralytics.utils.tal import dist2bbox, make_anchors"
+    Path("mine.py").write_text("\n".join([imports, older, own]), "utf-8")
+    yoloinject("add", "mine.py")
+    assert list(Checkout(checkout).injected_classes) == ["Detect_Older"]
+
+
+@pytest.mark.wide
 def test_the_older_release_takes_what_was_written_for_it(tmp_path):
     package, said = add_both(tmp_path, "8.3.203")
     assert "written for ultralytics 8.4" in left_out(said, "Detect_Gated")
@@ -153,3 +169,37 @@ def test_a_folder_must_have_the_class_that_its_manifest_names(checkout):
     yoloinject("new", "mine", "--slot", "head")
     Path("mine/module.py").write_text("class Other: ...", "utf-8")
     assert "Detect_Mine" in refusal("add", "./mine", "--dry-run")
+
+
+def test_a_folder_with_only_rows_is_given_by_its_path(added, write, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "manifest.toml").write_text('title = "Mine"\nsummary = "Mine."', "utf-8")
+    rows = "{% for l in levels %}\nP{{ l }}: [N{{ l }}, 1, Conv, [{{ W }}, 3, 1]]\n{% endfor %}"
+    (tmp_path / "mine" / "head.yaml.jinja").write_text(rows, "utf-8")
+    variant = Project(added[0]).yaml(base="yolo11n", head=str(tmp_path / "mine"), output=tmp_path / "yolo11n-a.yaml")
+    assert "[[23, 24, 25], 1, Detect, [nc]]" in variant.path.read_text("utf-8")
+
+
+def test_a_head_given_as_a_module_is_sent_to_the_right_option(added, tmp_path):
+    with pytest.raises(Refusal, match="--head SharedHead"):
+        Project(added[0]).yaml(base="yolo11n", module="SharedHead", output=tmp_path / "yolo11n-a.yaml")
+
+
+@pytest.mark.wide
+def test_a_recipe_with_a_head_and_a_fusion_goes_through_the_other_commands(checkout, dataset, tmp_path):
+    own_file("posted_heads", Path())
+    yoloinject("new", "my_fusion", "--slot", "fusion")
+    steps = ['module = "./my_fusion"\nreplace = "concat"', 'head = "posted_heads.py:SharedHead"\nset = { hidc = 48 }']
+    steps = [f'[[step]]\nname = "Step{number}"\n{step}' for number, step in enumerate(steps)]
+    Path("paper.toml").write_text("\n".join(['base = "yolo11n"', *steps]), "utf-8")
+    model = "yolo11n-paper.yaml"
+    yoloinject("apply", "paper.toml", "-o", model)
+    assert not Project(checkout).apply("paper.toml", dry_run=True, output=model).injection.changes
+    yoloinject("check", model, "--imgsz", "64", "--no-cost")
+    torch.save({"model": DetectionModel("yolo11n.yaml", verbose=False), "train_args": {}}, "stock.pt")
+    print(yoloinject("weights", model, "--from", "stock.pt").output)
+    yoloinject("compare", model, "--data", dataset, "epochs=1", "imgsz=64", "workers=0", "--seeds", "1")
+
+    other = copy_checkout(tmp_path / "other")
+    yoloinject("add", model, "posted_heads.py", "./my_fusion", "--target", other, "--no-verify")
+    assert {"Detect_SharedHead", "MyFusion"} <= Checkout(other).injected_classes.keys()
