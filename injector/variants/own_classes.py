@@ -24,8 +24,6 @@ def chosen_manifest(checkout: Checkout, key: str, only: str | None) -> Manifest:
         )
     if not (main := _main_class(manifest, only and only.removeprefix(record.prefix))):
         return manifest
-    if slot_named(main.slot).kind == "head":
-        raise Refusal(f"{only or key} is a head", f"Choose it with --head {only or key}.")
     # Posts give a class together with blocks that hold it, or one block in a version for each YOLO.
     versions = [each for each in manifest.classes if each.parent and each != main]
     if only or not main.parent:

@@ -171,18 +171,13 @@ def test_a_folder_must_have_the_class_that_its_manifest_names(checkout):
     assert "Detect_Mine" in refusal("add", "./mine", "--dry-run")
 
 
-def test_a_folder_with_only_rows_is_given_by_its_path(added, write, tmp_path):
+def test_a_folder_with_only_rows_is_given_by_its_path(added, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "manifest.toml").write_text('title = "Mine"\nsummary = "Mine."', "utf-8")
     rows = "{% for l in levels %}\nP{{ l }}: [N{{ l }}, 1, Conv, [{{ W }}, 3, 1]]\n{% endfor %}"
     (tmp_path / "mine" / "head.yaml.jinja").write_text(rows, "utf-8")
     variant = Project(added[0]).yaml(base="yolo11n", head=str(tmp_path / "mine"), output=tmp_path / "yolo11n-a.yaml")
     assert "[[23, 24, 25], 1, Detect, [nc]]" in variant.path.read_text("utf-8")
-
-
-def test_a_head_given_as_a_module_is_sent_to_the_right_option(added, tmp_path):
-    with pytest.raises(Refusal, match="--head SharedHead"):
-        Project(added[0]).yaml(base="yolo11n", module="SharedHead", output=tmp_path / "yolo11n-a.yaml")
 
 
 @pytest.mark.wide
@@ -197,8 +192,8 @@ def test_a_recipe_with_a_head_and_a_fusion_goes_through_the_other_commands(check
     assert not Project(checkout).apply("paper.toml", dry_run=True, output=model).injection.changes
     yoloinject("check", model, "--imgsz", "64", "--no-cost")
     torch.save({"model": DetectionModel("yolo11n.yaml", verbose=False), "train_args": {}}, "stock.pt")
-    print(yoloinject("weights", model, "--from", "stock.pt").output)
-    yoloinject("compare", model, "--data", dataset, "epochs=1", "imgsz=64", "workers=0", "--seeds", "1")
+    assert "new: stems, own_cv2, own_cv3" in yoloinject("weights", model, "--from", "stock.pt").output
+    yoloinject("compare", "paper.toml", "--data", dataset, "epochs=1", "imgsz=64", "workers=0", "--seeds", "1")
 
     other = copy_checkout(tmp_path / "other")
     yoloinject("add", model, "posted_heads.py", "./my_fusion", "--target", other, "--no-verify")
