@@ -9,6 +9,7 @@ from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import injected_entry
 from yoloinject.slots import makes_rows
+from yoloinject.variants.own_heads import own_heads
 from yoloinject.variants.stock_modules import stock_module, stock_names
 
 
@@ -48,6 +49,8 @@ def find_module(checkout: Checkout, word: str) -> tuple[str, str | None]:
     manifest = checkout.manifest(key)
     if not makes_rows(manifest):
         raise Refusal(f"{word} is a loss, and not a module", "Choose it with --loss.")
+    if key in checkout.records and own_heads(checkout.records[key], class_name):  # its file may hold layers too
+        raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {word}.")
     if manifest.group == "head" and not manifest.recommend:
         raise Refusal(f"{word} is a head, and not a module", f"Choose it with --head {key}.")
     if key in checkout.records and (class_name is None or class_name in checkout.injected_classes):

@@ -171,6 +171,11 @@ def test_a_folder_must_have_the_class_that_its_manifest_names(checkout):
     assert "Detect_Mine" in refusal("add", "./mine", "--dry-run")
 
 
+def test_a_head_given_as_a_module_is_sent_to_the_right_option(added, tmp_path):
+    with pytest.raises(Refusal, match="--head Detect_Slim"):
+        Project(added[0]).yaml(base="yolo11n", module="Detect_Slim", output=tmp_path / "yolo11n-a.yaml")
+
+
 def test_a_folder_with_only_rows_is_given_by_its_path(added, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "manifest.toml").write_text('title = "Mine"\nsummary = "Mine."', "utf-8")
