@@ -51,7 +51,7 @@ def test_a_yaml_that_was_edited_wrongly(stocked, mine, old, new, said):
 
 def test_a_checkout_without_the_losses_gets_one_finding_whose_cure_works(mine, checkout):
     [finding] = Project(checkout).check(mine, cost=False).findings
-    assert finding.cure == "Run `yoloinject add wiou`"
+    assert finding.cure == "Run `yoloinject add wiou` first"
     yoloinject("add", "wiou", "--no-verify")
     result = Project(checkout).check(mine, cost=False)
     assert result.findings == [] and "chosen loss" in result.models[0].report.passed
