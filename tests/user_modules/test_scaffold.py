@@ -26,7 +26,8 @@ def test_every_scaffold_goes_through_its_printed_commands_and_takes_a_training_s
     adds = [command[1:] for commands in printed for command in commands if command[0] == "add"]
     assert "verified  " in yoloinject("add", *(word for words in adds for word in words)).stderr
     for commands in printed:
-        yoloinject(*commands[-1], "--no-verify")  # the steps below run them all in one process
+        # The steps below run them all in one process. Only a backbone has to run now, to be measured.
+        yoloinject(*commands[-1], *([] if "--backbone" in commands[-1] else ["--no-verify"]))
 
     files = sorted(Path().glob("*.yaml"))
     assert len(files) == len(KINDS)
