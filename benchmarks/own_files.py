@@ -66,8 +66,10 @@ def attempt(file: Path, printed: list[str]) -> tuple[str, str]:
     """Work in the current folder, and add to `printed` what the user would see."""
     if failure := failure_of(["add", str(file), "--prefix", "My"], REFUSED, printed):
         return failure
-    advice = re.findall(r"yoloinject (yaml .*)", printed[0].rpartition("Next:")[2])
-    command = shlex.split(advice[0])
+    advice = printed[0].rpartition("Next: yoloinject ")[2].strip()
+    command = shlex.split(advice.partition("\n")[0])
+    if command[0] != "yaml":
+        return NO_YAML, f"the next step is `{advice}`"
     if failure := failure_of(command, NO_YAML, printed):
         return failure
     (variant,) = Path().glob("*.yaml")
