@@ -115,10 +115,11 @@ class Judge:
         self.replaced: list[tuple[nn.Module, nn.Module]] = []
         matcher = difflib.SequenceMatcher(None, self.base.rows, self.ours.rows, autojunk=False)
         for tag, start, end, our_start, our_end in matcher.get_opcodes():
-            pairs = zip(self.base.layers[start:end], self.ours.layers[our_start:our_end], strict=False)
+            # From the end, since new rows that feed a replaced one stand before it.
+            pairs = zip(self.base.layers[start:end][::-1], self.ours.layers[our_start:our_end][::-1], strict=False)
             if tag == "equal":
                 self.kept += pairs
-            elif end - start == our_end - our_start and "--backbone" not in command:
+            elif "--backbone" not in command:
                 self.replaced += pairs
 
     def faults(self) -> Iterator[str]:

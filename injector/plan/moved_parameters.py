@@ -1,6 +1,7 @@
-"""Keep a user's subclass right in a release that has put a new parameter among its parent's."""
+"""Keep a user's code right in a release that has put a new parameter among those of a stock class."""
 
 import ast
+import re
 
 from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.source import Splice
@@ -8,7 +9,7 @@ from yoloinject.checkout.source import Splice
 
 def moved_parameters(file: ClassFile) -> list[Splice]:
     """Pass arguments to a stock parent by keyword, from the first one whose position this release has changed."""
-    splices = []
+    splices = _activations(file)
     for node in file.classes.values():
         base = ast.unparse(node.bases[0]).rpartition(".")[2] if node.bases else ""
         if base in file.classes:
@@ -28,3 +29,16 @@ def _by_keyword(file: ClassFile, arguments: list[ast.expr], stock: list[str]) ->
         return []
     starts = [file.source.span(argument)[0] for argument in arguments]
     return [Splice(start, start, f"{name}=") for start, name in zip(starts[first:], names[first:], strict=True)]
+
+
+def _activations(file: ClassFile) -> list[Splice]:
+    """YOLOv7 and older YOLOv5 have `Conv(c1, c2, k, s, p, g, act)`. ultralytics has the dilation before `act`."""
+    splices = []
+    for call in ast.walk(file.source.tree):
+        match call:
+            case ast.Call(ast.Name("Conv" | "DWConv" as name), [*others, last]) if name not in file.classes:
+                is_activation = re.fullmatch(r"True|False|(self\.)?act\w*|nn\..+", ast.unparse(last))
+                if is_activation and [each.name for each in file.parameters(name)][len(others) :] == ["d", "act"]:
+                    start = file.source.span(last)[0]
+                    splices.append(Splice(start, start, "act="))
+    return splices

@@ -302,6 +302,7 @@ class Bent(nn.Module):
     def __init__(self, c: int, rate: Optional[float] = 0.1):
         super().__init__()
         self.plain, self.shift, self.drop = nn.Conv2d(c, c, 1), Conv(make_divisible(c, 1), 3), DropPath(rate)
+        assert isinstance(Conv(c, c, 1, 1, None, 1, False).act, nn.Identity)  # YOLOv7 has no dilation there
 
     def forward(self, x):
         offset, mask = rearrange(self.shift(x), "b c h w -> b c h w").split([2, 1], 1)
@@ -314,7 +315,7 @@ def test_a_pasted_file_is_verified_in_a_real_checkout(checkout):
     original = snapshot(checkout)
     Path("bent.py").write_text(NO_IMPORTS + BRANCH + MODEL)
     printed = yoloinject("add", "bent.py").stderr
-    assert "verified  " in printed and "Dropped lines 12-13: a branch for parse_model." in printed
+    assert "verified  " in printed and "Dropped lines 13-14: a branch for parse_model." in printed
     injected = (checkout / "nn/modules/injected_bent.py").read_text().splitlines()
     assert {"import torchvision", "from timm.layers import DropPath", "from einops import rearrange"} <= set(injected)
     assert yoloinject("sync", "--dry-run").stdout == ""
