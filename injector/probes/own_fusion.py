@@ -43,7 +43,7 @@ class _Search:
         self.built: dict[str, Any] = {}  # by their arguments; most are tried with maps of several sizes
 
     def first_that_works(self) -> FusionTried:
-        errors = []
+        errors: list[tuple[bool, bool, int, str]] = []
         for call, strides, ratios in self._layouts():
             for roles in self.case["roles"]:
                 try:

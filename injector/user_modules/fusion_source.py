@@ -81,7 +81,7 @@ class OwnFusion:
         for node in ast.walk(forward) if forward else ():
             match node:
                 case ast.Assign([ast.Tuple(names)], ast.Name(source)) if [source] == self._inputs[:1]:
-                    return [each.id for each in names] if all(isinstance(each, ast.Name) for each in names) else []
+                    return list(map(ast.unparse, names)) if all(isinstance(each, ast.Name) for each in names) else []
         return []
 
     def input_names(self, call: Call) -> tuple[str, ...]:

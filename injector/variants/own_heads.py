@@ -13,7 +13,7 @@ from yoloinject.errors import Refusal
 from yoloinject.model.anatomy import anatomy_of, levels_text
 from yoloinject.model.head_faults import cause_of, cure_for, doubts
 from yoloinject.model.heads import HEADS, head_by_name
-from yoloinject.probes.messages.own_head import OWN_HEAD, HeadFacts, HeadFault
+from yoloinject.probes.messages.own_head import OWN_HEAD, HeadFacts, HeadFault, HeadRequest
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.words import OwnOptions
 from yoloinject.variants.revision import Revision
@@ -77,7 +77,7 @@ def try_own_head(revision: Revision, head: RowClass) -> None:
         return
     revision.commit()
     graph = revision.graph
-    [[tried]] = graph.ask(OWN_HEAD, {"cases": [{"own_class": "", "configs": [graph.model.config]}]})
+    [[tried]] = graph.ask(OWN_HEAD, HeadRequest(cases=[{"own_class": "", "configs": [graph.model.config]}]))
     if fault := tried["fault"]:
         raise Refusal(f"in {graph.model.name}, {cause_of(head.name, fault)}", _cure(revision, head, fault))
     assert tried["facts"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from yoloinject.catalogue.manifest import RENAMED, Manifest, Option, Reads, RowClass
 from yoloinject.errors import FailedTrial, Refusal
-from yoloinject.probes.messages.own_fusion import OWN_FUSION, Found, FusionCase, Role
+from yoloinject.probes.messages.own_fusion import OWN_FUSION, Found, FusionCase, FusionRequest, Role
 from yoloinject.slots import concat, fuse, fusion, fusion_c2, merge, slot_named, zoom
 from yoloinject.slots import sum as adding
 from yoloinject.templates import render
@@ -99,7 +99,7 @@ class Wrapper:
 
 def read(offer: Offer) -> Reading:
     names = [name for name in offer.names if name in offer.file.classes]
-    if offer.own.slot in FIXED_KINDS:
+    if offer.own.slot and offer.own.slot in FIXED_KINDS:
         return _as_it_is(names, offer.own.slot)
     if not offer.own.class_name and (pointed_at := singled_out(offer.file)[0]):
         names = [name for name in names if name in pointed_at]
@@ -137,8 +137,8 @@ def _as_it_is(names: list[str], kind: str) -> Reading:
 def _tried(offer: Offer, sources: list[OwnFusion]) -> tuple[list[Wrapper], dict[str, Refusal]]:
     """A class that turns out to work on one map goes on to the next reader."""
     assert offer.trial
-    answers = offer.trial.ask(OWN_FUSION, {"cases": [_case(each) for each in sources]}, offer.file.source)
-    wrappers, declined = [], {}
+    answers = offer.trial.ask(OWN_FUSION, FusionRequest(cases=[_case(each) for each in sources]), offer.file.source)
+    wrappers, declined = list[Wrapper](), dict[str, Refusal]()
     for source, answer in zip(sources, answers, strict=True):
         if answer["found"]:
             wrappers.append(Wrapper(source, answer["found"]))

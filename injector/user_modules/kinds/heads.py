@@ -10,7 +10,7 @@ from yoloinject.model.head_faults import cause_of, cure_for, doubts
 from yoloinject.model.heads import HEADS
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.probes.messages import Config
-from yoloinject.probes.messages.own_head import OWN_HEAD, HeadCase, HeadFault, HeadTried
+from yoloinject.probes.messages.own_head import OWN_HEAD, HeadCase, HeadFault, HeadRequest, HeadTried
 from yoloinject.slots.head import SLOT, task_arguments
 from yoloinject.user_modules.head_source import OwnHead, wrappers
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading, ensure_settings_exist
@@ -40,7 +40,7 @@ def read(offer: Offer) -> Reading:
         source, wrapping = offer.file.source, _wrapping(heads)
         text = add_prefix(edited(source, list(wrapping.splices)), "_", wrapping.wrapped)
         source = Source.of_text(source.path, f"{text}\n\n{wrapping.code}")
-        answers = offer.trial.ask(OWN_HEAD, {"cases": [_case(head) for head in heads]}, source)
+        answers = offer.trial.ask(OWN_HEAD, HeadRequest(cases=[_case(head) for head in heads]), source)
         for head, tried in zip(heads, answers, strict=True):
             layouts[head] = LAYOUTS[len(tried) - 1]
             if facts := tried[-1]["facts"]:
