@@ -69,6 +69,7 @@ class RowClass(_Table, frozen=True):
     models: tuple[str, ...] = ()  # of a user's backbone: the file's functions and classes; the key means the first
     least_channels: int | None = None  # the same for its channels
     level: int | None = None  # 4, if it runs on every map at P4 and not at P5
+    on_image: bool = False  # it works on the image itself, so it goes before the first row
     tried_with: tuple[str, ...] = ()  # "heads=4", for each parameter that a trial run had to give a value
     reads: Reads | None = None
 

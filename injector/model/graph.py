@@ -88,9 +88,13 @@ class Graph:
 
     def is_stem(self, row: Row) -> bool:
         """Tell whether a row is the first to work on the image."""
-        while 0 <= row.inputs[0] < row.index and self.rows[row.inputs[0]].module in stock.DOES_NOTHING:
+        while 0 <= row.inputs[0] < row.index and self._gives_an_image(self.rows[row.inputs[0]]):
             row = self.rows[row.inputs[0]]
         return row.inputs[0] == -1
+
+    def _gives_an_image(self, row: Row) -> bool:
+        injected = self.checkout.injected_classes.get(row.module)
+        return row.module in stock.DOES_NOTHING or bool(injected and injected[1].on_image)
 
     def joins_maps(self, row: Row) -> bool:
         """Tell whether a row's inputs must all have one size."""

@@ -20,6 +20,7 @@ def bench_for(record: Record, row: RowClass) -> Bench:
         larger_image *= 2
     values = {name: text for name, _, text in (each.partition("=") for each in inner.tried_with)}
     return Bench(
+        on_image=inner.on_image,
         larger_maps=larger_maps,
         larger_image=larger_image,
         least_width=min(INNER_SHARE * (inner.least_channels or 0) / TRIAL_WIDTH, 1),

@@ -63,7 +63,7 @@ class Case:
         """Return the stock row that must give the same."""
         values = self.bench["values"].get(self.row.name)
         for_parent = {self.row.parent: values} if values and self.row.parent else {}  # RepNCSPELAN4 needs c3 and c4
-        return Rows(rows=[self.trial["stock"]], bench=self.bench | {"values": for_parent})
+        return Rows(rows=[self.trial["stock"]], bench=self.bench | {"on_image": False, "values": for_parent})
 
 
 class ClassesFailed(VerificationFailed):

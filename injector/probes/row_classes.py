@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+from functools import partial
 from typing import Any, Callable, Iterator
 
 import torch
@@ -14,6 +15,7 @@ from .messages.row_classes import (
     CHANNELS_LAST,
     COARSEST_LEVEL,
     FEWEST_CHANNELS,
+    IMAGE_CHANNELS,
     MAP,
     Call,
     Candidate,
@@ -31,7 +33,7 @@ CHANNELS, MORE_CHANNELS = 128, 256  # no map below has such a side, so a Linear 
 # The maps at P5. ultralytics runs each new model on the first. Validation pads its images to sizes like the second.
 SQUARE, OBLONG = (8, 8), (9, 11)
 LEVELS = range(COARSEST_LEVEL, 1, -1)
-IMAGE_CHANNELS = 3
+IMAGES = ((64, 64), (96, 160))
 SET_BY_THE_PARSER = {"i": 9, "f": -1, "type": "Layer", "np": 1000}
 SIZE_FACTORS = (1, 0.5, 2)
 
@@ -71,21 +73,46 @@ def _outcome(block: Any, candidate: Candidate) -> Outcome:
 
 
 def _first_call(block: Any, candidate: Candidate) -> Outcome:
+    on_maps = partial(_examine, layouts=candidate["layouts"])
+    examinations = [_examine_on_images, on_maps] if candidate["for_images"] else [on_maps, _examine_on_images]
     failures = []
-    for index, call in enumerate(candidate["calls"]):
-        try:
-            return {"found": _examine(block, index, call, candidate["layouts"]), "failure": None}
-        except Unfit as unfit:
-            failures.append((unfit.stage, index, str(unfit)))
+    for examine in examinations:
+        for index, call in enumerate(candidate["calls"]):
+            try:
+                return {"found": examine(block, index, call), "failure": None}
+            except Unfit as unfit:
+                failures.append((unfit.stage, index, str(unfit)))
+        if max(failures)[0] > Stage.OUTPUT:  # it takes this input, and has another fault
+            break
     stage, index, reason = max(failures, key=lambda failure: failure[0])
-    if stage <= Stage.OUTPUT and _works(_on_the_image, block, candidate["calls"][0]):
-        index, reason = 0, f"runs only on an image with {IMAGE_CHANNELS} channels, and not on the maps inside a model"
     return {"found": None, "failure": Failure(call=index, reason=reason, is_about_sizes=stage == Stage.OTHER_SIZES)}
 
 
-def _on_the_image(block: Any, call: Call) -> None:
+def _examine_on_images(block: Any, index: int, call: Call) -> Found:
+    """Some classes improve a dark or hazy image before the backbone sees it."""
     layer = _built(block, call["arguments"], IMAGE_CHANNELS, IMAGE_CHANNELS)
-    _expect(layer, MAP, IMAGE_CHANNELS, _at(LEVELS[-1], SQUARE), IMAGE_CHANNELS, 1)
+    if not any(isinstance(each, nn.Conv2d) and each.in_channels == IMAGE_CHANNELS for each in layer.modules()):
+        raise Unfit(Stage.BUILDING, "has no convolution for an image")
+    if not _works(_expect, layer, MAP, IMAGE_CHANNELS, IMAGES[0], IMAGE_CHANNELS, 1):
+        raise Unfit(Stage.BUILDING, "does not turn an image into an image")
+    try:
+        _expect(layer, MAP, IMAGE_CHANNELS, IMAGES[1], IMAGE_CHANNELS, 1)
+    except Unfit as unfit:
+        raise Unfit(Stage.OTHER_SIZES, f"runs on a square image, but it {unfit}") from None
+    _check_attributes(layer, MAP, torch.randn(1, IMAGE_CHANNELS, *IMAGES[0]))
+    return {
+        "call": index,
+        "layout": MAP,
+        "on_image": True,
+        "size_factor": 1,
+        "changes_channels": False,
+        "pools": False,
+        "strides": [],
+        "level": COARSEST_LEVEL,
+        "least_size": 1,
+        "least_channels": IMAGE_CHANNELS,
+        "changes_input": _train(layer, MAP, (IMAGE_CHANNELS, *IMAGES[0]), 1),
+    }
 
 
 def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found:
@@ -93,7 +120,7 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
     layer = _built(block, call["arguments"], CHANNELS, CHANNELS)
     layout, level, factor = _first_layout(layer, layouts)
     size = _at(level, OBLONG)
-    _check_attributes(layer, layout, size)
+    _check_attributes(layer, layout, torch.randn(1, CHANNELS, *size))
 
     def check(c1: int, c2: int, n: int = 1) -> None:
         _expect(_built(block, call["arguments"], c1, c2, n), layout, c1, size, c2, factor)
@@ -123,6 +150,7 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
     return {
         "call": index,
         "layout": layout,
+        "on_image": False,
         "size_factor": factor,
         "changes_channels": changes_channels,
         "pools": any(map(_is_pyramid_pool, layer.modules())),
@@ -130,13 +158,12 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
         "level": level,
         "least_size": next(small, sides.stop),
         "least_channels": least_channels,
-        "changes_input": _train(layer, layout, size, factor),
+        "changes_input": _train(layer, layout, (CHANNELS, *size), factor),
     }
 
 
-def _check_attributes(layer: nn.Module, layout: Layout, size: tuple[int, int]) -> None:
+def _check_attributes(layer: nn.Module, layout: Layout, images: torch.Tensor) -> None:
     """parse_model sets some attributes on the layer of each row, whatever they held."""
-    images = torch.randn(1, CHANNELS, *size)
     for name, value in SET_BY_THE_PARSER.items():
         if name in {*vars(layer), *layer._modules, *layer._parameters, *layer._buffers}:
             before = _repeatable(layer, layout, images)
@@ -215,13 +242,14 @@ def _expect(layer: nn.Module, layout: Layout, c1: int, size: tuple[int, int], c2
         raise _wrong_output(c1, size, shape)
 
 
-def _train(layer: nn.Module, layout: Layout, size: tuple[int, int], factor: float) -> bool:
+def _train(layer: nn.Module, layout: Layout, shape: tuple[int, int, int], factor: float) -> bool:
     """Take a training step, and tell whether the layer changes its input in place."""
-    images = torch.randn(2, CHANNELS, *size, requires_grad=True)
+    channels, height, width = shape
+    images = torch.randn(2, *shape, requires_grad=True)
     with _failing(Stage.IN_USE, "fails in training mode"), torch.enable_grad():
         given = images.clone()
         output = _unguarded_forward(layer.train(), layout, given)
-        if not isinstance(output, torch.Tensor) or output.shape != (2, CHANNELS, size[0] * factor, size[1] * factor):
+        if not isinstance(output, torch.Tensor) or output.shape != (2, channels, height * factor, width * factor):
             raise ValueError("its output is not the map that it gives in eval mode")
         if output.requires_grad:
             torch.autograd.backward(output.sum())

@@ -110,9 +110,10 @@ def _observe(rows: list[YamlRow], template: Config, bench: Bench) -> Observed:
     if is_head:
         config = {"kpt_shape": [17, 3], **template, "backbone": stem, "head": rows}
     else:
-        # The Conv after the row fails unless the parser has recorded the row's true width.
+        # The Conv after the row fails unless the parser has recorded the row's true channels.
         head = [[-1, 1, "Conv", [32]], [[3 + len(rows)], 1, "Detect", ["nc"]]]
-        config = {**template, "backbone": [*stem, *rows], "head": head}
+        backbone = [[-1, *row[1:]], *stem] if bench["on_image"] else [*stem, *rows]
+        config = {**template, "backbone": backbone, "head": head}
     received, constructor = [], block.__init__
 
     def record(layer: Any, *arguments: Any, **keywords: Any) -> None:
@@ -124,7 +125,7 @@ def _observe(rows: list[YamlRow], template: Config, bench: Bench) -> Observed:
         model = build(config).eval()
     finally:
         block.__init__ = constructor
-    layer, outputs, ran = model.model[3], [], set()
+    layer, outputs, ran = model.model[0 if bench["on_image"] else 3], [], set()
     if not any(type(part) is block for part in layer.modules()):
         raise TypeError(f"the parser built a {type(layer).__name__} in its place")
     model.model[-1 if is_head else -3].register_forward_hook(lambda _, __, output: outputs.append(output))

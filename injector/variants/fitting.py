@@ -10,7 +10,7 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph, RowInGraph
 from yoloinject.model.stock_blocks import UNCONDITIONAL
 from yoloinject.slots import slot_named
-from yoloinject.slots._rows import Call, Misfit
+from yoloinject.slots._rows import Call, Misfit, Output
 from yoloinject.variants.class_fitting import InjectedClass
 from yoloinject.variants.host_fitting import HostBlock
 from yoloinject.variants.own_classes import chosen_manifest
@@ -118,6 +118,11 @@ class Fitter:
             if call := block.following(source):
                 return call
         raise Misfit(f"cannot have {self.name} next to it as a row of its own")
+
+    def on_the_image(self) -> Call | None:
+        """Return a row that turns the image into another image, if this module is one that does so."""
+        parts = [part for part, each in zip(self._parts(), self._classes, strict=True) if each.on_image]
+        return parts[0].slot.following(parts[0], Output(None, 1)) if parts else None
 
     def feeding(self, row: Row) -> list[Call] | None:
         """Return one row for each of a row's inputs, if this module is one that reads them all."""

@@ -46,7 +46,9 @@ def chosen_manifest(checkout: Checkout, key: str, only: str | None) -> Manifest:
         settable = [each for each in parameters if each.value is not ... or each.default is None]
         names = [each.name for each in settable if each != usual.get("s") and each.name not in ("then", "where")]
         options = {name: Option(f"a parameter of {row.name}") for name in names} | options
-    if main.level:
+    if main.on_image:
+        places = ["--insert before:0"]
+    elif main.level:
         places = _on_larger_maps(main, main.level, places)
     return msgspec.structs.replace(chosen, recommend=tuple(dict.fromkeys(places)), options=options)
 

@@ -29,6 +29,7 @@ class Placement:
     before: dict[tuple[int, int], list[Call]] = field(default_factory=dict)  # a chain on one input of the row
     feeding: dict[int, list[Call]] = field(default_factory=dict)  # one row per input, each reading them all
     fusions: dict[int, Feeding] = field(default_factory=dict)  # how a user's fusion gets the replaced row's inputs
+    on_image: list[Call] = field(default_factory=list)  # a chain before the first row
     holders: dict[int, Fitter] = field(default_factory=dict)  # whose each replaced row is
     keys: dict[str, bool] = field(default_factory=dict)  # top-level ones that the new rows need
     places: list[Place] = field(default_factory=list)
@@ -38,7 +39,7 @@ class Placement:
     @property
     def new_rows(self) -> list[Call]:
         chains = (*self.after.values(), *self.before.values(), *self.feeding.values())
-        return [call for chain in chains for call in chain]
+        return [*self.on_image, *(call for chain in chains for call in chain)]
 
     @property
     def calls(self) -> list[Call]:
@@ -47,6 +48,9 @@ class Placement:
     def apply(self, draft: Draft) -> None:
         for key, value in self.keys.items():
             draft.set_key(key, value)
+        first = draft.node(draft.document.rows[0])
+        for each in self.on_image:
+            draft.reconnect(first, draft.insert(Node(each.module, each.arguments, first.reads), "before", first))
         for row in draft.document.rows:
             node = draft.node(row)
             if call := self.replaced.get(row.index):
@@ -179,7 +183,9 @@ def _insert(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pla
         if placement.feeding.setdefault(row.index, calls) != calls:
             raise Misfit(f"already reads {placement.feeding[row.index][0].module}")
     elif row.index == 0:
-        raise Misfit("reads the image, where no layer can go")
+        if not (on_image := fitter.on_the_image()) or backbone_name(graph.checkout, graph.model):
+            raise Misfit(f"reads the image, and {fitter.name} cannot go before it")
+        _extend(placement.on_image, on_image)
     elif not all(graph.gives_one_map(graph.rows[source]) for source in row.inputs):
         raise Misfit("reads no single feature map for a layer to work on")
     else:

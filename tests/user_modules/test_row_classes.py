@@ -44,6 +44,9 @@ WORKING = {
     "First": ("layer", "dim", "self.op = nn.MultiheadAttention(dim, 2)", "self.op(x, x, x)[0]"),
     "Sized": ("layer", "dim", "self.op = nn.Linear(dim, dim)", "self.op(x).view(len(x), H * W, -1)", "x, H, W"),
     "InPlace": ("layer", "c1", "self.op = nn.ReLU(inplace=True)"),
+    "Image": ("layer", "gain=1.0", "self.op = nn.Conv2d(3, 3, 1)"),
+    "Dehaze": ("layer", "in_channels=3, out_channels=3", "self.op = nn.Conv2d(in_channels, out_channels, 1)"),
+    "Grid": ("layer", "dim, q_size", "self.rows, self.columns = q_size", "x * self.rows"),
     "Grow": ("up", "c1, c2", "self.op = nn.ConvTranspose2d(c1, c2, 2, 2)"),
     "Pools": ("sppf", "c1, c2", "self.op = nn.Sequential(nn.MaxPool2d(5, 1, 2), Conv(c1, c2))"),
     "Stack": ("block", "c1, c2, n=1", "self.op = nn.Sequential(Conv(c1, c2), *(Conv(c2, c2) for _ in range(n)))"),
@@ -52,7 +55,6 @@ FAILING = {
     "Square": ("images of many sizes", "c1", "pass", "x + x.transpose(2, 3)"),
     "Fixed": ("With 256, it fails", "c1", "self.op = nn.Conv2d(128, 128, 1)"),
     "Pooled": ("into [1, 128, 1, 1]", "c1", "self.op = nn.AdaptiveAvgPool2d(1)"),
-    "Image": ("only on an image", "c1", "self.op = nn.Conv2d(3, 3, 1)"),
     "Huge": ("parameters", "c1", "self.op = nn.Conv2d(c1, c1, c1)"),
     "Backward": ("fails in training mode", "c1", "pass", "x.sigmoid().mul_(2)"),
     "Factor": ("`self.f`, which parse_model overwrites", "c1, f=2", "self.f = f", "x * self.f"),
@@ -92,6 +94,7 @@ def test_limits_are_recorded(tried):
     rows = tried[0]
     assert (rows["Twice"].strides, rows["Kernel"].strides) == ((1,), (1, 2))
     assert (rows["Patch"].least_size, rows["Windows"].level, rows["Shrink"].level) == (7, 4, None)
+    assert [name for name, row in rows.items() if row.on_image] == ["Image", "Dehaze"]
     assert (rows["Heads"].tried_with, rows["Kernel"].tried_with) == (("heads=4",), ("kernel_size=3",))
     assert "It cannot change the number of channels" in tried[2].partition("  Ignores is")[2].partition("  Twice")[0]
 
@@ -121,7 +124,7 @@ def test_wrapped_and_limited_classes_give_the_right_models(checkout):
     original = snapshot(checkout)
     # Inside a block it gets a part of a larger tensor, which view() cannot take.
     view = module("View", "c1, c2, shortcut=True", "self.op = Conv(c1, c2)", "self.op(x.view(-1).view_as(x))")
-    Path("zoo.py").write_text("".join(ALL[name] for name in ("Shrink", "Windows", "Grow", "Square")) + view)
+    Path("zoo.py").write_text("".join(ALL[name] for name in ("Shrink", "Windows", "Grow", "Dehaze", "Square")) + view)
     printed = yoloinject("add", "zoo.py").stderr
     assert "Left out C2f_View" in printed and "--module Shrink" in printed
     target = Checkout(checkout)
@@ -134,6 +137,7 @@ def test_wrapped_and_limited_classes_give_the_right_models(checkout):
         (variant(target, "yolo11n", "Shrink", replace="neck:down"), 192 * (8 * 9 + 1) - 9 * (64**2 + 128**2) - 2 * 192),
         (variant(target, "yolo11n", "Grow"), 4 * (256**2 + 128**2) + 256 + 128),
         (variant(target, "yolo11n", "Windows"), 0),
+        (variant(target, "yolo11n", "Dehaze"), 3 * 3 + 3),
     ]
     assert changed(cases[2][0]) == {7: [-1, 1, "Windows", []]}  # after P4, where the sides are even
     built = build_beside_bases(checkout, [made for made, _ in cases])

@@ -7,6 +7,7 @@ from typing import TypedDict
 from . import Probe
 
 COARSEST_LEVEL = 5  # P5
+IMAGE_CHANNELS = 3
 FEWEST_CHANNELS = 16  # in a block of a stock model
 
 
@@ -42,6 +43,7 @@ class Candidate(TypedDict):
     name: str
     calls: list[Call]  # the first that works is taken
     layouts: list[Layout]  # the same
+    for_images: bool  # its defaults say that it turns an image into an image
 
 
 class RowsRequest(TypedDict):
@@ -51,6 +53,7 @@ class RowsRequest(TypedDict):
 class Found(TypedDict):
     call: int
     layout: Layout
+    on_image: bool  # it was run on images, and not on the maps inside a model
     size_factor: float  # 1, 0.5 or 2
     changes_channels: bool  # it gives c2 channels, also where those are not c1
     changes_input: bool  # in place

@@ -38,6 +38,7 @@ class StepTrial(TypedDict):
 class Bench(TypedDict):
     """How the small detector suits a user's class that has limits."""
 
+    on_image: bool  # the rows come first, and read the image
     larger_maps: int  # its strides are so many times smaller: 1, 2 or 4
     larger_image: int
     least_width: float  # the multiplier of the channels is raised to this
@@ -45,7 +46,7 @@ class Bench(TypedDict):
     values: dict[str, dict[str, str]]  # by class, Python literals for the parameters that a row does not give
 
 
-PLAIN_BENCH = Bench(larger_maps=1, larger_image=1, least_width=0, training=False, values={})
+PLAIN_BENCH = Bench(on_image=False, larger_maps=1, larger_image=1, least_width=0, training=False, values={})
 
 
 class Rows(TypedDict):

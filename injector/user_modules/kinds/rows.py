@@ -8,7 +8,7 @@ import msgspec
 from yoloinject.catalogue.manifest import Hosting, Manifest, Option
 from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.checkout.source import Splice
-from yoloinject.console import shown
+from yoloinject.console import command_line, shown
 from yoloinject.errors import FailedTrial, Refusal
 from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest
 from yoloinject.slots import slot_named
@@ -140,7 +140,8 @@ def _notes(choice: Choice, options: Sequence[Parameter], *, is_wrapped: bool) ->
     from_the_row = [each for name, each in meanings(options).items() if name in ("k", "s", "p")]
     needed = [each.name for each in options if each.default is None and each not in from_the_row]
     if needed and not choice.row.parent:
-        settings = " ".join(f"--set {name}={choice.fitted_way.values[name]}" for name in needed)
+        values = choice.fitted_way.values
+        settings = command_line(*(word for name in needed for word in ("--set", f"{name}={values[name]}")))
         verb = "It runs with" if choice.found else "An example is"
         notes.append(f"`yoloinject yaml` needs a value for {', '.join(needed)}. {verb} {settings}.")
     return notes
@@ -154,7 +155,8 @@ def _manifest(offer: Offer, choices: Sequence[Choice], options: Mapping[str, Seq
     if POOLING.search(first.name) and not first.parent:
         places = ("--replace SPPF", *places)
     settable = [each.name for each in options[first.name] if each.value is not ... and each != usual.get("s")]
-    hostings = [each for row in rows if (each := _hosting(offer, row.name, row.slot, options[row.name], first.name))]
+    on_maps = [row for row in rows if not row.on_image]
+    hostings = [each for row in on_maps if (each := _hosting(offer, row.name, row.slot, options[row.name], first.name))]
     is_main = all(each.parent and each.name.endswith(f"_{first.name}") for each in others)
     return Manifest(
         title="",

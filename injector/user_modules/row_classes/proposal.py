@@ -9,7 +9,15 @@ import msgspec
 from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.errors import Refusal
-from yoloinject.probes.messages.row_classes import COARSEST_LEVEL, FEWEST_CHANNELS, MAP, Candidate, Found, Layout
+from yoloinject.probes.messages.row_classes import (
+    COARSEST_LEVEL,
+    FEWEST_CHANNELS,
+    IMAGE_CHANNELS,
+    MAP,
+    Candidate,
+    Found,
+    Layout,
+)
 from yoloinject.slots import slot_named, twin_of
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.repairs import ensure_forward_runs
@@ -46,7 +54,12 @@ class Proposal:
     @property
     def candidate(self) -> Candidate:
         calls = [way.call(self.parameters) for way in self.ways]
-        return Candidate(name=self.name, calls=calls, layouts=list(self.layouts))
+        return Candidate(name=self.name, calls=calls, layouts=list(self.layouts), for_images=self.is_for_images)
+
+    @property
+    def is_for_images(self) -> bool:
+        defaults = [each.value for each in self.parameters if self.ways[0].supplied.get(each.name) in ("c1", "c2")]
+        return defaults == [IMAGE_CHANNELS] * 2 and self.stated_kind in (None, "layer")
 
 
 def proposal_for(file: OwnFile, name: str, kind: str | None, settings: Mapping[str, object]) -> Proposal:
@@ -139,6 +152,8 @@ class Choice:
 
     def _kind(self) -> RowClass:
         proposal, name = self.proposal, self.proposal.name
+        if self.found["on_image"] if self.found else proposal.is_for_images:
+            return RowClass(name, "layer", on_image=True)
         version = RowClass(name, "block", proposal.parent)
         roles = roles_of(proposal.file, version)
         if proposal.parent and self.size_factor == 1 and is_called_directly(proposal.parameters, self.way, roles):
@@ -168,6 +183,8 @@ class Choice:
         has_both_strides = slot.kind == "conv" and slot.size_factor == 1 and self.found and 1 in self.found["strides"]
         if self.size_factor != slot.size_factor and not has_both_strides:
             cause = f"{proposal.name} {SIZE_WORDS[self.size_factor]}, and the kind `{kind}` does not"
+        elif self.row.slot != kind:
+            cause = f"{proposal.name} works only on the image, and the kind `{kind}` does not"
         elif "n" in roles_of(proposal.file, self.row) and not self.way.parameter_for("n"):
             cause = f"{proposal.name} takes no number of repeats, and the kind `{kind}` needs one"
         else:
@@ -191,6 +208,8 @@ class Choice:
     def limits(self) -> list[str]:
         """Return a sentence for each thing that the trial run has shown it cannot do."""
         row, found, limits = self.row, self.found, []
+        if row.on_image:
+            limits.append("It works on the image, so it goes before the first row.")
         if row.level:
             limits.append(f"It does not run on every map size at P{row.level + 1}, so it goes to P{row.level}.")
         if row.least_size:

@@ -30,6 +30,7 @@ GUESSES = (
     (re.compile(rf"hidden|^c\d$|(^|_){CHANNELS}$", re.IGNORECASE), 64),
 )
 OTHER_GUESSES = (4, 1)
+SIZE, SIZE_GUESS = re.compile("size|resolution|shape", re.IGNORECASE), [20, 20]  # the map at P5
 MOST_WAYS = 10
 
 
@@ -148,6 +149,9 @@ def _with_values(way: Way, parameters: Sequence[Parameter], settings: Mapping[st
             values[name] = guesses[0]
     for other in OTHER_GUESSES:
         yield replace(way, values=dict.fromkeys(needed, other) | values | {**settings})
+    if sizes := [name for name in needed if name not in values and SIZE.search(name)]:
+        guesses_with_pairs = dict.fromkeys(needed, OTHER_GUESSES[0]) | dict.fromkeys(sizes, SIZE_GUESS)
+        yield replace(way, values=guesses_with_pairs | values | {**settings})
     if "s" in usual and usual["s"].name in needed:
         yield replace(way, values=dict.fromkeys(needed, OTHER_GUESSES[0]) | values | {usual["s"].name: 2, **settings})
 
