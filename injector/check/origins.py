@@ -6,7 +6,6 @@ from yoloinject.catalogue.names import look_up
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
-from yoloinject.console import command_line
 from yoloinject.model.graph import Graph
 from yoloinject.model.header import Need
 from yoloinject.model.lookup import Model
@@ -22,24 +21,18 @@ def origin_findings(graph: Graph) -> Iterator[Finding]:
             yield at(row, "source", cause, _replace(checkout, row.module, need))
         if (key := row.inner_key) and row.module in checkout.injected_classes and key not in checkout.records:
             inner = next((each for each in graph.model.needs if each.key == key), Need(key, "", CATALOGUE, ()))
-            yield at(row, "name", f"its bottlenecks contain {key}, which is not injected", f"Run {add_command(inner)}")
+            yield at(
+                row, "name", f"its bottlenecks contain {key}, which is not injected", f"Run `{inner.add_command()}`"
+            )
     for need in graph.model.needs:
         record = checkout.records.get(need.key)
-        if not need.classes and record and record.source != need.source:  # an option names it, and no row does
+        if not need.classes and record and record.source != need.source:  # no row names it
             cause = f"the yaml was written for {need.key} from {_spelt(need.source)}, not from {_spelt(record.source)}"
-            yield at(None, "source", cause, f"Run `yoloinject remove {record.key}`, and then {add_command(need)}")
+            yield at(None, "source", cause, f"Run `yoloinject remove {record.key}`, and then `{need.add_command()}`")
 
 
 def need_for(model: Model, name: str) -> Need | None:
     return next((need for need in model.needs if name in need.classes), None)
-
-
-def add_command(need: Need) -> str:
-    """Spell the command that brings a module back under its key, which checkpoints hold."""
-    words = [need.key] if need.source == CATALOGUE else [need.source, "--key", need.key]
-    if need.prefix:
-        words += ["--prefix", need.prefix]
-    return f"`{command_line('yoloinject', 'add', *words)}`"
 
 
 def is_wired_stock_class(name: str) -> bool:
@@ -67,7 +60,7 @@ def _replace(checkout: Checkout, name: str, need: Need) -> str:
         first = f"Run `yoloinject remove {checkout.injected_classes[name][0].key}`"
     else:
         first = "Rename that class"
-    return f"{first}, and then run {add_command(need)}. If this class is the one you mean, delete the `# needs:` line"
+    return f"{first}, and then run `{need.add_command()}`. If you mean this class, delete the `# needs:` line"
 
 
 def _spelt(source: str) -> str:

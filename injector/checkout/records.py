@@ -54,6 +54,12 @@ class Record:
         return self.manifest.own_file or f"{PurePosixPath(self.original).name or self.key}/"
 
     @property
+    def imports(self) -> tuple[str, ...]:
+        """Return the keys of the other injected files that this one imports."""
+        keys = re.findall(rf"^[ \t]*from [\w.]*\.{STEM}(\w+) import ", self.body, re.MULTILINE)
+        return tuple(dict.fromkeys(keys))
+
+    @property
     def text(self) -> str:
         fields: list[tuple[str, object]] = [("format", FORMAT), ("prefix", self.prefix)]
         fields += [("original", self.original)] if self.original else []

@@ -9,6 +9,7 @@ from pathlib import Path
 from yoloinject.catalogue.entries import Entry, find_entry, is_bundled
 from yoloinject.catalogue.names import entry_named
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.files import Change
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.checkout.traces import prefix_of
 from yoloinject.console import command_line, shown
@@ -18,8 +19,9 @@ from yoloinject.handover.own_files import entry_as_it_was, file_for
 from yoloinject.handover.pickles import Name
 from yoloinject.handover.wanted import StoredModel, Wanted, read_stored
 from yoloinject.plan.adding import injected_entry, plan_add
-from yoloinject.plan.changes import Plan
+from yoloinject.plan.changes import Plan, chained
 from yoloinject.plan.injected import code_digest
+from yoloinject.plan.wiring import in_import_order
 from yoloinject.user_modules.words import OwnOptions, is_path
 
 
@@ -49,7 +51,8 @@ def plan_supply(
             file = None if wanted.source == CATALOGUE else file_for(wanted, files)
             if file and not _is_the_catalogue_s(checkout, model, wanted, file):
                 used.add(file)
-                entry = entry_as_it_was(checkout, python, file, wanted, model.rows, own, run=run)
+                prepared = checkout.with_changes(_injected_first(checkout, supplies, [wanted]))
+                entry = entry_as_it_was(prepared, python, file, wanted, model.rows, own, run=run)
                 supplies.append(_Supply(model, wanted if wanted.is_stated else replace(wanted, prefix=None), entry))
             elif at_hand := _at_hand(checkout, model, wanted, named):
                 supplies.append(_Supply(model, wanted, at_hand))
@@ -69,9 +72,11 @@ def plan_supply(
 def _plan(
     checkout: Checkout, stored: Sequence[StoredModel], supplies: Sequence[_Supply], entries: Sequence[Entry]
 ) -> Plan:
-    prefixes = {each.entry.key: each.prefix for each in supplies if each.wanted.classes or each.wanted.prefix}
-    plan = plan_add(checkout, entries, prefixes=prefixes)
-    planned = checkout.with_changes(plan.changes)
+    first = _injected_first(checkout, supplies, [each.wanted for each in supplies])
+    plan = plan_add(checkout.with_changes(first), entries, prefixes=_prefixes(supplies))
+    changes = chained(first, plan.changes)
+    planned = checkout.with_changes(changes)
+    plan = replace(plan, changes=in_import_order(planned, changes))
     for each in supplies:
         _check_same(planned, each)
     for model in stored:
@@ -85,6 +90,24 @@ def _plan(
     return replace(
         plan, notes=[*plan.notes, *notes], entries=entries, replan=partial(_plan, checkout, stored, supplies)
     )
+
+
+def _injected_first(checkout: Checkout, supplies: Sequence[_Supply], importers: Sequence[Wanted]) -> list[Change]:
+    """A user's file can be read only in a checkout that has the modules that it imports."""
+    keys = {key for wanted in importers for key in wanted.imports}
+    for each in reversed(supplies):
+        if each.entry.key in keys:
+            keys.update(each.wanted.imports)
+    changes: list[Change] = []
+    for each in supplies:
+        if each.entry.key in keys:
+            plan = plan_add(checkout.with_changes(changes), [each.entry], prefixes=_prefixes(supplies))
+            changes = chained(changes, plan.changes)
+    return changes
+
+
+def _prefixes(supplies: Sequence[_Supply]) -> dict[str, str]:
+    return {each.entry.key: each.prefix for each in supplies if each.wanted.classes or each.wanted.prefix}
 
 
 def _is_the_catalogue_s(checkout: Checkout, model: StoredModel, wanted: Wanted, file: str) -> bool:

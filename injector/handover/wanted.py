@@ -12,9 +12,11 @@ from yoloinject.checkout.records import CATALOGUE, STEM
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.handover.pickles import Contents, Instance, Name, items_of, read_checkpoint
+from yoloinject.model.document import inner_key_in
 from yoloinject.model.header import OWN_KEY
 from yoloinject.model.lookup import load_model
 from yoloinject.model.losses import own_choices
+from yoloinject.model.needs import needs_in_use
 from yoloinject.modules.loss.options import GUARD, KEY
 
 
@@ -29,6 +31,7 @@ class Wanted:
     is_loss: bool = False  # its classes are functions, which the yaml names together with the key
     code: str = ""  # its checksum, the same
     settings: tuple[str, ...] = ()  # from `add --set`, the same
+    imports: tuple[str, ...] = ()  # the keys of the modules that it imports, the same
 
     @property
     def is_stated(self) -> bool:
@@ -51,10 +54,8 @@ def read_stored(checkout: Checkout, word: str) -> StoredModel:
 
 def _yaml(checkout: Checkout, word: str) -> StoredModel:
     model = load_model(checkout, word)
-    rows, inner = _named_in(model.document.config)
+    rows, _ = _named_in(model.document.config)
     losses = {choice.key for choice in own_choices(model.document.config).values()}
-    # Rows may have been taken out by hand.
-    needs = [need for need in model.needs if set(need.classes) & set(rows) or need.key in (*inner, *losses)]
     wanted = [
         Wanted(
             need.key,
@@ -64,9 +65,10 @@ def _yaml(checkout: Checkout, word: str) -> StoredModel:
             slot=need.slot,
             code=need.code,
             settings=need.settings,
+            imports=need.imports,
             is_loss=need.key in losses,
         )
-        for need in needs
+        for need in needs_in_use(model)
     ]
     return StoredModel(model.document.path, rows, _completed(checkout, wanted, model.document.config))
 
@@ -116,11 +118,11 @@ def _named_in(config: Mapping[str, Any]) -> tuple[list[str], list[str]]:
     rows = [
         row for each in sections if isinstance(each, list) for row in each if isinstance(row, list) and len(row) > 3
     ]
-    options = [items_of(each) for row in rows if isinstance(row[3], list) for each in row[3]]
+    inner = [inner_key_in(list(map(items_of, row[3]))) for row in rows if isinstance(row[3], list)]
     classes = [
         row[2] for row in rows if isinstance(row[2], str) and "." not in row[2] and row[2] not in (*config, GUARD)
     ]
-    return list(dict.fromkeys(classes)), [str(each["then"]) for each in options if each.get("then")]
+    return list(dict.fromkeys(classes)), list(filter(None, inner))
 
 
 def _completed(checkout: Checkout, stated: list[Wanted], config: Mapping[str, Any]) -> list[Wanted]:

@@ -73,9 +73,7 @@ class Row:
 
     @property
     def inner_key(self) -> str | None:
-        """Return the key of the attention module that its option `then` puts inside its units."""
-        options = (each for each in self.arguments if isinstance(each, dict))
-        return next((str(each["then"]) for each in options if each.get("then")), None)
+        return inner_key_in(self.arguments)
 
     @property
     def values(self) -> list[Any]:
@@ -109,6 +107,10 @@ class Document:
     @property
     def scales(self) -> dict[str, list[float]]:
         return self.config.get("scales") or {}
+
+    @property
+    def inner_keys(self) -> list[str]:
+        return [row.inner_key for row in self.rows if row.inner_key]
 
     @property
     def newline(self) -> str:
@@ -245,6 +247,12 @@ class Document:
         if not lists:
             cure = "Write each as `n: [depth, width, max_channels]`"
             raise Malformed(self.path, line_of(self.nodes.get("scales", self.root)), "`scales` is malformed", cure)
+
+
+def inner_key_in(arguments: list[Any]) -> str | None:
+    """Return the key of the attention module that a row's option `then` puts inside its bottlenecks."""
+    options = (each for each in arguments if isinstance(each, dict))
+    return next((str(each["then"]) for each in options if each.get("then")), None)
 
 
 def line_of(node: Node) -> int:

@@ -12,6 +12,9 @@ from typing import TypeVar
 import msgspec
 import tomli
 
+from yoloinject.checkout.records import CATALOGUE
+from yoloinject.console import command_line
+
 FIELD = re.compile(r"^# (base|needs|written|again|recipe): (.*?)\s*$", re.MULTILINE)
 WHOLE_HEADER = re.compile(
     rb"^# .*, written by yoloinject\.\r?\n(# (base|policy|needs|written|again|recipe): .*\n)+(\r?\n)?", re.MULTILINE
@@ -30,10 +33,20 @@ class Need:
     key: str
     prefix: str
     source: str  # as in the module's record: "catalogue", or the name of the user's file
-    classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option names
+    classes: tuple[str, ...]  # as the rows name them; none for a module that only a `then` option or an import names
     slot: str = field(default="", compare=False)  # only for the user's own file
     code: str = field(default="", compare=False)  # the same: a checksum, since two people may each have a gate.py
     settings: tuple[str, ...] = field(default=(), compare=False)  # the same: what `add --set` gave
+    imports: tuple[str, ...] = field(default=(), compare=False)  # the same: the injected modules that its file imports
+
+    def add_command(self, path: str = "", *options: str) -> str:
+        """Spell the command that injects it again under its key, which checkpoints hold."""
+        words = [self.key] if self.source == CATALOGUE else [path or self.source, "--key", self.key, *options]
+        for setting in self.settings:
+            words += ["--set", setting]
+        if self.prefix:
+            words += ["--prefix", self.prefix]
+        return command_line("yoloinject", "add", *words)
 
 
 @dataclass(frozen=True)

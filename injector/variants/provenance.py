@@ -10,7 +10,7 @@ from pathlib import Path
 from yoloinject.catalogue.entries import is_bundled
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.checkout.records import CATALOGUE
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Document
@@ -18,6 +18,7 @@ from yoloinject.model.draft import Draft
 from yoloinject.model.header import OWN_KEY, WHOLE_HEADER, Need, Written
 from yoloinject.model.lookup import Model
 from yoloinject.model.losses import own_choices
+from yoloinject.model.needs import needs_in_use
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.injected import code_digest
 from yoloinject.templates import render
@@ -39,12 +40,12 @@ class Origin:
 
 
 def modules_used(checkout: Checkout, document: Document) -> list[Need]:
-    """Return the injected modules that a model's rows name, as this checkout has them."""
+    """Return the injected modules that a model needs, as this checkout has them. Each follows its imports."""
     classes: dict[str, list[str]] = {}
     for row in document.rows:
         if row.module in checkout.injected_classes:
             classes.setdefault(checkout.injected_classes[row.module][0].key, []).append(row.module)
-    for key in _then_keys(document):
+    for key in document.inner_keys:
         if key in checkout.records:
             classes.setdefault(key, [])
     if KEY in document.config and LOSSES in checkout.records:
@@ -53,14 +54,24 @@ def modules_used(checkout: Checkout, document: Document) -> list[Need]:
         if choice.key in checkout.records:
             classes.setdefault(choice.key, []).append(choice.function)
     needs = []
-    for key, names in classes.items():
+    for key in _with_imports(checkout, list(classes)):
         record = checkout.records[key]
-        need = Need(key, record.prefix, record.source, tuple(dict.fromkeys(names)))
+        need = Need(key, record.prefix, record.source, tuple(dict.fromkeys(classes.get(key, ()))))
         if record.manifest:
             own = options_of(record)
-            need = replace(need, slot=own.slot or "", code=code_digest(record), settings=own.settings)
+            need = replace(
+                need, slot=own.slot or "", code=code_digest(record), settings=own.settings, imports=record.imports
+            )
         needs.append(need)
     return needs
+
+
+def _with_imports(checkout: Checkout, keys: Sequence[str], importers: tuple[str, ...] = ()) -> list[str]:
+    found = []
+    for key in keys:
+        if key in checkout.records and key not in importers:
+            found += [*_with_imports(checkout, checkout.records[key].imports, (*importers, key)), key]
+    return list(dict.fromkeys(found))
 
 
 def note_own_namesakes(checkout: Checkout, draft: Draft) -> None:
@@ -73,11 +84,7 @@ def note_own_namesakes(checkout: Checkout, draft: Draft) -> None:
 
 def ensure_same_modules(checkout: Checkout, base: Model) -> None:
     """Refuse a base that was written for other modules than those which its rows would build here."""
-    named = {row.module for row in base.document.rows}
-    named |= {choice.function for choice in own_choices(base.config).values()}
-    for need in base.needs:
-        if named.isdisjoint(need.classes) and need.key not in _then_keys(base.document):
-            continue  # its rows have been taken out by hand
+    for need in needs_in_use(base):
         record = checkout.records.get(need.key)
         if record and (record.source, record.prefix) == (need.source, need.prefix):
             continue
@@ -105,7 +112,7 @@ def with_header(checkout: Checkout, variant: Model, base: Model, origin: Origin)
         ],
         written=json.dumps(asdict(Written(origin.name, variant.digest))),
         commands=[
-            *(_one_line(_add_command(checkout, checkout.records[need.key])) for need in needs),
+            *(_one_line(_add_command(checkout, need)) for need in needs),
             *map(_one_line, origin.commands),
         ],
         recipe=[_one_line(line) for line in origin.recipe.text.split("\n") if line],
@@ -129,26 +136,16 @@ def yaml_commands(base: Model, typed: str, options: Sequence[str], name: str) ->
     return [*earlier, command_line("yoloinject", "yaml", "--base", start, *options, *force, "-o", name)]
 
 
-def _add_command(checkout: Checkout, record: Record) -> str:
-    words = [record.key] if record.source == CATALOGUE else _own_words(checkout, record)
-    if record.prefix:
-        words += ["--prefix", record.prefix]
-    return command_line("yoloinject", "add", *words)
-
-
-def _own_words(checkout: Checkout, record: Record) -> list[str]:
-    path = record.source
+def _add_command(checkout: Checkout, need: Need) -> str:
+    if need.source == CATALOGUE:
+        return need.add_command()
+    record, path = checkout.records[need.key], need.source
     with contextlib.suppress(ValueError):  # a path outside this folder would mean nothing to the file's next reader
         if record.original:
             path = (checkout.package / record.original).resolve().relative_to(Path.cwd().resolve()).as_posix()
-    words = [f"./{path}", "--key", record.key]
-    if (own := options_of(record)).class_name:
-        words += ["--class", own.class_name, "--slot", str(own.slot)]
-    return words + [word for setting in own.settings for word in ("--set", setting)]
-
-
-def _then_keys(document: Document) -> list[str]:
-    return [row.inner_key for row in document.rows if row.inner_key]
+    own = options_of(record)
+    options = ["--class", own.class_name, "--slot", need.slot] if own.class_name else []
+    return need.add_command(f"./{path}", *options)
 
 
 def _one_line(text: str) -> str:

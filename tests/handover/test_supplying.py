@@ -161,3 +161,36 @@ def test_a_checkpoint_of_a_newer_release_is_refused(handed_over, tmp_path):
     [path] = (path for path in handed_over if path.name == "catalogue.pt")
     assert "C3k2" in refusal("add", path, "--target", package)
     assert injected(package) == {}
+
+
+WRAPPER = """
+from torch import nn
+from ultralytics.nn.modules import {inner}
+
+class {name}(nn.Module):
+    def __init__(self, c):
+        super().__init__()
+        self.inner = {inner}(c)
+
+    def forward(self, x):
+        return x + self.inner(x)
+"""
+
+
+def test_the_modules_that_an_own_file_imports_come_with_it(checkout, tmp_path_factory):
+    Path("middle.py").write_text(WRAPPER.format(name="Middle", inner="MyECA"))
+    Path("outer.py").write_text(WRAPPER.format(name="Outer", inner="Middle"))
+    for words in (["eca", "--prefix", "My"], ["middle.py"], ["outer.py"]):
+        yoloinject("add", *words, "--no-verify")
+    yoloinject(
+        *["yaml", "--base", "yolo11n", "--module", "outer", "--insert", "before:SPPF", "--no-verify", "-o", "mine.yaml"]
+    )
+    assert re.findall(r"# again: yoloinject add (\S+)", Path("mine.yaml").read_text()) == [
+        "eca",
+        "./middle.py",
+        "./outer.py",
+    ]
+
+    other = copy_checkout(tmp_path_factory.mktemp("receiver"))
+    yoloinject("add", "mine.yaml", "outer.py", "middle.py", "--target", other)
+    assert {"MyECA", "Middle", "Outer"} <= Checkout(other).injected_classes.keys()
