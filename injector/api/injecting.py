@@ -1,7 +1,8 @@
 """`add`, `sync` and `remove`: plan, prove, and only then write."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -145,29 +146,49 @@ def remove(run: Run, words: Sequence[str], *, everything: bool, force: bool) -> 
 
 
 def carry_out(run: Run, make_plan: Callable[[Checkout], Plan]) -> Injection:
-    if run.dry_run:
-        plan = make_plan(Checkout(run.package))
-        return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)
+    with opened(run) as checkout:
+        plan, proof = make_plan(checkout), None
+        if run.dry_run:
+            return unwritten(run, plan)
 
-    # Imported here, so that a dry run does not pay for them.
-    from yoloinject.api.importing import restart_warnings
-    from yoloinject.plan.apply import apply, ensure_writable, locked
+        from yoloinject.plan.apply import ensure_writable
 
-    proof = None
-    with locked(run.package):
-        checkout = Checkout(run.package)
-        plan = make_plan(checkout)
         ensure_writable(plan.changes)
         if run.verify and plan.records:  # with no changes too: it may have been added with --no-verify
             from yoloinject.plan.working_part import prove_working_part
 
             run.progress(Step("verify", ", ".join(plan.keys)))
             plan, proof = prove_working_part(plan, checkout, run.python)
-        warnings = [] if proof and not proof.gap else plan.warnings
-        if plan.changes:
-            warnings = [*warnings, *restart_warnings(run.package)]
-        apply(plan.changes)
-    return Injection(run.package, plan.keys, plan.changes, True, proof, plan.notes, warnings)
+        return write_plan(run, plan, proof)
+
+
+@contextmanager
+def opened(run: Run) -> Iterator[Checkout]:
+    """Read the checkout. In a real run, no other command can change it until the block ends."""
+    if run.dry_run:
+        yield Checkout(run.package)
+        return
+
+    from yoloinject.plan.apply import locked  # here, so that a dry run does not pay for it
+
+    with locked(run.package):
+        yield Checkout(run.package)
+
+
+def unwritten(run: Run, plan: Plan) -> Injection:
+    return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)
+
+
+def write_plan(run: Run, plan: Plan, proof: "Proof | None", outputs: Sequence[Change] = ()) -> Injection:
+    """`outputs` are files outside the checkout. They are written together with the plan, or not at all."""
+    from yoloinject.api.importing import restart_warnings
+    from yoloinject.plan.apply import apply
+
+    warnings = [] if proof and not proof.gap else plan.warnings
+    if plan.changes:
+        warnings = [*warnings, *restart_warnings(run.package)]
+    apply([*plan.changes, *outputs])
+    return replace(unwritten(run, plan), written=True, proof=proof, warnings=warnings)
 
 
 def _split(words: Sequence[str]) -> list[str]:

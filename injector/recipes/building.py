@@ -20,7 +20,7 @@ from yoloinject.variants.recipe import Recipe, Step, blaming
 
 def load_applied(checkout: Checkout, python: Path, path: Path) -> Recipe:
     """Read a recipe, and refuse unless the checkout holds all that it needs, as the user's files are now."""
-    recipe = load_recipe(path)
+    recipe = load_recipe(checkout, path)
     with blaming(shown(path)):
         needs = find_needs(checkout, recipe, python, run=False)
     cure = f"Run `{command_line('yoloinject', 'apply', shown(path))}` first."

@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.model.backbones import split_backbone
 from yoloinject.model.document import Document
+from yoloinject.model.file_names import Loader
 from yoloinject.model.header import read_header
 from yoloinject.model.lookup import SUFFIXES, Model
 from yoloinject.user_modules.words import is_path, split_class
@@ -26,12 +28,17 @@ def names_a_module(setting: str) -> bool:
     return setting.rpartition(".")[2] in ("then", "block")
 
 
-def load_recipe(path: Path) -> Recipe:
+def is_variant(path: Path) -> bool:
+    """Tell whether a file is a model's yaml, whose recipe is in its header."""
+    return path.suffix.lower() in SUFFIXES
+
+
+def load_recipe(checkout: Checkout, path: Path) -> Recipe:
     """Return a recipe in which every step has a name of its own, and every path holds from the current folder."""
     if not path.is_file():
         raise Refusal(f"there is no file {path}", "Give the path of a recipe, such as paper.toml.")
+    in_header = is_variant(path)
     with blaming(shown(path)):
-        in_header = path.suffix.lower() in SUFFIXES
         recipe = parse_recipe(_in_header(path) if in_header else _text(path))
         steps = [replace(step, name=step.name or _default_name(step)) for step in recipe.steps]
         [(name, count)] = Counter(step.name for step in steps).most_common(1)
@@ -41,11 +48,11 @@ def load_recipe(path: Path) -> Recipe:
                 "Give each its own `name`: it is the title of a column in the table.",
             )
     base = recipe.base
-    if in_header and not Path(base).is_file():  # it is written as seen from the folder in which the command ran
-        base = _base(Path(base).name, path.parent)
-    return Recipe(
-        base if in_header else _base(base, path.parent), tuple(_with_paths(step, path.parent) for step in steps)
-    )
+    if not in_header:
+        base = _base(checkout, base, path.parent)
+    elif not Path(base).is_file():  # it is written as seen from the folder in which the command ran
+        base = _base(checkout, Path(base).name, path.parent)
+    return Recipe(base, tuple(_with_paths(step, path.parent) for step in steps))
 
 
 def _text(path: Path) -> str:
@@ -77,17 +84,11 @@ def _default_name(step: Step) -> str:
     return "+".join(names) or f"nc{step.nc}"
 
 
-def _base(word: str, folder: Path) -> str:
+def _base(checkout: Checkout, word: str, folder: Path) -> str:
     """A yaml's name that is not in the recipe's folder may be a stock one, as yolo11n.yaml is."""
-    beside = folder / word
-    letterless = word.lower().endswith(SUFFIXES) and any(map(Path.is_file, [beside, *_without_a_letter(beside)]))
-    return _from_here(beside) if "/" in word or letterless else word
-
-
-def _without_a_letter(path: Path) -> list[Path]:
-    """ultralytics opens yolo11-mine.yaml for yolo11n-mine.yaml."""
-    stem, dash, rest = path.name.partition("-")
-    return [path.with_name(stem[:-1] + dash + rest)] if dash and stem else []
+    names = (Path(word), Loader(checkout).without_letter(Path(word)))
+    is_beside = word.lower().endswith(SUFFIXES) and any((folder / name).is_file() for name in names)
+    return _from_here(folder / word) if "/" in word or is_beside else word
 
 
 def _with_paths(step: Step, folder: Path) -> Step:

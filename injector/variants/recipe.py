@@ -17,7 +17,9 @@ FORMAT = 1
 MAX_STEPS = 50
 WORD_KEYS = ("levels", "neck", "backbone", "head", "module", "loss")
 STEP_KEYS = ("name", *WORD_KEYS, "trim-backbone", "replace", "insert", "set", "nc")
-PATH_IN_QUOTES = re.compile(r'(\b(?:base|module|loss|neck|backbone|head)\s*=\s*)("[^"\r\n]*"|\'[^\'\r\n]*\')')
+PATH_IN_QUOTES = re.compile(
+    r'(\b(?:base|module|loss|neck|backbone|head|then|block)\s*=\s*)("[^"\r\n]*"|\'[^\'\r\n]*\')'
+)
 
 
 @dataclass(frozen=True, kw_only=True)

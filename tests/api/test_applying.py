@@ -178,3 +178,12 @@ def test_each_example_builds(checkout, path):
     graph = Graph(Checkout(checkout), load_model(Checkout(checkout), str(done.path)), Path(sys.executable))
     assert is_right(sum(row["parameters"] for row in graph.measured))
     assert modules <= {row.module for row in done.variant.changes}
+
+
+def test_a_base_beside_the_recipe_is_found_without_its_scale_letter(checkout):
+    Path("paper").mkdir()
+    stock = next(checkout.rglob("yolo11.yaml")).read_text(encoding="utf-8")
+    Path("paper/yolo11_mine.yaml").write_text(stock.replace("nc: 80", "nc: 7"), encoding="utf-8")
+    Path("paper/p2.toml").write_text('base = "yolo11s_mine.yaml"\n[[step]]\nlevels = "P2-P5"\n')
+    yoloinject("apply", "paper/p2.toml", "--no-verify")
+    assert "nc: 7" in Path("yolo11s_mine-p2.yaml").read_text(encoding="utf-8")

@@ -72,3 +72,8 @@ def test_a_recipe_that_we_write_means_the_same_when_it_is_read(name, replace, va
     [read] = parse_recipe(Recipe("我的 models/a.yaml", (step,)).text).steps
     assert parse_policy(read.replace, ()) == parse_policy(replace, ())
     assert vars(read) | {"replace": replace} == vars(step)
+
+
+def test_a_backslash_in_the_path_of_an_option_is_no_escape():
+    recipe = parse_recipe('base = "yolo11n"\n[[step]]\nmodule = "cot"\nset = { then = "blocks\\new.py" }')
+    assert recipe.steps[0].settings == {"then": "blocks/new.py"}
