@@ -83,7 +83,7 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
     words = _split(words)
     models = [word for word in words if is_stored_model(word)]
     if models and (prefix or own.key):
-        raise Refusal(f"{models[0]} holds its modules' names already", "Leave out --prefix and --key.")
+        raise Refusal(f"{models[0]} already says what its modules are called", "Leave out --prefix and --key.")
     _check_options([word for word in words if word not in models] or models, prefix, own)
 
     def make_plan(checkout: Checkout) -> Plan:
@@ -139,7 +139,7 @@ def remove(run: Run, words: Sequence[str], *, everything: bool, force: bool) -> 
         absent = [word for word, found in meant.items() if not found]
         if absent and not chosen:
             checkout.injected_key(absent[0])  # refuses, with the near matches
-        warnings = [f"{word} is not injected, so there is nothing of it to remove." for word in absent]
+        warnings = [f"{word} is not injected, so there is nothing to remove." for word in absent]
         return replace(plan_remove(checkout, chosen, force=force), warnings=warnings)
 
     return carry_out(run, make_plan)
@@ -209,6 +209,8 @@ def _check_options(words: Sequence[str], prefix: str | None, own: OwnOptions) ->
     if own.key is not None and sum(map(is_path, words)) != 1:
         raise Refusal("--key names one file or folder of your own", "Add that one by itself.")
     if own.key is not None and not KEY.fullmatch(own.key):
-        raise Refusal(f"--key {own.key!r} is no key", "Use a-z, digits and _, starting with a letter, as in my_gate.")
+        raise Refusal(
+            f"--key {own.key!r} is not a valid key", "Use a-z, digits and _, starting with a letter, as in my_gate."
+        )
     if own.slot and own.slot not in (offered := [slot.name for slot in all_slots() if slot.suits_own_files]):
-        raise Refusal(f"--slot {own.slot} is no slot for a file", f"Choose from {', '.join(offered)}.")
+        raise Refusal(f"--slot {own.slot} is not a kind that a file can have", f"Choose from {', '.join(offered)}.")

@@ -79,7 +79,7 @@ class Project:
 
     @refusing_os_errors()
     def upgrade(self, *, force: bool = False, verify: bool = True) -> "Upgrade":
-        """Replace a copy that `init` made with the installed release, and wire its modules again."""
+        """Replace a copy that `init` made with the installed release, and register its modules again."""
         from yoloinject.api.upgrading import upgrade
 
         return upgrade(self._editing(dry_run=False, verify=verify), force=force)
@@ -119,14 +119,14 @@ class Project:
 
     @refusing_os_errors()
     def sync(self, *, dry_run: bool = False, verify: bool = True) -> "Injection":
-        """Wire and update the injected modules, as after an upgrade."""
+        """Register and update the injected modules, as after an upgrade."""
         from yoloinject.api.injecting import sync
 
         return sync(self._editing(dry_run, verify))
 
     @refusing_os_errors()
     def status(self) -> "Status":
-        """Say what is injected, and whether it is still wired."""
+        """Say what is injected, and whether it is still registered."""
         from yoloinject.api.status import status
 
         return status(self._checkout(), self.python)

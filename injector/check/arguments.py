@@ -75,7 +75,7 @@ def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
 
 
 def _scaled_option(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Finding | None:
-    """Catch a class with one width that is listed among the convolutions, which are given two."""
+    """Catch a class with one channel argument that is listed among the convolutions, which are given two."""
     parameters = positional(graph, row)
     if not graph.checkout.parser.scales_width(row.module) or len(parameters) < 2 or not row.arguments:
         return None

@@ -61,7 +61,7 @@ def export_finding(graph: Graph, format: Format, outcome: ExportOutcome) -> Find
     advice, row = FORMATS[format], row_of(graph, outcome["row"])
     if outcome["verdict"] == "values":
         cause = f"exported to {advice.title}, it computes another output than in torch"
-        return at(row, f"{format} values", cause, f"{NOT_KNOWN}, but these rules must hold. {advice.if_it_differs}")
+        return at(row, f"{format} values", cause, f"{NOT_KNOWN}, but check these rules. {advice.if_it_differs}")
     if outcome["verdict"] == "load":
         cause = f"it exports to {advice.title}, but the result does not run: {outcome['detail']}"
     else:

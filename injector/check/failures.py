@@ -16,7 +16,7 @@ from yoloinject.probes.messages.trials import BuildFailure, SeenRow
 
 OWN_BRANCH = "Give it a branch in parse_model"
 MISSING_NAME = "^(NameError|ModuleNotFoundError|ImportError)"
-INCOMPLETE = "Paste or install what it names too: the class needs more than was copied"
+INCOMPLETE = "The class needs more code than was copied. Paste or install what the error names"
 # A pattern in the error, the kind of finding, and the cure.
 CURES = (
     ("blocks the network", "download", "Build it once with `yoloinject run`, so that its download is on disk"),

@@ -26,7 +26,7 @@ OWN_SLOTS = [slot.name for slot in all_slots() if slot.suits_own_files]
 @verify_option
 @click.option("--prefix", help="Put this before each class's name, where the checkout already uses the name.")
 @click.option("--class", "class_name", metavar="NAME", help="For your own file: the class that yamls are to name.")
-@click.option("--slot", type=click.Choice(OWN_SLOTS, case_sensitive=False), help="For your own file: how it is called.")
+@click.option("--slot", type=click.Choice(OWN_SLOTS, case_sensitive=False), help="For your own file: the kind of part.")
 @click.option("--key", help="For your own file: its key.  [default: the file's name; my_NAME if the catalogue has it]")
 @click.option(
     "--set", "settings", metavar="NAME=VALUE", multiple=True, help="For your own file: a new default for a parameter."
@@ -94,7 +94,7 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     if not done.changes and key not in checkout.records:
         say(f"Nothing to do: {key} has no code of its own.")
     elif not done.changes:
-        say(f"Nothing to do: {', '.join(done.keys)} already in {shown(done.package)}.")
+        say(f"Nothing to do: {shown(done.package)} already has {', '.join(done.keys)}.")
     explain_copy_once(done, python)
     manifest = checkout.manifest(key)
     if manifest.group == "fusion" and fits_no_concat(manifest.classes[0]):

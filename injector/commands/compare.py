@@ -40,9 +40,9 @@ from yoloinject.progress import Step
 @click.option("--module", metavar="KEYS", multiple=True, help="The modules to try: cot,sa,cot+sa.")
 @click.option("--loss", metavar="NAMES", multiple=True, help="The losses to try: ciou,wiou,wiou+slide.")
 @click.option(
-    "--replace", metavar="PLACES", multiple=True, help="The layers that the module replaces in one variant: P4,P5."
+    "--replace", metavar="POSITIONS", multiple=True, help="The layers that the module replaces in one variant: P4,P5."
 )
-@click.option("--insert", metavar="PLACES", multiple=True, help="Where one variant inserts the module: before:SPPF.")
+@click.option("--insert", metavar="POSITIONS", multiple=True, help="Where one variant inserts the module: before:SPPF.")
 @click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="An option for every variant.")
 @click.option("--device", metavar="DEVICES", help="One run at a time on each: 0,1, gpu or cpu.  [default: every GPU]")
 @click.option("--ray", metavar="ADDRESS", help="Train on a Ray cluster: auto, HOST:PORT or ray://HOST:PORT.")

@@ -35,7 +35,7 @@ from yoloinject.progress import Step
     help="layercam shows what raises the detections' scores. activation needs no gradient.",
 )
 @click.option("--class", "classes", metavar="NAMES", multiple=True, help="Only these classes, by name or number.")
-@click.option("--conf", type=float, default=0.25, show_default=True, help="The least confidence of a detection.")
+@click.option("--conf", type=float, default=0.25, show_default=True, help="The minimum confidence of a detection.")
 @click.option("--imgsz", type=int, help="The image size.  [default: the one that each model was trained at]")
 @click.option("--title", "titles", metavar="TEXT", multiple=True, help="A column's title. Give one for each model.")
 @click.option("--device", metavar="DEVICE", help="cpu, or a GPU's number.  [default: a GPU, if there is one]")

@@ -17,7 +17,7 @@ LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss s
 def command(word: str, as_json: bool) -> None:
     """List the catalogue's modules, necks, heads and losses, or those that mention WORD.
 
-    WORD is looked for in names, titles and summaries. Case, hyphens and underscores do not count.
+    WORD is looked for in names, titles and summaries. Letter case, hyphens and underscores are ignored.
     """
     listing = Project.list(word)
     entries = [*listing.modules, *listing.losses]

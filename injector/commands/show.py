@@ -17,7 +17,7 @@ from yoloinject.errors import Refusal
 def command(key: str) -> None:
     """Describe a module: what it is, its paper, its classes and options, and where to put it.
 
-    For a loss or a modifier, give its formula, its options and common errors in public code.
+    For a loss or a modifier, it shows the formula, the options and common errors in public code.
 
     A class's name works in place of a key, and so do names from papers, such as Inner-MPDIoU.
     """

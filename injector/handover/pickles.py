@@ -48,7 +48,7 @@ def read_checkpoint(path: Path) -> Contents:
                 raise Refusal(cause, "Give the model's yaml instead.")
             return _Reader().read(archive.read(member))
     except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, RuntimeError) as error:
-        cause = f"{shown(path)} is not a whole checkpoint of PyTorch's"
+        cause = f"{shown(path)} is not a complete PyTorch checkpoint"
         raise Refusal(cause, "Copy or download it again, or give the model's yaml instead.") from error
 
 

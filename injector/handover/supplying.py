@@ -152,7 +152,7 @@ def _not_at_hand(model: StoredModel, missing: Sequence[Wanted], words: Sequence[
         files = [each.source or f"{each.key or each.classes[0].lower()}.py" for each in own]
         needs = [each.source or f"the file that defines {' and '.join(each.classes) or each.key}" for each in own]
         return Refusal(
-            f"{shown(model.path)} has somebody's own module in it, and needs {', and '.join(needs)}",
+            f"{shown(model.path)} has a module that is not from the catalogue, and needs {', and '.join(needs)}",
             f"Ask the model's author for it, and name it too: {command_line('yoloinject', 'add', *words, *files)}",
         )
     keys = [str(each.key) for each in doubtful]

@@ -82,7 +82,7 @@ def open_checkpoint(path: Path) -> tuple[Contents, dict[str, Any]]:
     contents = read_checkpoint(path)
     configs = (items_of(items_of(each.state).get("yaml")) for each in contents.instances)
     if not (config := next(filter(None, configs), None)):
-        raise Refusal(f"{shown(path)} holds no model of ultralytics'", "Give best.pt or last.pt, or the model's yaml.")
+        raise Refusal(f"{shown(path)} holds no ultralytics model", "Give best.pt or last.pt, or the model's yaml.")
     return contents, config
 
 

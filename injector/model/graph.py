@@ -32,7 +32,7 @@ class Graph:
         self._lineages = cache(self._lineage)
 
     def _lineage(self, name: str) -> list[str]:
-        """An injected twin counts as its parent, whether or not it derives from it."""
+        """An injected class counts as its parent, whether or not it derives from it."""
         injected = self.checkout.injected_classes.get(name)
         parent = injected[1].parent if injected else ""
         return [name, *self.checkout.lineage(parent)] if parent else self.checkout.lineage(name)

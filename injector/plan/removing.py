@@ -47,7 +47,7 @@ def _notes(checkout: Checkout, keys: Sequence[str]) -> list[str]:
     if own and not losses and LOSSES in checkout.traces:
         notes.append("The catalogue's losses stay. `yoloinject remove loss` takes them out.")
     if losses:
-        notes.append("The losses all go together. Yamls and some checkpoints that chose one need them.")
+        notes.append("All the losses are removed together. Yamls and some checkpoints that chose one need them.")
     return notes
 
 

@@ -57,7 +57,7 @@ def named_files(words: Sequence[str], backbones: Sequence[str]) -> dict[str, Pat
             files[backbones[0]] = Path(word)
         elif word != DOWNLOAD:
             raise Refusal(
-                f"{OPTION} {word} does not say whose weights they are",
+                f"{OPTION} {word} does not say which backbone these weights are for",
                 f"Write NAME=FILE, where NAME is {' or '.join(backbones)}.",
             )
     if missing := [backbone for backbone in backbones if backbone not in files]:

@@ -35,7 +35,7 @@ def unfair_to_models(arguments: Arguments, models: Mapping[str, BuiltModel], bas
         yield Refusal(
             f"freeze={arguments['freeze']} names layers of {baseline}, and {unfrozen[0]} has none of their weights",
             "Leave freeze out, or compare only variants of one model. "
-            "With another backbone, freeze must hold all the layers that it replaces.",
+            "With another backbone, freeze must include all the layers that it replaces.",
         )
 
 
@@ -48,7 +48,7 @@ def unlike_baseline(model: BuiltModel, pretrained: Sequence[RowTransfer] = ()) -
     if audit["other_learning_rates"]:
         reasons.append("the optimizer chose its learning rates by layer number")
     if set(audit["frozen"]) != set(model["frozen"]):
-        reasons.append("freeze held new layers, or missed some of the baseline's")
+        reasons.append("freeze included new layers, or missed some of the baseline's")
     if audit["resets_weights"]:
         reasons.append("the trainer reset the weights of --from")
     if pretrained and _was_carried_wrongly(pretrained):

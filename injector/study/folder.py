@@ -56,7 +56,7 @@ class Study:
                 )
             self.index = _convert(values, Index, file, RESTORE)
         elif folder.is_file() or any(path.name not in (LOCK, "study.json.new") for path in folder.glob("*")):
-            raise Refusal(f"{shown(folder)} is in use and is not a study", "Choose a new folder with --out.")
+            raise Refusal(f"{shown(folder)} is not empty, and is not a study", "Choose a new folder with --out.")
 
     @property
     def settings(self) -> StudySettings:

@@ -85,9 +85,7 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
         try:
             variant = make_variant(checkout, request, python)
         except UnknownOption as unknown:
-            cure = (
-                f"{unknown.cure} To set it for only some of the variants, say whose it is, as in --set wiou.version=1."
-            )
+            cure = f"{unknown.cure} To set it for only some of the variants, put the part's name before it, as in --set wiou.version=1."
             raise Refusal(unknown.cause, cure) from unknown
         other = asked.setdefault(variant.name, request)
         if find_losses(checkout, other.losses) != find_losses(checkout, request.losses):

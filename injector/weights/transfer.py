@@ -17,7 +17,7 @@ from yoloinject.probes.messages.transfer import TRANSFER, Carried, Reason, Refus
 REFUSALS: dict[Reason, tuple[str, str]] = {
     "unreadable": (
         "{source} cannot be loaded in this checkout: {detail}",
-        "Use a whole checkpoint, from a release and with modules that this checkout has.",
+        "Use a complete checkpoint. This checkout must have all of its modules.",
     ),
     "foreign": ("{source} holds no ultralytics model with its yaml", "Use a checkpoint that ultralytics saved."),
     "fused": ("{source} is fused, so it has lost its batch norms", "Use the checkpoint from before fuse() or export."),

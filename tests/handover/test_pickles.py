@@ -44,10 +44,10 @@ def test_nothing_that_a_file_names_is_run(tmp_path):
 def test_a_damaged_or_huge_file_is_refused(tmp_path):
     whole = pickle.dumps({"a": [1, 2, {"b": Path("c")}]}, protocol=2)
     for length in range(len(whole)):
-        with pytest.raises(Refusal, match="not a whole checkpoint"):
+        with pytest.raises(Refusal, match="not a complete PyTorch checkpoint"):
             read_checkpoint(archive(tmp_path / "cut.pt", whole[:length]))
     (tmp_path / "pointer.pt").write_text("version https://git-lfs.github.com/spec/v1")
-    with pytest.raises(Refusal, match="not a whole checkpoint"):
+    with pytest.raises(Refusal, match="not a complete PyTorch checkpoint"):
         read_checkpoint(tmp_path / "pointer.pt")
     with pytest.raises(Refusal, match="more than"):
         read_checkpoint(archive(tmp_path / "huge.pt", b"N" * (MAX_BYTES + 1)))

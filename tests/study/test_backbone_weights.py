@@ -77,7 +77,7 @@ def test_the_backbone_starts_from_timms_weights_and_is_frozen_like_the_baselines
     [
         ({"backbone_weights": ()}, "would start untrained. Leave out --from.* add --backbone-weights download"),
         ({"source": None}, "yolo11s-tiny would start from scratch"),
-        ({"freeze": 3}, "freeze must hold all the layers that it replaces"),
+        ({"freeze": 3}, "freeze must include all the layers that it replaces"),
     ],
 )
 def test_an_unequal_start_is_refused(compare, tmp_path, changes, message):
@@ -88,7 +88,7 @@ def test_an_unequal_start_is_refused(compare, tmp_path, changes, message):
 
 def test_each_of_several_backbones_gets_its_own_file():
     assert named_files(["download", "b=实验/b=1.pth"], ["a", "b"]) == {"a": None, "b": Path("实验/b=1.pth")}
-    with pytest.raises(Refusal, match="whose weights"):
+    with pytest.raises(Refusal, match="which backbone"):
         named_files(["b.pth"], ["a", "b"])
     with pytest.raises(Refusal, match="no weights are given for a"):
         named_files(["b=b.pth"], ["a", "b"])

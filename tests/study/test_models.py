@@ -115,7 +115,7 @@ def test_a_study_says_each_model_s_loss_and_which_are_the_same(stocked):
     ("losses", "settings", "said"),
     [
         ("mpdiou,Inner-MPDIoU", {"inner": "0.8"}, "are the same model"),
-        ("wiou,nwd", {"version": "1"}, "say whose it is"),
+        ("wiou,nwd", {"version": "1"}, "name before it"),
     ],
 )
 def test_a_setting_that_would_spoil_a_sweep_is_refused(stocked, losses, settings, said):

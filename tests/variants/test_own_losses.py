@@ -100,7 +100,7 @@ def test_hand_written_losses_give_the_known_values_and_their_options_are_tried(c
 def assert_handed_over(model, folder):
     Path("renamed.py").write_text(MY_IOU, encoding="utf-8")
     other = ["--target", copy_checkout(folder), "--no-verify"]
-    assert "somebody's own" in refusal("add", model, *other)
+    assert "not from the catalogue" in refusal("add", model, *other)
     yoloinject("add", model, "renamed.py", *other)
     assert sorted(Checkout(other[1]).records) == ["loss", "my_iou"]
 

@@ -91,8 +91,7 @@ class Levels:
                     break
                 revision.notes.append(
                     f"The backbone's P{level} stage is removed too. With no P{level} in the head, ultralytics "
-                    f"would not pad "
-                    f"images to a multiple of {2**level}, which that stage needs."
+                    f"would not pad images to a multiple of {2**level}, which that stage needs."
                 )
             _change(revision, f"without its P{level} stage", partial(trim_stage, Neck(revision.graph)))
 
