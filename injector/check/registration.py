@@ -9,8 +9,8 @@ from yoloinject.check.parents import parent_of, telltale_parameters
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.names import assigned_attributes
 from yoloinject.checkout.parser import ClassTest, expressions
-from yoloinject.edits.head_type import HEAD_KEY
-from yoloinject.model.document import Row
+from yoloinject.edits.head_type import HEAD_KEY, reads_head_key
+from yoloinject.model.document import Row, line_of
 from yoloinject.model.graph import Graph
 from yoloinject.plan.states import missing_wiring
 
@@ -28,6 +28,19 @@ def registration_findings(graph: Graph) -> Iterator[Finding]:
             yield from _added_by_hand(graph, row)
         elif reason := unwired[keys[row.module]]:
             yield at(row, "parser", f"{keys[row.module]} is no longer registered: {reason}", "Run `yoloinject sync`")
+
+
+def head_key_findings(graph: Graph) -> Iterator[Finding]:
+    """Without the line that reads the key, parse_model picks the head by the blocks, and says nothing."""
+    checkout, document = graph.checkout, graph.model.document
+    if HEAD_KEY not in document.config or reads_head_key(checkout):
+        return
+    builds_legacy_head = not any(map(graph.sets_head_type, graph.rows))
+    if checkout.parser.passes_head_type(graph.rows[-1].module) and builds_legacy_head != document.config[HEAD_KEY]:
+        model = "YOLOv8" if builds_legacy_head else "YOLO11"
+        cause = f"parse_model has no line that reads `{HEAD_KEY}`, so this model would get {model}'s head"
+        cure = "Run `yoloinject sync`. If your own block is not injected here, run `yoloinject add FILE.py`"
+        yield Finding("parser", cause, cure, line=line_of(document.nodes[HEAD_KEY]))
 
 
 def _added_by_hand(graph: Graph, row: Row) -> Iterator[Finding]:

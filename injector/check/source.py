@@ -10,7 +10,7 @@ from yoloinject.check.counterparts import Counterparts, stale_findings
 from yoloinject.check.findings import Finding
 from yoloinject.check.losses import loss_findings
 from yoloinject.check.origins import origin_findings
-from yoloinject.check.registration import registration_findings
+from yoloinject.check.registration import head_key_findings, registration_findings
 from yoloinject.check.scales import scale_findings
 from yoloinject.check.strides import stride_findings
 from yoloinject.model.graph import Graph
@@ -27,6 +27,7 @@ def source_findings(
     yield from names.name_findings(graph)
     yield from origin_findings(graph)
     yield from loss_findings(graph)
+    yield from head_key_findings(graph)
     unregistered = list(registration_findings(graph))
     yield from unregistered
     # Where the parser treats a class wrongly, the row's arguments are not to blame.

@@ -8,8 +8,10 @@ import pytest
 from tests.support.checkouts import copy_checkout, release, snapshot
 from tests.support.cli import refusal, yoloinject
 from tests.support.variants import PYTHON, build_beside_bases, changed, differences, variant
+from yoloinject.check.source import source_findings
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
+from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import load_model
 from yoloinject.variants.make import make_variant
 from yoloinject.variants.request import Request
@@ -125,6 +127,25 @@ def test_the_line_for_the_head_goes_with_the_last_block(checkout):
     assert (checkout / "nn/tasks.py").read_text(encoding="utf-8").count("injected_legacy_head") == 1
     yoloinject("remove", "fast")
     assert snapshot(checkout) == original
+
+
+def test_check_and_status_notice_that_the_line_for_the_head_is_gone(checkout):
+    def causes():
+        opened = Checkout(checkout)
+        graph = Graph(opened, load_model(opened, "yolo11n-mine.yaml"), PYTHON)
+        return [each.cause for each in source_findings(graph, None, None, graph.known_strides, {})]
+
+    Path("fast.py").write_text(FILES["fast"])
+    yoloinject("add", "fast.py", "--no-verify")
+    yoloinject("yaml", "--base", "yolo11n", "--replace", "all", "--no-verify", "-o", "yolo11n-mine.yaml")
+    tasks = checkout / "nn/tasks.py"
+    tasks.write_bytes(re.sub(rb".*injected_legacy_head.*\n", b"", tasks.read_bytes()))
+
+    [cause] = causes()
+    assert "would get YOLOv8's head" in cause
+    assert "outdated  fast" in yoloinject("status", code=1).stdout
+    yoloinject("sync", "--no-verify")
+    assert not causes()
 
 
 def built(checkout, key, **changes):
