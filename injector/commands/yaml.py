@@ -10,6 +10,7 @@ from yoloinject.commands.options import python_option, target_option
 from yoloinject.commands.printing import say
 from yoloinject.commands.variants import describe, say_what_was_written
 from yoloinject.errors import Refusal
+from yoloinject.variants.request import Changes
 from yoloinject.variants.write import STDOUT
 
 TYPED = "yoloinject.yaml.typed"
@@ -17,7 +18,7 @@ TYPED = "yoloinject.yaml.typed"
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Note the order in which modules, places and settings were typed. click keeps each option's values apart."""
+        """Note the order in which modules, positions and settings were typed. click keeps each option's values apart."""
         values, _, order = self.make_parser(ctx).parse_args(list(args))
         noted = [each for each in order if each.name in ("modules", "losses", "replace", "insert", "settings")]
         ctx.meta[TYPED] = [(each.opts[0], values[each.name].pop(0)) for each in noted if each.name]
@@ -132,7 +133,8 @@ def command(
     if len(set(bases)) > 1:
         raise Refusal("--base is given more than once, and a variant has one base", "Run `yaml` once for each.")
     if len(modules) > 1:
-        steps = [our_command("yaml", project.package, python, *each) for each in _steps(bases[0], nc, output)]
+        parts = Changes(levels=levels, trim_backbone=trim_backbone, neck=neck, backbone=backbone, head=head)
+        steps = [our_command("yaml", project.package, python, *each) for each in _steps(bases[0], parts, nc, output)]
         raise Refusal(
             "--module is given more than once, and one command cannot say which position belongs to which module",
             f"To put them all in the same positions, write --module {'+'.join(modules)}. To give each module its own "
@@ -167,10 +169,10 @@ def command(
         say(variant.fair.reason)
 
 
-def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:
+def _steps(base: str, parts: Changes, nc: int | None, output: str | None) -> list[list[str]]:
     """Split this command into one for each --module, each of which starts from the file of the one before."""
     typed: list[tuple[str, str]] = click.get_current_context().meta[TYPED]
-    modules_lead = typed[0][0] == "--module"  # or else each module follows its places
+    modules_lead = typed[0][0] == "--module"  # or else each module follows its positions
     groups: list[list[str]] = [[]]
     for option, value in typed if modules_lead else reversed(typed):
         if option == "--module" and "--module" in groups[-1]:
@@ -180,6 +182,7 @@ def _steps(base: str, nc: int | None, output: str | None) -> list[list[str]]:
         groups.reverse()
     names = [f"{Path(base).stem}-step{number}.yaml" for number in range(1, len(groups) + 1)]
     names[-1] = output or names[-1]
+    groups[0] = [*parts.options, *groups[0]]
     if nc:
         groups[-1] += ["--nc", str(nc)]
     return [["--base", old, *group, "-o", new] for old, group, new in zip([base, *names], groups, names, strict=False)]

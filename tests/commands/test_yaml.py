@@ -89,3 +89,10 @@ def test_the_training_commands_are_fair_where_musgd_goes_by_a_row_number(tmp_pat
     assert "train model=yolo11n-se-before-sppf.yaml data=coco8.yaml optimizer=SGD\n" in printed
     assert "train model=yolo11n.yaml data=coco8.yaml optimizer=SGD\n" in printed
     assert "optimizer" not in yoloinject("yaml", "--base", "yolo11n", "--replace", "P5").stderr
+
+
+def test_the_commands_for_two_modules_keep_the_whole_parts(checkout):
+    modules = ["--module", "se", "--replace", "P4", "--module", "sa", "--replace", "P5"]
+    advice = refusal("yaml", "--base", "yolo11n", "--levels", "P2-P5", *modules, "--head", "lscd")
+    assert "--base yolo11n --levels P2-P5 --head lscd --module se --replace P4 -o" in advice
+    assert "--base yolo11n-step1.yaml --module sa --replace P5 -o" in advice
