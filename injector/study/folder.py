@@ -141,7 +141,12 @@ class Study:
         path.parent.mkdir(exist_ok=True)
         new = path.with_name(f"{path.name}.new")
         new.write_bytes(data)
-        return new.replace(path)
+        try:
+            return new.replace(path)
+        except PermissionError as error:  # on Windows, a file that is open cannot be replaced
+            new.unlink()
+            cure = "Close it in Excel or any other program, and run the command again. The finished runs are kept."
+            raise Refusal(f"{shown(path)} cannot be replaced", cure) from error
 
 
 @contextmanager

@@ -63,3 +63,14 @@ def test_a_folder_that_is_something_else_is_left_alone(tmp_path, name, text, mes
     with pytest.raises(Refusal, match=message), locked_study(tmp_path):
         pass
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_report_that_is_open_in_excel_is_named(tmp_path, monkeypatch):
+    def as_on_windows(new, old):
+        raise PermissionError(13, "Access is denied", str(new), 5, str(old))
+
+    study = made_up_study(tmp_path, {"base": [0.5]})
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(Refusal, match=r"table\.csv cannot be replaced\. Close it"):
+        study.write("table.csv", b"")
+    assert not list(study.folder.glob("*.new"))
