@@ -18,7 +18,7 @@ TYPED = "yoloinject.yaml.typed"
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Note the order in which modules, positions and settings were typed. click keeps each option's values apart."""
+        """Note the order in which modules, positions and settings were typed. click does not keep it."""
         values, _, order = self.make_parser(ctx).parse_args(list(args))
         noted = [each for each in order if each.name in ("modules", "losses", "replace", "insert", "settings")]
         ctx.meta[TYPED] = [(each.opts[0], values[each.name].pop(0)) for each in noted if each.name]

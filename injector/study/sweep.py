@@ -85,8 +85,8 @@ def swept(checkout: Checkout, sweep: Sweep, python: Path) -> tuple[list[Entry], 
         try:
             variant = make_variant(checkout, request, python)
         except UnknownOption as unknown:
-            cure = f"{unknown.cure} To set it for only some of the variants, put the part's name before it, as in --set wiou.version=1."
-            raise Refusal(unknown.cause, cure) from unknown
+            hint = "To set it for only some variants, put the part's name before it, as in --set wiou.version=1."
+            raise Refusal(unknown.cause, f"{unknown.cure} {hint}") from unknown
         other = asked.setdefault(variant.name, request)
         if find_losses(checkout, other.losses) != find_losses(checkout, request.losses):
             raise Refusal(

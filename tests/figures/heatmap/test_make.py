@@ -101,7 +101,7 @@ def test_a_source_is_files_a_folder_or_a_pattern(here):
     [
         ("gone.pt", "there is no file gone.pt"),
         ("yolo11n.yaml", "needs trained weights"),
-        ("cut.pt", "is not a whole checkpoint"),
+        ("cut.pt", "is not a complete PyTorch checkpoint"),
         ("detect.pt ./detect.pt", "is given twice"),
         ("detect.pt --source gone", "there is no file or folder gone"),
         ("detect.pt --source *.gif", "there is no image in *.gif"),
