@@ -74,6 +74,11 @@ class OwnBackbone:
                 f"{self.model} fails on small images, such as {height}×{width} pixels. It ran at 256×256, and at "
                 "160×672. Keep imgsz at 256 or more, and the short side of a long image at 160 or more."
             )
+        if answer["frozen"]:
+            revision.warnings.append(
+                f"{self.model} freezes {answer['frozen']:,} of its parameters, and ultralytics' trainer unfreezes "
+                "them. To keep a tensor fixed, make it a buffer with register_buffer."
+            )
         if answer["options"].get("square"):
             revision.warnings.append(
                 f"{self.model} takes only square images, so its row pads other images to a square. This makes "

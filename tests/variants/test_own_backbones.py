@@ -107,6 +107,12 @@ def test_what_a_model_needs_is_found_by_running_it(package, model, key):
 
 
 @pytest.mark.wide
+def test_frozen_parameters_are_named_and_are_not_idle(package):
+    row, said = written("Frozen")
+    assert "trainer unfreezes" in said and "has_idle" not in row
+
+
+@pytest.mark.wide
 def test_a_limit_on_small_images_is_stated(package):
     assert "fails on small images" in written("NotSmall")[1]
 

@@ -34,6 +34,7 @@ class TrialRequest(TypedDict):
 class OwnFitted(Fitted):
     too_small: list[int]  # the height and width of a small image on which it fails, if there is one
     removed: int  # the parameters of the parts that never run
+    frozen: int  # the parameters that the file freezes
     idle: int  # the parameters that stay, and get no gradient
 
 

@@ -35,6 +35,7 @@ def fit(config: dict[str, Any]) -> OwnFitted:
         raise Unusable("lacks", " ".join(map(str, sorted(found))))
     maps = [found[stride] for stride in row["strides"]]
     row.update(choose(layer, maps))
+    frozen = sum(each.numel() for each in layer.parameters() if each.is_floating_point() and not each.requires_grad)
     too_small = failing_size(layer, maps)
     images = ensure_it_trains(layer, maps, takes_small=not too_small)
     if needs_two_images(layer, images):
@@ -57,4 +58,5 @@ def fit(config: dict[str, Any]) -> OwnFitted:
         too_small=list(too_small or ()),
         removed=sum(removed.values()),
         idle=idle,
+        frozen=frozen,
     )

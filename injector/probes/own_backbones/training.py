@@ -41,6 +41,8 @@ def failing_size(layer: Any, maps: list[Map]) -> Size | None:
 def ensure_it_trains(layer: Any, maps: list[Map], *, takes_small: bool) -> torch.Tensor:
     """Do what the trainer does: run, copy, train and save. Return the images that were used."""
     images = torch.rand(2, layer.c1, *(SMALL[-1] if takes_small else SQUARE))
+    for parameter in layer.parameters():
+        parameter.requires_grad = parameter.is_floating_point()  # the trainer unfreezes all that `freeze` does not name
     try:
         found = _checked(layer.train(), images, maps)
         if not all(each.isfinite().all() for each in found):

@@ -46,6 +46,12 @@ class Pooled(Plain):
         return [*maps[:2], maps[2] * self.norm(maps[2].mean((2, 3), keepdim=True))]
 
 
+class Frozen(Plain):
+    def __init__(self):
+        super().__init__()
+        self.requires_grad_(False)
+
+
 class Coarse(Plain):
     def finish(self, maps):
         return maps[1:]
