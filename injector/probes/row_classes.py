@@ -74,7 +74,9 @@ def _outcome(block: Any, candidate: Candidate) -> Outcome:
 
 def _first_call(block: Any, candidate: Candidate) -> Outcome:
     on_maps = partial(_examine, layouts=candidate["layouts"])
-    examinations = [_examine_on_images, on_maps] if candidate["for_images"] else [on_maps, _examine_on_images]
+    examinations: list[Callable[[Any, int, Call], Found]] = [on_maps, _examine_on_images]
+    if candidate["for_images"]:
+        examinations.reverse()
     failures = []
     for examine in examinations:
         for index, call in enumerate(candidate["calls"]):

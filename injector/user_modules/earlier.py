@@ -23,7 +23,8 @@ def source_digest(source: Source) -> str:
 
 
 def is_same_file(record: Record, path: Path, checkout: Checkout) -> bool:
-    return bool(record.original) and (checkout.package / record.original).resolve() == path.resolve()
+    """The first release did not note where a file was."""
+    return not record.original or (checkout.package / record.original).resolve() == path.resolve()
 
 
 def has_same_options(record: Record, own: OwnOptions, *, exactly: bool) -> bool:
