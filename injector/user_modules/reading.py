@@ -10,7 +10,7 @@ from yoloinject.console import shown
 from yoloinject.errors import FailedTrial, Refusal, VerificationFailed, did_you_mean
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.infer import OwnFile
-from yoloinject.user_modules.kinds import READERS
+from yoloinject.user_modules.kinds import readers_for
 from yoloinject.user_modules.kinds._reader import Offer, Reading
 from yoloinject.user_modules.trial_run import TrialRun
 from yoloinject.user_modules.words import OwnOptions
@@ -20,8 +20,8 @@ def read_file(file: OwnFile, own: OwnOptions, trial: TrialRun | None, earlier: M
     """Return all that the readers accept. Refuse a file of which they accept nothing."""
     names, whole = _names(file, own.class_name), Reading()
     claimed: set[str] = set()
-    for reader in READERS:
-        if names and own.slot in (None, *reader.kinds):
+    for reader in readers_for(own.slot):
+        if names:
             reading = reader.read(Offer(file, names, own, trial, frozenset(claimed), earlier))
             claimed |= {*(each.row.name for each in reading.accepted), *reading.declined, *reading.helpers}
             names = [name for name in names if name not in claimed]
