@@ -21,7 +21,7 @@ def _parameters(build: Any, seen: set[Any]) -> set[str] | None:
     None if they may go to another library, whose options cannot be known.
     """
     seen.add(build)
-    function = inspect.unwrap(build.__init__ if inspect.isclass(build) else build)
+    function = inspect.unwrap(inspect.getattr_static(build, "__init__") if isinstance(build, type) else build)
     if not inspect.isfunction(function):
         return set()
     parameters = inspect.signature(function).parameters.values()
