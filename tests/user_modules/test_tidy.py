@@ -202,6 +202,7 @@ def test_a_class_that_needs_something_missing_is_left_out_with_its_parts(tidy):
     [
         ("from absent import DropPath\n" + block("Part") + block("A", "DropPath(Part())"), "pip install absent"),
         ("try:\n    from absent import Op\nexcept:\n    pass\n" + block("A", "self.op = Op()"), "pip install absent"),
+        ("try:\n    import absent\nexcept:\n    import gone as absent\n" + block("A", "absent.f()"), "install absent"),
         (block("A", "import absent"), "mine.py:3 imports absent"),
         ("import absent\n" + block("Spare") + block("A", "absent.f()" + "\n        pass" * 20), "imports absent"),
         ("from timm.layers import Never\n" + block("A", "Never()"), "the installed timm does not have it"),

@@ -51,9 +51,20 @@ class Lacks:
     def _directly(self, file: Outline, node: ast.stmt) -> Refusal | None:
         if node not in self._direct:
             self._direct[node] = None  # files may import each other
-            lacks = (self.of_name(file, name) for name in sorted(file.reads(node)))
-            self._direct[node] = next(filter(None, lacks), None) or self.inside(file, node) or self._tried(file, node)
+            lacks = [self.of_name(file, name) for name in sorted(file.reads(node))]
+            lacks += [self.inside(file, node), self._tried(file, node), self._fallback(file, node)]
+            self._direct[node] = next(filter(None, lacks), None)
         return self._direct[node]
+
+    def _fallback(self, file: Outline, node: ast.stmt) -> Refusal | None:
+        """Find an import under `try` that fails, where the one under `except` fails too."""
+        if not isinstance(node, ast.Try) or not node.handlers:
+            return None
+        return self._failing_import(file, node.handlers[0].body) and self._failing_import(file, node.body)
+
+    def _failing_import(self, file: Outline, body: list[ast.stmt]) -> Refusal | None:
+        origins = (self.origins.of_import(file, each) for node in body for each in imports_in(node) if each.name != "*")
+        return next((origin for origin in origins if isinstance(origin, Refusal)), None)
 
     def _tried(self, file: Outline, node: ast.stmt) -> Refusal | None:
         """Find a name that a constructor always calls, where only an import under `try` gives it, and that fails."""
