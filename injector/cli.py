@@ -31,10 +31,10 @@ COMMANDS = {
         "weights": "Transfer pretrained weights to a variant.",
         "run": "Run any command so that it imports your checkout.",
         "compare": "Train models over several seeds and report the differences.",
-        "heatmap": "Show where trained models look, side by side.",
     },
     "Make figures": {
         "draw": "Draw a model's backbone, neck and head, for a paper.",
+        "heatmap": "Show where trained models look, side by side.",
     },
 }
 
@@ -72,7 +72,7 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="yoloinject")
 def cli() -> None:
-    """Add attention and other modules to any ultralytics checkout, and prove the result."""
+    """Add modules, necks, heads and losses to any ultralytics, and verify the result."""
 
 
 def main() -> None:
