@@ -39,12 +39,14 @@ def _run(candidate: Candidate) -> Ran:
             wrong = f"its map has the size {shape[2:]}, and must have the size {[int(side)] * 2}"
             return {"error": wrong, "row": row, "built": True}
     step = max([32, *(round(USUAL_SIZE / shape[2]) for shape in shapes if shape and len(shape) == 4)])
-    ran: Ran = {"least_size": _least_size(model, channels, step)}
-    try:
-        output_shapes(model, torch.rand(1, channels, 9 * step, 11 * step))
-    except Exception as error:
-        ran.update({"uneven_error": describe(error), "row": running_row(error)})
-    return ran
+    if candidate["validates_on_rectangles"]:
+        height = (USUAL_SIZE // step | 1) * step  # validation pads images to odd multiples of the stride too
+        width = height + 2 * step
+        try:
+            output_shapes(model, torch.rand(1, channels, height, width))
+        except Exception as error:
+            return {"error": describe(error), "row": running_row(error), "built": True, "rectangle": [height, width]}
+    return {"least_size": _least_size(model, channels, step)}
 
 
 def _least_size(model: Any, channels: int, step: int) -> int | None:

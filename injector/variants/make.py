@@ -139,12 +139,12 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
     revision = built.revision
     checkout, document = revision.graph.checkout, revision.graph.model.document
     _ensure_wired(checkout, document)
-    trial_notes, trial_warnings = revision.trials.ensure_it_runs(revision.graph)
+    trial_notes = revision.trials.ensure_it_runs(revision.graph)
     data = with_header(checkout, Model(origin.name, document, base.letter), base, origin)
     notes = [*dict.fromkeys(revision.notes), *freeze_notes(revision), *trial_notes]
     if base.document.path.stem != base.name and not base.document.path.is_relative_to(checkout.package):
         notes.append(f"The base was read from {base.document.path}, as ultralytics would read it.")
-    warnings = [*dict.fromkeys(revision.warnings), *trial_warnings]
+    warnings = [*dict.fromkeys(revision.warnings)]
     return Variant(origin.name, data, base, revision.rows, notes, warnings, revision.new_family)
 
 

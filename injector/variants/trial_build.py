@@ -40,7 +40,10 @@ class TrialRuns:
 
     def _run(self, graphs: Sequence[Graph]) -> None:
         new = {graph.model.digest: graph for graph in graphs if graph.model.digest not in self._outcomes}
-        candidates = [Candidate(config=graph.model.config, strides=_strides(graph)) for graph in new.values()]
+        candidates = [
+            Candidate(config=each.model.config, strides=_strides(each), validates_on_rectangles=each.task != "classify")
+            for each in new.values()
+        ]
         try:
             answers = graphs[0].ask(TRIAL_RUN, TrialRunRequest(candidates=candidates))
         except ProbeFailure as failure:
@@ -50,22 +53,14 @@ class TrialRuns:
             answers = [Ran(error=failure.error, row=None, built=False)] * len(new)
         self._outcomes.update(zip(new, answers, strict=False))
 
-    def ensure_it_runs(self, graph: Graph) -> tuple[list[str], list[str]]:
-        """Refuse a finished model that has a class of the user's and does not run. Return notes and warnings."""
+    def ensure_it_runs(self, graph: Graph) -> list[str]:
+        """Refuse a finished model that has a class of the user's and does not run. Return notes."""
         if not self.is_due(graph):
-            return [], []
-        ran, notes, warnings = self.outcome(graph), [], []
+            return []
+        ran = self.outcome(graph)
         if "error" in ran:
             raise Refusal(f"the new model does not run: {self.failure(graph)}", CORRECT_IT)
-        if ran["least_size"]:
-            notes.append(f"This model needs images of at least {ran['least_size']} pixels.")
-        if "uneven_error" in ran and graph.task != "classify":
-            where = "the model" if ran["row"] is None else f"row {ran['row']}"
-            warnings.append(
-                f"{where} runs at {USUAL_SIZE} pixels, but not at every image size: {ran['uneven_error']}. Validation "
-                "uses other sizes, so training may stop after its first epoch. Let the class pad its input."
-            )
-        return notes, warnings
+        return [f"This model needs images of at least {ran['least_size']} pixels."] if ran["least_size"] else []
 
     def failure(self, graph: Graph) -> str:
         ran = self.outcome(graph)
@@ -78,6 +73,11 @@ class TrialRuns:
             return (
                 f"row {row.index} ({row.module}) needs a map of at least {least} pixels. ultralytics tries each new "
                 f"model on an image of {BUILDING_SIZE} pixels, and the map there is only {BUILDING_SIZE / stride:.0f}"
+            )
+        if "rectangle" in ran:
+            return (
+                f"row {row.index} ({row.module}) runs at {USUAL_SIZE} pixels, but validation also uses sizes such as "
+                f"{ran['rectangle'][0]}x{ran['rectangle'][1]}, and there it fails: {ran['error']}"
             )
         size = USUAL_SIZE if ran["built"] else BUILDING_SIZE
         return f"row {row.index} ({row.module}) fails on an image of {size} pixels: {ran['error']}"

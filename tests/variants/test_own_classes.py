@@ -172,7 +172,8 @@ def test_a_model_that_does_not_run_is_written_only_on_request(package, tmp_path)
 
 def test_limits_on_the_image_size_are_said(opened):
     assert built(opened, "patch").notes == [f"This model needs images of at least {7 * 32} pixels."]
-    assert "not at every image size" in built(opened, "window", insert=("after:P5",)).warnings[0]
+    with pytest.raises(Refusal, match="validation also uses sizes such as 672x736"):
+        built(opened, "window", insert=("after:P5",))
 
 
 SEVERAL = (

@@ -12,6 +12,7 @@ USUAL_SIZE = 640
 class Candidate(TypedDict):
     config: Config
     strides: list[float | None]  # that each row's output must have; None where any will do
+    validates_on_rectangles: bool
 
 
 class TrialRunRequest(TypedDict):
@@ -22,7 +23,7 @@ class Ran(TypedDict, total=False):
     error: str  # none, if the model runs
     row: int | None  # that failed, if that is known
     built: bool  # ultralytics also runs a model while it builds it
-    uneven_error: str  # on an image whose sides are odd multiples of the largest stride
+    rectangle: list[int]  # the image on which it failed, if it runs at the usual size
     least_size: int | None  # of the image, if the model cannot take the smallest that its strides allow
 
 
