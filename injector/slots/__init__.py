@@ -15,7 +15,7 @@ SLOT_NAMES = sorted(module.name for module in iter_modules(__path__) if not modu
 
 def slot_named(name: str) -> "Slot":
     if name not in SLOT_NAMES:
-        raise Refusal(f"there is no slot {name!r}", f"Choose from {', '.join(SLOT_NAMES)}.")
+        raise Refusal(f"there is no kind {name!r}", f"Choose from {', '.join(SLOT_NAMES)}.")
     slot: Slot = import_module(f"{__name__}.{name}").SLOT
     return slot
 

@@ -213,7 +213,7 @@ class _Sitting:
             self.progress(Step("keep", f"all {total} runs"))
 
     def _report(self, found: Preflight, machine: Local) -> Comparison:
-        self.progress(Step("time", f"each model in turn on device {machine.devices[0]}"))
+        self.progress(Step("time", f"the speed of each model on device {machine.devices[0]}"))
         costs = measure_costs(self.study, self.names, machine)
         if costs.error:  # no reason to withhold the accuracy
             self._note([f"The costs could not be measured: {costs.error}. Try again, perhaps with --device cpu."])

@@ -99,7 +99,7 @@ def entry_from_folder(
         return entry, ""
     if entry.manifest.stock_blocks:
         cause = f"{shown(entry.path.parent)}: [[stock_blocks]] is only for the catalogue"
-        raise Refusal(cause, "Delete it. To place a stock block, give its name to `yaml --module`.")
+        raise Refusal(cause, "Delete it. To use a stock block, give its name to `yaml --module`.")
     if not entry.manifest.classes:
         folder, option = entry.path.parent, "--neck" if entry.manifest.neck else "--head"
         raise Refusal(

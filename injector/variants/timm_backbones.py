@@ -25,7 +25,7 @@ REFUSALS: dict[Reason, tuple[str, str]] = {
     ),
     "size": ("{name} does not take images of every size, as YOLO needs: {detail}", OTHER),
     "training": ("{name} cannot be trained and saved: {detail}", OTHER),
-    "idle": ("in {name}, {detail}, get no gradient, and that stops a training on several GPUs", OTHER),
+    "idle": ("in {name}, {detail}, get no gradient, which can stop a training on several GPUs", OTHER),
     "model": ("the other layers of {model} do not run with the channels of {name}: {detail}", OTHER),
 }
 NORMALISES_FOR_CLASSIFIERS = re.compile(rb"^ *return .*Normalize\(IMAGENET_MEAN", re.MULTILINE)

@@ -34,7 +34,7 @@ FAULTS = [
     ("[-1, 1, Square, []]", "non-square", "96×160", "rectangular"),
     ("[-1, 1, Unused, []]", "no gradient", "spare.weight, spare.bias", "delete"),
     ("[-1, 1, InPlace, []]", "backward", "inplace operation", "in-place"),
-    ("[-1, 1, NanInTraining, []]", "not finite", "the loss is NaN", "Guard"),
+    ("[-1, 1, NanInTraining, []]", "not finite", "the loss is NaN", "epsilon"),
     ("[-1, 1, Views, []]", "channels-last", "view size", "reshape()"),
 ]
 SOUND = ["[-1, 1, SoundConv, [64]]", "[-1, 2, C2f_Sound, [64]]", "[-1, 2, C2f_Branch, [64]]", "[-1, 1, Threshold, []]"]

@@ -240,7 +240,7 @@ def test_a_manifest_with_an_unknown_slot_is_refused(package):
     yoloinject("new", "gate")
     manifest = Path("gate/manifest.toml")
     manifest.write_text(manifest.read_text().replace('slot = "layer"', 'slot = "lyer"'))
-    assert "there is no slot 'lyer'" in refusal("add", "gate")
+    assert "there is no kind 'lyer'" in refusal("add", "gate")
 
 
 def test_another_file_of_the_same_name_does_not_replace_a_module(package):
