@@ -25,7 +25,8 @@ DISJOINT = [(10, 10, 30, 40), (50, 60, 90, 80)]
 NEARLY_EQUAL = [(20.01, 30.02, 60.02, 89.99), (20, 30, 60, 90)]  # on equal boxes, many formulas divide 0 by 0
 LOGITS = [-2, -0.5, 0.5, 2]
 TARGETS = [0, 1, 0.9]
-TARGET_NAME = re.compile(r"^(target|tbox|gt|label|y_true|true)", re.IGNORECASE)
+TARGET_NAME = re.compile(r"target|^tbox|(^|_)(t?gts?|true|truth)|gt$|label", re.IGNORECASE)
+PREDICTION_NAME = re.compile(r"pred|^pbox|logit|output|(^|_)(pd|hat)($|_)", re.IGNORECASE)
 STATEMENTS = {"BOX_UNITS": ("pixels", "cells"), "BOX_FORMAT": ("xyxy", "xywh")}
 
 Function = Callable[..., Any]
@@ -69,7 +70,7 @@ def examine(module: Any, name: str, term: str, options: dict[str, Any]) -> Exami
     parameters = inspect.signature(function).parameters
     _check_options(name, parameters, options)
     first, second = [*parameters, "", ""][:2]
-    target_first = bool(TARGET_NAME.match(first)) and not TARGET_NAME.match(second)
+    target_first = _target_likeness(first) > _target_likeness(second)
     keywords = {**options, REDUCTION: "none"} if REDUCTION in parameters else dict(options)
     convention = Convention(keywords, target_first)
     # Validation builds its criterion where gradients are off. The function may draw random numbers.
@@ -79,6 +80,12 @@ def examine(module: Any, name: str, term: str, options: dict[str, Any]) -> Exami
         if term == "cls":
             return _as_class_loss(function, convention)
         return _as_box_loss(function, convention, {each: _stated(module, each) for each in STATEMENTS})
+
+
+def _target_likeness(name: str) -> int:
+    if PREDICTION_NAME.search(name):
+        return -1
+    return 1 if TARGET_NAME.search(name) else 0
 
 
 def _check_options(name: str, parameters: Any, options: dict[str, Any]) -> None:

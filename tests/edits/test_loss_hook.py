@@ -34,7 +34,7 @@ def test_no_stock_line_changes_and_any_loss_s_name_removes_them_to_the_byte(chec
     assert yoloinject("add", "nwd", "--dry-run").stdout == ""
     yoloinject("remove", "cot")
     assert "wired  loss" in yoloinject("status").stdout
-    assert "go together" in yoloinject("remove", "siou").stderr
+    assert "removed together" in yoloinject("remove", "siou").stderr
     assert snapshot(checkout) == original
 
 
@@ -74,7 +74,7 @@ def test_a_fork_that_overwrites_the_loss_later_fails_the_proof(checkout):
 
 
 def test_a_criterion_that_cannot_be_hooked_safely_is_refused(checkout, tmp_path):
-    assert "cannot be followed" in refusal("add", "wiou", "--target", lookalike(tmp_path / "fork"))
+    assert "cannot follow" in refusal("add", "wiou", "--target", lookalike(tmp_path / "fork"))
     copy = checkout / "utils/my_loss.py"
     copy.write_bytes((checkout / "utils/loss.py").read_bytes())
     yoloinject("add", "wiou", "--dry-run")  # a spare copy that nothing imports

@@ -84,7 +84,7 @@ def run(tidied):
         ("", "for size in (8, 16):\n    Gate(size)\n", "lines 8-9: code that would run"),
         ("", "self.gate = Gate(ch[0])\n", "line 8: code that would run"),
         ("import os\nos.environ['CUDA_VISIBLE_DEVICES'] = '1'\ntorch.manual_seed(0)\n", "", "lines 2-3: code"),
-        ("Conv.default_act = nn.ReLU()\n", "", "line 1: code that would run"),
+        ("cudnn.benchmark = True\n", "", "line 1: code that would run"),
         ("import absent\nfrom absent_too.a import b, c\n", "", "unused imports of absent, absent_too"),
         ("from absent import register_model\n@register_model\n", "", "Dropped @register_model"),
         ("from ..builder import NECKS\n@NECKS.register_module(\n    force=True)\n", "", "@NECKS.register_module"),
@@ -95,6 +95,12 @@ def test_only_the_class_stays_and_the_rest_is_named(tidy, before, after, said):
     assert code_of(tidied) == plain(GATE)
     assert tidied.source.tree.body[0].lineno == before.count("\n") + 1
     assert said in " ".join(tidied.notes)
+
+
+@pytest.mark.parametrize("line", ["Conv.default_act = nn.GELU()", "nn.Conv2d = nn.LazyConv2d"])
+def test_a_setting_that_the_class_computes_with_is_not_dropped(tidy, line):
+    with pytest.raises(Refusal, match="mine.py:1: this line sets .* for every model"):
+        tidy(f"{line}\n{GATE}")
 
 
 def test_text_between_two_classes_is_dropped(tidy):

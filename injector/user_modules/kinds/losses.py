@@ -122,7 +122,7 @@ def _tried(trial: TrialRun, file: OwnFile, proposed: dict[str, list[OwnLoss]]) -
 
 
 def _evidence(slot: OwnLoss, convention: Convention) -> str:
-    order = ". It gets the target first" if convention["target_first"] else ""
+    order = ". It gets the target first" if convention["target_first"] else ". It gets the prediction first"
     if slot is CLASS_LOSS:
         return f"in a trial run it moves logits toward their soft targets{order}"
     boxes = "corners (xyxy)" if convention["box_format"] == "xyxy" else "centres and sizes (xywh)"

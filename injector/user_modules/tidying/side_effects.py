@@ -1,9 +1,11 @@
 """Drop what would run at every import of ultralytics, and what no class needs: trial code, settings and registries."""
 
 import ast
+import re
 
 from yoloinject.checkout.names import Definition, defined_by, mentions
 from yoloinject.checkout.source import Source, Splice
+from yoloinject.errors import Refusal
 from yoloinject.user_modules.tidying.editing import edited, line_ranges, lines_of, replaced, without
 from yoloinject.user_modules.tidying.outline import Outline, bound_by, imports_in, root_name, run_at_import
 
@@ -47,11 +49,27 @@ def without_side_effects(source: Source) -> tuple[Source, list[str]]:
     needed = outline.with_needs(filter(_defines_something, outline.code))
     idle = [node for node in outline.code if node not in needed and not _is_inert(node, outline, needed)]
     noisy = [part for node in needed for part in run_at_import(node)[1:] if _acts_outside(part, outline)]
+    for node in (*idle, *noisy):
+        _ensure_classes_do_not_need(node, outline)
     splices = [replaced(outline.source, node, "") for node in idle]
     splices += [replaced(outline.source, node, "pass") for node in noisy]
     numbers = lines_of([*hiding, *idle, *noisy])
     note = f"Dropped {line_ranges(numbers, source.lines)}: code that would run at every import of ultralytics."
     return edited(outline.source, splices), [note] if numbers else []
+
+
+def _ensure_classes_do_not_need(node: ast.stmt, outline: Outline) -> None:
+    """Keeping `Conv.default_act = nn.GELU()` would change every model, and dropping it would change this file's."""
+    match node:
+        case ast.Assign([ast.Attribute(ast.Name(owner), attribute)]) if owner not in outline.own_names:
+            code = "\n".join(map(ast.unparse, outline.definitions.values()))
+            is_used = re.search(rf"\b{owner}(\(|\.{attribute}\b)|\({owner}\)", code)
+            if is_used or attribute == "default_act":
+                raise Refusal(
+                    f"{outline.source.at(node.lineno)}: this line sets {owner}.{attribute} for every model, your "
+                    "baseline too",
+                    "Delete it, and give the value to your own layers, as in Conv(c1, c2, act=nn.GELU()).",
+                )
 
 
 def _hides_a_class(node: ast.stmt, outline: Outline) -> bool:

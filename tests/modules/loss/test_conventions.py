@@ -39,6 +39,9 @@ def centres_only(pred, target, constant=12.8):
     return torch.exp(-(errors[:, :2].sum(1) + errors[:, 2:].sum(1) / 4 + 1e-7).sqrt() / constant)
 
 
+RELATIVE_L1 = [52 / 92, 190 / 60, 65 / 110, 5.5 / 8.5]
+
+
 def target_first(gt, pred):
     return (pred - gt).abs().sum(1) / (gt[:, 2:] - gt[:, :2]).sum(1)
 
@@ -52,7 +55,10 @@ def target_first(gt, pred):
         (ignores_its_flag, {}, {}, IOU),
         (lambda a, b, reduction="mean": distance_box_iou_loss(a, b, reduction), {}, {}, DIOU),
         (centres_only, {}, {"BOX_UNITS": "pixels"}, NWD),
-        (target_first, {}, {}, [52 / 92, 190 / 60, 65 / 110, 5.5 / 8.5]),
+        (target_first, {}, {}, RELATIVE_L1),
+        (lambda box_gt, box: target_first(box_gt, box), {}, {}, RELATIVE_L1),
+        (lambda box, predicted: target_first(box, predicted), {}, {}, RELATIVE_L1),
+        (lambda pred_length, box: target_first(box, pred_length), {}, {}, RELATIVE_L1),
     ],
 )
 def test_a_box_function_gets_its_own_format_and_gives_a_loss(function, options, stated, expected):
