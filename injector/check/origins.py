@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from yoloinject.catalogue.names import look_up
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
-from yoloinject.checkout.records import CATALOGUE
+from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.header import Need
 from yoloinject.model.lookup import Model
+from yoloinject.model.needs import needs_in_use
+from yoloinject.plan.injected import code_digest
 
 
 def origin_findings(graph: Graph) -> Iterator[Finding]:
@@ -29,6 +32,19 @@ def origin_findings(graph: Graph) -> Iterator[Finding]:
         if not need.classes and record and record.source != need.source:  # no row names it
             cause = f"the yaml was written for {need.key} from {_spelt(need.source)}, not from {_spelt(record.source)}"
             yield at(None, "source", cause, f"Run `yoloinject remove {record.key}`, and then `{need.add_command()}`")
+    for need in needs_in_use(graph.model):
+        record = checkout.records.get(need.key)
+        if record and record.source == need.source and _has_other_code(record, need):
+            cause = f"the code of {_spelt(need.source)} has changed since this yaml was written"
+            cure = "If its parameters have changed, write the yaml again: a row gives its values by position"
+            yield at(None, "source", cause, cure, warning=True)
+
+
+def _has_other_code(record: Record, need: Need) -> bool:
+    try:
+        return bool(need.code) and need.code != code_digest(record)
+    except Refusal:  # the file is not valid Python, which another finding says
+        return False
 
 
 def need_for(model: Model, name: str) -> Need | None:

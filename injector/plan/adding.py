@@ -5,18 +5,20 @@ from dataclasses import replace
 
 from yoloinject.catalogue.entries import Entry, find_entry, keys, with_needs
 from yoloinject.checkout.checkout import Checkout
+from yoloinject.checkout.class_file import ClassFile
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.meanings import ensure_key_is_free
 from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.checkout.source import Source
 from yoloinject.checkout.traces import Trace, prefix_of
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.changes import Plan, chained
 from yoloinject.plan.collisions import check_collisions, unread_stars
-from yoloinject.plan.injected import file_change, render_entry, stored_entry
+from yoloinject.plan.injected import file_change, render_entry, stored_entry, without_generated
 from yoloinject.plan.moving import moves
 from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_as_another_kind, unwire
-from yoloinject.slots import makes_rows
+from yoloinject.slots import makes_rows, slot_named
 
 
 def plan_add(
@@ -141,6 +143,8 @@ def _record(checkout: Checkout, entry: Entry, prefix: str | None) -> Record:
             f"To keep both, give this one a --key and a --prefix. Or run `yoloinject remove {old.key}` first.",
         )
     _check_nothing_dropped(checkout, record)
+    if old and old.manifest and old.body != record.body:
+        _check_same_positions(checkout, old, record)
     return record
 
 
@@ -180,3 +184,22 @@ def _check_nothing_dropped(checkout: Checkout, record: Record) -> None:
             f"{record.key} has the class {min(imported)}, which it would now lose; checkpoints may need it",
             f"Run `yoloinject remove {record.key}` first, or give the new file another --key.",
         )
+
+
+def _check_same_positions(checkout: Checkout, old: Record, new: Record) -> None:
+    """A row gives its values by position, so a parameter that has moved would silently get another's value."""
+    old_file, new_file = (
+        ClassFile(Source.of_text(each.path, without_generated(each.body)), checkout) for each in (old, new)
+    )
+    for row in old.classes:
+        if slot_named(row.slot).kind == "head":  # its row gives the options by name
+            continue
+        before = [each.name for each in old_file.parameters(row.name) if each.positional]
+        for position, parameter in enumerate(new_file.parameters(row.name)):
+            if parameter.name in before and (before.index(parameter.name) != position or not parameter.positional):
+                raise Refusal(
+                    f"the parameter `{parameter.name}` of {row.name} has moved to another position. A yaml gives its "
+                    "values by position, so your yamls would give them to the wrong parameters",
+                    f"Keep the old order, and put new parameters last. Or run `yoloinject remove {old.key}`, add the "
+                    "file again, and write its yamls again.",
+                )

@@ -1,5 +1,6 @@
 """Give a user's own fusion the inputs that it needs, where it takes the place of a Concat."""
 
+import re
 from dataclasses import dataclass, replace
 
 from yoloinject.catalogue.manifest import Reads, RowClass
@@ -10,6 +11,12 @@ from yoloinject.model.graph import Graph
 from yoloinject.slots._rows import Misfit
 
 USUAL_CHANNELS = 256  # as the stock yamls write them at P3
+
+# Words in the name of an input that say which map it is. People use "high" and "low" both ways, so those say nothing.
+SKIP = {"skip", "lateral", "lat", "shortcut", "encoder", "enc"}
+RESIZED = {"up", "upsample", "upsampled", "downsample", "downsampled", "decoder", "dec"}
+DEEP = {"deep", "deeper", "coarse"}
+SHALLOW = {"shallow", "shallower", "fine"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,20 @@ class Feeding:
     module: str
     names: tuple[str, ...]
     feeds: list[Feed]  # in the order in which the fusion takes them
+    reads: Reads
+
+    @property
+    def swapping(self) -> str:
+        """Say how to give it the inputs in another order. Its constructor gets their channels from parse_model."""
+        if len(set(self.reads.strides)) > 1:
+            return f"The inputs of {self.module} cannot be swapped, since it needs a different size for each."
+        if len(set(self.reads.channels)) > 1:
+            ratio = ":".join(map(str, self.reads.channels))
+            return (
+                f"To swap the inputs of {self.module}, reverse the `from` list of its row in the yaml. Then give them "
+                f"channels in the ratio {ratio} again, with a 1x1 Conv."
+            )
+        return f"To swap the inputs of {self.module}, reverse the `from` list of its row in the yaml."
 
     @property
     def note(self) -> str:
@@ -70,13 +91,48 @@ def feeding(graph: Graph, row: Row, module: str) -> Feeding | None:
     feeds = [Feed(position, graph.rows[source]) for position, source in enumerate(row.inputs)]
     if set(reads.strides) != {1}:
         feeds = _before_resizing(graph, feeds, reads, module)
+    elif len(feeds) == len(reads.names) == 2:
+        feeds = _as_named(graph, feeds, reads.names)
     if reads.channels:
         feeds = _aligned(graph, feeds, (1,) * len(feeds) if reads.any_number else reads.channels)
     if reads.names:
         names = tuple(f"`{name}`" for name in reads.names)
     else:
         names = tuple(f"input {number}" for number in range(1, len(feeds) + 1))
-    return Feeding(row, module, names, feeds)
+    return Feeding(row, module, names, feeds, reads)
+
+
+def _as_named(graph: Graph, feeds: list[Feed], names: tuple[str, ...]) -> list[Feed]:
+    """Order two inputs as their names say. Where the names disagree, the skip connection decides."""
+    resized, skip = sorted(feeds, key=lambda feed: _last_resizing(graph, feed.source)[0])
+    meanings = [(SKIP, skip), (RESIZED, resized)]
+    factor = _last_resizing(graph, resized.source)[1]
+    if factor != 1:
+        # On the bottom-up path the other map is halved, so the skip connection is the deeper one.
+        deep, shallow = (resized, skip) if factor < 1 else (skip, resized)
+        meanings += [(DEEP, deep), (SHALLOW, shallow)]
+    for words, feed in meanings:
+        is_first, is_second = (not words.isdisjoint(_words(name)) for name in names)
+        if is_first != is_second:
+            other = skip if feed is resized else resized
+            return [feed, other] if is_first else [other, feed]
+    return feeds
+
+
+def _words(name: str) -> list[str]:
+    """Split a name such as `x_skip1` or `deepMap`."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+
+
+def _last_resizing(graph: Graph, row: Row) -> tuple[int, float]:
+    """Return how many rows ago a map's size last changed, and how many times smaller it became."""
+    strides, distance = graph.known_strides, 0
+    while 0 <= row.inputs[0] < row.index:
+        before, after = strides[row.inputs[0]], strides[row.index]
+        if before and after and before != after:
+            return distance, after / before
+        row, distance = graph.rows[row.inputs[0]], distance + 1
+    return len(graph.rows), 1
 
 
 def _before_resizing(graph: Graph, feeds: list[Feed], reads: Reads, module: str) -> list[Feed]:

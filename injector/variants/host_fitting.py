@@ -37,7 +37,15 @@ class HostBlock:
         arguments = list(row.arguments)
         if options and len(arguments) == 1 and "c3k" in values:  # the parser overwrites the second at larger scales
             arguments.append(self.graph.arguments_by_name(row)["c3k"])
-        return Call(self.name, [*arguments, options] if options else arguments, self._differences(values))
+        notes = self._not_replaced(row) if on_output else self._differences(values)
+        return Call(self.name, [*arguments, options] if options else arguments, notes)
+
+    def _not_replaced(self, row: Row) -> tuple[str, ...]:
+        """A user's class that takes input and output channels may have been meant as the whole block."""
+        if not self.record.manifest or len(self._build.args) < 2:
+            return ()
+        name = self.record.prefix + hosted_class(self.hosting)
+        return (f"{name} does not replace the {row.module}. It is added after the block's own layers, which all stay.",)
 
     def _options(self) -> dict[str, Any]:
         settings, options = self.choices.settings, {}
@@ -63,10 +71,15 @@ class HostBlock:
         lineage = names.lineage(source, self.record.prefix + name) or names.lineage(source, name)
         return constructor(node for _, node in lineage) or []
 
-    def _free_parameters(self) -> list[Parameter]:
-        """Return the parameters that the manifest's `build` leaves open."""
+    @property
+    def _build(self) -> ast.Call:
         call = ast.parse(self.hosting.build.strip(), mode="eval").body
         assert isinstance(call, ast.Call)
+        return call
+
+    def _free_parameters(self) -> list[Parameter]:
+        """Return the parameters that the manifest's `build` leaves open."""
+        call = self._build
         fixed = {keyword.arg for keyword in call.keywords}
         return [each for each in self._parameters()[len(call.args) :] if each.name not in fixed]
 

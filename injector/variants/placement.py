@@ -139,7 +139,7 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
         call = fitter.replacing(row)
         if fusion := feeding(graph, row, call.module):
             placement.fusions[row.index] = fusion
-            placement.notes.append(fusion.note)
+            placement.notes += [fusion.note, fusion.swapping]
         placement.replaced[row.index] = call
         placement.holders[row.index] = fitter
         return

@@ -1,6 +1,7 @@
 """The user's own SE and the catalogue's have one name. `check` must never take one for the other."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -105,3 +106,12 @@ def test_a_header_of_the_first_release_leaves_both_open(folder, tmp_path):
     [finding] = findings(folder / "fresh/ultralytics", tmp_path / "a.yaml")
     assert "If the class is your own, run `yoloinject add FILE.py`, with `--key se`" in finding.cure
     assert "If not: `yoloinject add se` supplies SE" in finding.cure
+
+
+def test_a_yaml_from_before_an_edit_of_the_file_gets_a_warning(folder, tmp_path):
+    package = shutil.copytree(folder / "own" / "ultralytics", tmp_path / "ultralytics")
+    injected = package / "nn/modules/injected_my_se.py"
+    injected.write_text(injected.read_text("utf-8").replace("tanh", "sigmoid"), "utf-8")
+    [finding] = findings(package, folder / "yolo11n-own.yaml")
+    assert (finding.kind, finding.warning) == ("source", True)
+    assert "your se.py has changed" in finding.cause and "write the yaml again" in finding.cure

@@ -1,5 +1,6 @@
 """Files as people really have them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -209,6 +210,19 @@ def test_adding_a_file_again_updates_it_but_never_drops_a_class(package):
     assert "self.newer" in (package / "nn/modules/injected_block.py").read_text()
     Path("block.py").write_text(module("Renamed"))
     assert "would now lose" in refusal("add", "block.py", "--no-verify")
+
+
+@pytest.mark.parametrize("options", [[], ["--prefix", "My", "--set", "k=5"]], ids=["plain", "wrapped"])
+def test_adding_a_file_again_never_moves_a_parameter(package, options):
+    def add(run, parameters):
+        Path("block.py").write_text(module("Scaled", parameters))
+        return run("add", "block.py", "--no-verify", "--slot", "block", *options)
+
+    add(yoloinject, "c1, c2, n=1, k=3, e=0.5")
+    original = snapshot(package)
+    assert re.search("`e` of (My)?Scaled has moved", add(refusal, "c1, c2, n=1, k=3, drop=0.0, e=0.5"))
+    assert snapshot(package) == original
+    add(yoloinject, "c1, c2, n=1, k=3, ratio=0.5, drop=0.0")
 
 
 def test_a_prefixed_file_keeps_its_own_host_variant(package):

@@ -39,6 +39,7 @@ FILES = {
     "fast": "class C2f_Mine(C2f): ...\n",
     "eleven": "class C3k2_Mine(C3k2): ...\n",
     "pool": version("SPPF_Mine", "SPPF", "c1, c2, k=7", "c1, c2, k"),
+    "whole": layer("Whole", "c1, c2", PLAIN),
     "spelt": layer("Spelt", "c1, c2, n=1, expansion=0.5, residual=False, c3k=False", PLAIN),
     "other": layer("Other", "c1, c2, n=1, expansion=4, attn=True, groups=2", PLAIN),
     "fixed": layer("Fixed", "c1, c2, n=1, act=nn.ReLU(), e=0.5", PLAIN),
@@ -99,6 +100,13 @@ def test_the_old_row_s_values_arrive_by_name_or_the_difference_is_said(opened, b
     made = variant(opened, base, key, replace=str(row))
     assert changed(made)[row][3] == arguments
     assert re.search(note, " ".join(made.notes)) if note else not made.notes
+
+
+def test_a_class_with_two_channels_on_a_block_s_output_is_said_not_to_replace_it(opened):
+    [note] = variant(opened, "yolo11n", "whole", replace="2,4").notes
+    assert note.startswith("Rows 2, 4: Whole does not replace the C3k2. It is added after the block's own layers")
+    assert not variant(opened, "yolo11n", "whole", replace="2", where="unit").notes
+    assert not variant(opened, "yolo11n", "window", replace="2").notes
 
 
 def test_a_block_of_another_yolo_keeps_the_head_and_all_other_rows(opened):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import yoloinject
 from tests.support.variants import PYTHON
+from tests.support.variants import variant as make
 from yoloinject import Project, Refusal
 from yoloinject.catalogue.manifest import Reads
 from yoloinject.checkout.checkout import Checkout
@@ -88,9 +89,32 @@ def test_unequal_channels_are_aligned_and_that_is_said(added, write):
     assert "`skip` is row 6 (C3k2)" in variant.notes[0]
 
 
+def test_the_names_of_the_inputs_decide_their_order(checkout):
+    # Row 12 of YOLO11n joins the Upsample 11 and the skip 6. Row 18 joins the halving Conv 17 and the deeper skip 13.
+    expected = {
+        "skip, deep": ([6, 11], [13, 17]),
+        "deep, skip": ([11, 6], [17, 13]),
+        "x, x_up": ([6, 11], [13, 17]),
+        "shallowMap, deepMap": ([6, 11], [17, 13]),
+        "deep, other": ([11, 6], [13, 17]),
+        "low, high": ([11, 6], [17, 13]),
+        "skip1, skip2": ([11, 6], [17, 13]),
+    }
+    code = "class Join{0}(nn.Module):\n    def forward(self, {1}):\n        return torch.cat(({1}), 1)\n"
+    Path("named.py").write_text("".join(code.format(*each) for each in enumerate(expected)))
+    yoloinject("add", "named.py", "--no-verify")
+    opened = Checkout(checkout)
+    for number, (names, inputs) in enumerate(expected.items()):
+        made = make(opened, "yolo11n", f"Join{number}", replace="12,18")
+        rows = made.model.document.rows
+        assert (rows[12].inputs, rows[18].inputs) == inputs, names
+        assert sum("reverse the `from` list" in note for note in made.notes) == 1
+
+
 def test_a_class_that_enlarges_a_map_itself_takes_the_place_of_the_upsample_too(added, write):
     variant = write("Enlarging")
     text = variant.path.read_text("utf-8")
+    assert any("cannot be swapped" in note for note in variant.notes)
     assert "nn.Upsample" not in text and text.count("Concat") == 2
     assert load_model(Checkout(added[0]), str(variant.path)).document.rows[11].inputs == [6, 10]
     assert built(added[0], variant, "Enlarging") == [(384, 16, 0), (256, 8, 0)]
