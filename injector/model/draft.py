@@ -199,6 +199,8 @@ def _sources(node: Node, numbers: Mapping[Node, int]) -> int | list[int]:
         raise Refusal(f"{_called(node)} would not read rows that come before it", "Let it read earlier rows.")
     inputs = [numbers[each] for each in node.inputs]
     written = old if isinstance(old, list) else [old]
+    if _is_swapped(node):
+        written = written[::-1]
     if len(written) == len(inputs):
         sources = [new - index if was < 0 else new for was, new in zip(written, inputs, strict=True)]
     elif inputs[0] == index - 1 and len(inputs) <= 2:  # as in the stock yamls: -1 and [-1, 6], but [27, 22, 15]
@@ -206,6 +208,12 @@ def _sources(node: Node, numbers: Mapping[Node, int]) -> int | list[int]:
     else:
         sources = inputs
     return sources if isinstance(node.reads, list) else sources[0]
+
+
+def _is_swapped(node: Node) -> bool:
+    """Tell whether a row of two inputs now reads first what it read second."""
+    old, first = node.origin, node.inputs[0].origin
+    return bool(old and first and len(old.inputs) == 2 and old.inputs[0] != old.inputs[1] == first.index)
 
 
 def _called(node: Node) -> str:

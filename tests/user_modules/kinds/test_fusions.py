@@ -108,6 +108,7 @@ def test_the_names_of_the_inputs_decide_their_order(checkout):
         made = make(opened, "yolo11n", f"Join{number}", replace="12,18")
         rows = made.model.document.rows
         assert (rows[12].inputs, rows[18].inputs) == inputs, names
+        assert rows[12].sources in ([-1, 6], [6, -1])
         assert sum("reverse the `from` list" in note for note in made.notes) == 1
 
 
