@@ -17,7 +17,7 @@ SPELLINGS = {
     "d": ("d", "dilation"),
     "e": ("e", "expansion", "expand_ratio", "expansion_ratio", "exp_ratio"),
     "act": ("act", "activation", "use_act"),
-    "shortcut": ("shortcut", "use_shortcut", "residual", "use_residual", "add", "skip", "has_skip"),
+    "shortcut": ("shortcut", "use_shortcut", "residual", "use_residual", "add", "add_identity", "skip", "has_skip"),
     "scale": ("scale", "scale_factor", "upscale_factor", "up_factor"),
 }
 

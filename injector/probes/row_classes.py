@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import enum
+import io
 from functools import partial
 from typing import Any, Callable, Iterator
 
@@ -21,11 +23,14 @@ from .messages.row_classes import (
     Candidate,
     Failure,
     Found,
+    InUse,
     Layout,
     Outcome,
     RowsRequest,
+    Topic,
 )
 from .own_file import load_own
+from .row_in_use import frozen_to_buffers, fused, needs_float32
 from .target import describe
 
 SECONDS = 20  # for each class
@@ -50,9 +55,10 @@ class Stage(enum.IntEnum):
 
 
 class Unfit(Exception):
-    def __init__(self, stage: Stage, reason: str) -> None:
+    def __init__(self, stage: Stage, reason: str, topic: Topic = "other") -> None:
         super().__init__(reason)
         self.stage = stage
+        self.topic: Topic = topic
 
 
 def main(request: RowsRequest) -> dict[str, Outcome]:
@@ -68,7 +74,7 @@ def _outcome(block: Any, candidate: Candidate) -> Outcome:
         with time_limit(SECONDS):
             return _first_call(block, candidate)
     except TooSlow:
-        failure = Failure(call=0, reason=f"gives no result within {SECONDS} seconds", is_about_sizes=False)
+        failure = Failure(call=0, reason=f"gives no result within {SECONDS} seconds", topic="other")
         return {"found": None, "failure": failure}
 
 
@@ -83,11 +89,11 @@ def _first_call(block: Any, candidate: Candidate) -> Outcome:
             try:
                 return {"found": examine(block, index, call), "failure": None}
             except Unfit as unfit:
-                failures.append((unfit.stage, index, str(unfit)))
+                failures.append((unfit.stage, index, str(unfit), unfit.topic))
         if max(failures)[0] > Stage.OUTPUT:  # it takes this input, and has another fault
             break
-    stage, index, reason = max(failures, key=lambda failure: failure[0])
-    return {"found": None, "failure": Failure(call=index, reason=reason, is_about_sizes=stage == Stage.OTHER_SIZES)}
+    _, index, reason, topic = max(failures, key=lambda failure: failure[0])
+    return {"found": None, "failure": Failure(call=index, reason=reason, topic=topic)}
 
 
 def _examine_on_images(block: Any, index: int, call: Call) -> Found:
@@ -100,7 +106,7 @@ def _examine_on_images(block: Any, index: int, call: Call) -> Found:
     try:
         _expect(layer, MAP, IMAGE_CHANNELS, IMAGES[1], IMAGE_CHANNELS, 1)
     except Unfit as unfit:
-        raise Unfit(Stage.OTHER_SIZES, f"runs on a square image, but it {unfit}") from None
+        raise Unfit(Stage.OTHER_SIZES, f"runs on a square image, but it {unfit}", "sizes") from None
     _check_attributes(layer, MAP, torch.randn(1, IMAGE_CHANNELS, *IMAGES[0]))
     return {
         "call": index,
@@ -113,7 +119,7 @@ def _examine_on_images(block: Any, index: int, call: Call) -> Found:
         "level": COARSEST_LEVEL,
         "least_size": 1,
         "least_channels": IMAGE_CHANNELS,
-        "changes_input": _train(layer, MAP, (IMAGE_CHANNELS, *IMAGES[0]), 1),
+        "in_use": _use(layer, MAP, (IMAGE_CHANNELS, *IMAGES[0]), 1),
     }
 
 
@@ -160,7 +166,7 @@ def _examine(block: Any, index: int, call: Call, layouts: list[Layout]) -> Found
         "level": level,
         "least_size": next(small, sides.stop),
         "least_channels": least_channels,
-        "changes_input": _train(layer, layout, (CHANNELS, *size), factor),
+        "in_use": _use(layer, layout, (CHANNELS, *size), factor),
     }
 
 
@@ -223,7 +229,7 @@ def _coarsest_level(layer: nn.Module, layout: Layout) -> tuple[int, float]:
             _expect(layer, layout, CHANNELS, oblong, CHANNELS, factor)
         except Unfit as unfit:
             reason = f"runs on a map of {square[0]}x{square[1]}, but it {unfit}"
-            failures.append(Unfit(Stage.OTHER_SIZES, reason))
+            failures.append(Unfit(Stage.OTHER_SIZES, reason, "sizes"))
         else:
             return level, factor
     # A small map may fail only for being small, which would hide the real cause.
@@ -235,6 +241,12 @@ def _size_factor(layer: nn.Module, layout: Layout, size: tuple[int, int]) -> flo
     for factor in SIZE_FACTORS:
         if shape == (1, CHANNELS, size[0] * factor, size[1] * factor):
             return factor
+    if (
+        len(shape) == 4
+        and shape[0] == 1
+        and any(shape[2:] == (size[0] * factor, size[1] * factor) for factor in SIZE_FACTORS)
+    ):
+        raise Unfit(Stage.OUTPUT, f"gives {shape[1]} channels where it must give {CHANNELS}", "channels")
     raise _wrong_output(CHANNELS, size, shape)
 
 
@@ -242,6 +254,26 @@ def _expect(layer: nn.Module, layout: Layout, c1: int, size: tuple[int, int], c2
     shape = _forward(layer, layout, torch.randn(1, c1, *size)).shape
     if shape != (1, c2, size[0] * factor, size[1] * factor):
         raise _wrong_output(c1, size, shape)
+
+
+def _use(layer: nn.Module, layout: Layout, shape: tuple[int, int, int], factor: float) -> InUse:
+    """Train, copy, save, fuse and validate, as the trainer does."""
+
+    def run(form: nn.Module, x: torch.Tensor) -> object:
+        return _unguarded_forward(form, layout, x)
+
+    frozen = frozen_to_buffers(layer)
+    changes_input = _train(layer, layout, shape, factor)
+    with _failing(Stage.IN_USE, "cannot be copied after a training step", "copying"):
+        copied = copy.deepcopy(layer)
+    try:
+        torch.save(copied, io.BytesIO())
+    except Exception as error:  # its last line is in ultralytics, and would mislead
+        raise Unfit(Stage.IN_USE, f"cannot be saved in a checkpoint: {error}", "saving") from None
+    with _failing(Stage.IN_USE, "fails after fuse(), which ultralytics calls before it predicts", "fusing"):
+        run(fused(copied), torch.randn(1, *shape))
+    in_float32 = needs_float32(copied, run, torch.randn(1, *shape))
+    return InUse(changes_input=changes_input, frozen=frozen, needs_float32=in_float32)
 
 
 def _train(layer: nn.Module, layout: Layout, shape: tuple[int, int, int], factor: float) -> bool:
@@ -280,11 +312,11 @@ def _unguarded_forward(layer: nn.Module, layout: Layout, x: torch.Tensor) -> obj
 
 
 @contextlib.contextmanager
-def _failing(stage: Stage, what: str) -> Iterator[None]:
+def _failing(stage: Stage, what: str, topic: Topic = "other") -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise Unfit(stage, f"{what}: {describe(error)}") from None
+        raise Unfit(stage, f"{what}: {describe(error)}", topic) from None
 
 
 def _works(action: Callable[..., object], *arguments: Any) -> bool:

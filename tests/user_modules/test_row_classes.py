@@ -1,10 +1,12 @@
 """What a user's class is, is found by running it. Each class here would fool a guess from its parameters' names."""
 
+import ast
 import json
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import refusal, yoloinject
@@ -50,6 +52,11 @@ WORKING = {
     "Grow": ("up", "c1, c2", "self.op = nn.ConvTranspose2d(c1, c2, 2, 2)"),
     "Pools": ("sppf", "c1, c2", "self.op = nn.Sequential(nn.MaxPool2d(5, 1, 2), Conv(c1, c2))"),
     "Stack": ("block", "c1, c2, n=1", "self.op = nn.Sequential(Conv(c1, c2), *(Conv(c2, c2) for _ in range(n)))"),
+    "Stage": ("block", "c1, c2, num_blocks=1, add_identity=False", "self.op = Conv(c1, c2)"),
+    "Mmdet": ("block", "c1, c2, expand_ratio=0.5, num_blocks=1", "self.op = Conv(c1, c2)"),
+    "Edges": ("layer", "c1", "self.op = nn.Conv2d(c1, c1, 1); self.op.weight.requires_grad = False"),
+    "Floats": ("layer", "c1", "self.op = nn.Conv2d(c1, c1, 1)", "self.op(x.float())"),
+    "Spectrum": ("layer", "gain=2", "self.gain = gain", "torch.fft.fft2(x).real * self.gain"),
 }
 FAILING = {
     "Square": ("images of many sizes", "c1", "pass", "x + x.transpose(2, 3)"),
@@ -59,6 +66,10 @@ FAILING = {
     "Backward": ("fails in training mode", "c1", "pass", "x.sigmoid().mul_(2)"),
     "Factor": ("`self.f`, which parse_model overwrites", "c1, f=2", "self.f = f", "x * self.f"),
     "Pair": ("gives a tuple", "c1", "pass", "x, x.mean()"),
+    "Lambda": ("In place of a lambda", "c1", "self.op = lambda x: x + 1"),
+    "Keeps": ("`.detach()`", "c1", "self.seen = []", "self.seen.append(x * 2) or x"),
+    "Norm": ("fails after fuse()", "c1", "self.op = Conv(c1, c1)", "self.op(x) * self.op.bn.weight.mean()"),
+    "Triple": ("a 1x1 Conv that gives `ouc` channels", "inc, ouc", "self.op = nn.Conv2d(inc, 3 * ouc, 1)"),
 }
 ALL = {name: module(name, *case[1:]) for name, case in (WORKING | FAILING).items()}
 STOCK_DOWN = "class Clipped(ADown):\n    def forward(self, x):\n        return super().forward(x).clamp(max=6)\n"
@@ -82,7 +93,7 @@ def test_each_class_gets_the_kind_that_it_behaves_as(tried):
 @pytest.mark.parametrize("name", FAILING)
 def test_a_class_that_fails_is_named_with_the_reason(tried, name):
     [line] = [line for line in tried[2].splitlines() if line.startswith(f"  {name} is left out")]
-    assert FAILING[name][0] in line
+    assert FAILING[name][0] in line and "zoo.py:" in line.partition(f"{name}(")[0]
 
 
 def test_an_error_has_the_line_in_the_user_s_file(tried):
@@ -109,10 +120,32 @@ def test_limits_are_recorded(tried):
         ("First", "(tokens, batch, channels)"),
         ("Sized", "H=h, W=w"),
         ("InPlace", "x.clone()"),
+        ("Mmdet", "num_blocks=n"),
     ],
 )
 def test_a_wrapper_makes_the_right_call(tried, name, text):
     assert text in tried[1].partition(f"class {name}(_{name}):")[2].partition("\nclass ")[0]
+
+
+def wrapped(tried, name):
+    names = {"torch": torch, "nn": torch.nn}
+    classes = [node for node in ast.parse(tried[1]).body if getattr(node, "name", "") in (name, f"_{name}")]
+    exec(compile(ast.Module(classes, []), "zoo.py", "exec"), names)
+    return names[name](8)
+
+
+def test_a_fixed_kernel_is_no_parameter_and_keeps_its_name(tried):
+    layer = wrapped(tried, "Edges")
+    assert [name for name, _ in layer.named_parameters()] == ["op.bias"]
+    assert set(layer.state_dict()) == {"op.weight", "op.bias"}
+    assert "would unfreeze `op.weight`" in tried[2]
+
+
+@pytest.mark.parametrize("name", ["Floats", "Spectrum"])
+def test_a_class_that_needs_float32_runs_in_a_half_precision_model(tried, name):
+    layer, x = wrapped(tried, name), torch.randn(1, 8, 3, 5).half()
+    expected = layer(x.float()).half()
+    assert torch.equal(layer.half()(x), expected)
 
 
 def test_a_class_that_needs_no_wrapper_gets_none(tried):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from . import Probe
 
@@ -50,24 +50,35 @@ class RowsRequest(TypedDict):
     candidates: list[Candidate]
 
 
+class InUse(TypedDict):
+    """What training and validation have shown. A wrapper deals with each."""
+
+    changes_input: bool  # in place
+    frozen: list[str]  # the parameters that must stay fixed
+    needs_float32: bool
+
+
 class Found(TypedDict):
     call: int
     layout: Layout
     on_image: bool  # it was run on images, and not on the maps inside a model
     size_factor: float  # 1, 0.5 or 2
     changes_channels: bool  # it gives c2 channels, also where those are not c1
-    changes_input: bool  # in place
     pools: bool  # it has a max pool like SPPF's
     strides: list[int]
     level: int  # it runs on the maps of this level, and on larger ones
     least_size: int
     least_channels: int
+    in_use: InUse
+
+
+Topic = Literal["sizes", "channels", "copying", "saving", "fusing", "other"]
 
 
 class Failure(TypedDict):
     call: int  # the one that came furthest
     reason: str  # completes a sentence that starts with the class's name
-    is_about_sizes: bool  # it runs on a square map, and fails on others
+    topic: Topic  # each has its own fix
 
 
 class Outcome(TypedDict):

@@ -10,7 +10,7 @@ from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.checkout.source import Splice
 from yoloinject.console import command_line, shown
 from yoloinject.errors import FailedTrial, Refusal
-from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest
+from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest, Topic
 from yoloinject.slots import slot_named
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading
 from yoloinject.user_modules.repairs import channels_parameter
@@ -23,6 +23,13 @@ MOST_IN_BLOCKS = 6  # each such class adds seven blocks, which are all verified
 TOO_MANY_FOR_BLOCKS = (
     "These classes go into no blocks such as C3k2, since they are many. For that, add one with --class."
 )
+
+FIXES: Mapping[Topic, str] = {
+    "sizes": "Training and validation use images of many sizes. Make the class take its sizes from its input.",
+    "copying": "The trainer copies the model. If `forward` keeps a tensor in `self`, keep its `.detach()`.",
+    "saving": "In place of a lambda or an inner function, use a method or a layer. Define classes at the top level.",
+    "fusing": "fuse() removes the `bn` of each Conv. To use a batch norm's values, make your own nn.BatchNorm2d.",
+}
 
 
 def read(offer: Offer) -> Reading:
@@ -93,10 +100,13 @@ def _failed(offer: Offer, proposal: Proposal, failure: Failure) -> Refusal:
     assert offer.trial
     way = proposal.ways[failure["call"]]
     call = f"{proposal.name}({way.arguments(proposal.parameters)})"
-    cause = f"{call} {offer.trial.with_own_lines(failure['reason'], offer.file.source)}"
-    if failure["is_about_sizes"]:
-        cure = "Training and validation use images of many sizes. Make the class take its sizes from its input."
-        return FailedTrial(cause, cure)
+    cause = f"{proposal.place}: {call} {offer.trial.with_own_lines(failure['reason'], offer.file.source)}"
+    if failure["topic"] in FIXES:
+        return FailedTrial(cause, FIXES[failure["topic"]])
+    if failure["topic"] == "channels":
+        parameter = way.parameter_for("c2") or way.parameter_for("c1")
+        channels = f"`{parameter}` channels" if parameter else "as many channels as the input has"
+        return FailedTrial(cause, f"At the end of the class, add a 1x1 Conv that gives {channels}.")
     if guessed := [name for name in way.values if name not in proposal.settings]:
         settings = " ".join(f"--set {name}=VALUE" for name in guessed)
         return FailedTrial(cause, f"If it needs other values, give them with {settings}. Or correct the class.")
@@ -110,18 +120,31 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
         roles, parameters = roles_of(offer.file, choice.row), proposal.parameters
         options[name] = [each for each in parameters if each.name not in way.supplied]
         is_plain = choice.layout == MAP and not proposal.settings
+        passes_arguments = False
         if is_plain and not way.supplied and len(roles) == 1 and (splice := channels_parameter(offer.file, name)):
             splices.append(splice)
-        elif is_plain and is_called_directly(parameters, way, roles):
+        elif not proposal.settings and is_called_directly(parameters, way, roles):
             options[name] = parameters[len(roles) :]
         else:
-            wrappers[name] = wrapper(name, parameters, way, roles, choice.layout, proposal.settings)
+            passes_arguments = True
             options[name] = wrapper_parameters(parameters, way, proposal.settings)
+        if passes_arguments or not is_plain or choice.frozen or choice.float32_methods:
+            wrappers[name] = wrapper(
+                name,
+                parameters,
+                way,
+                roles,
+                choice.layout,
+                proposal.settings,
+                passes_arguments=passes_arguments,
+                has_frozen=bool(choice.frozen),
+                float32_methods=choice.float32_methods,
+            )
         unconfirmed = "" if choice.found else "that it runs when it is called so, and what it does to the map's size"
         if name in wrappers and f"_{name}" in offer.file.classes:
             cause = f"{proposal.place}: {name} needs a wrapper, and the file already uses the name _{name}"
             raise Refusal(cause, f"Rename _{name}.")
-        notes = _notes(choice, options[name], is_wrapped=name in wrappers)
+        notes = _notes(choice, options[name], passes_arguments=passes_arguments)
         accepted.append(Accepted(choice.row, choice.evidence, unconfirmed, notes))
     manifest = _manifest(offer, choices, options)
     if len(manifest.hosting) > MOST_IN_BLOCKS:
@@ -131,12 +154,17 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
     return Reading(accepted, declined, manifest=manifest, splices=splices, wrapped=list(wrappers), code=code)
 
 
-def _notes(choice: Choice, options: Sequence[Parameter], *, is_wrapped: bool) -> list[str]:
+def _notes(choice: Choice, options: Sequence[Parameter], *, passes_arguments: bool) -> list[str]:
     notes = choice.limits
     if choice.layout != MAP:
         notes.append(f"It takes {choice.layout['name']}, so the injected copy has a wrapper.")
-    elif is_wrapped:
+    elif passes_arguments:
         notes.append("The injected copy has a wrapper that passes the arguments on.")
+    if frozen := choice.frozen:
+        names = f"`{frozen[0]}` and {len(frozen) - 1} more" if frozen[1:] else f"`{frozen[0]}`"
+        notes.append(f"The trainer would unfreeze {names}. A wrapper keeps such weights fixed, as buffers.")
+    if choice.float32_methods:
+        notes.append("It fails in half precision, which a GPU uses. So a wrapper always runs it in float32.")
     from_the_row = [each for name, each in meanings(options).items() if name in ("k", "s", "p")]
     needed = [each.name for each in options if each.default is None and each not in from_the_row]
     if needed and not choice.row.parent:

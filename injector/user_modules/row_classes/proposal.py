@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from yoloinject.catalogue.manifest import RowClass
+from yoloinject.checkout.names import defined_by
 from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.errors import Refusal
 from yoloinject.probes.messages.row_classes import (
@@ -114,8 +115,21 @@ class Choice:
             return self.proposal.layouts[0]
         # The rows before it still need that map. Stock blocks have other methods that export calls, and need no copy.
         is_stock = self.proposal.file.stock_ancestors(self.proposal.name)
-        on_a_copy = self.found["changes_input"] and self.found["layout"] == MAP and not is_stock
+        on_a_copy = self.found["in_use"]["changes_input"] and self.found["layout"] == MAP and not is_stock
         return ON_A_COPY if on_a_copy else self.found["layout"]
+
+    @property
+    def frozen(self) -> list[str]:
+        return self.found["in_use"]["frozen"] if self.found else []
+
+    @property
+    def float32_methods(self) -> list[str]:
+        """Return the methods that the wrapper must run in float32. fuse() and export call others than `forward`."""
+        if not self.found or not self.found["in_use"]["needs_float32"]:
+            return []
+        ancestors = self.proposal.file.stock_ancestors(self.proposal.name)
+        inherited = {name for each in ancestors for statement in each.body for name in defined_by(statement)}
+        return ["forward", *sorted(inherited & {"forward_fuse", "forward_split"})]
 
     @property
     def size_factor(self) -> float:

@@ -18,7 +18,7 @@ NO_CHANNELS = re.compile(
     r"^n$|head|ratio|rate|reduc|factor|kernel|stride|group|depth|layer|block|patch|window|img|image|class|drop|bias|eps",
     re.IGNORECASE,
 )
-REPEATS = re.compile(r"(n|num)_?(blocks?|repeats?)|repeats?|depth", re.IGNORECASE)
+REPEATS = re.compile(r"(n|num)_?(blocks?|repeats?|bottlenecks?)|repeats?", re.IGNORECASE)
 
 # Values with which to try a parameter that has no default. The user still chooses the one for a model.
 USUAL_VALUES: Mapping[str, object] = {"k": 3, "s": 1, "p": 1, "g": 1, "d": 1, "e": 0.5, "act": True, "shortcut": True}
@@ -122,12 +122,23 @@ def _with_outputs(
     if not (outputs := named or next((each for each in following if each in counts), None)):
         return
     both = Way({**alone.supplied, outputs.name: "c2"}, doubtful=alone.doubtful if named else (*alone.doubtful, "c2"))
-    for third in parameters[parameters.index(outputs) + 1 :][:1]:
-        if third.name == "n" or (REPEATS.fullmatch(third.name) and (third.default is None or "n" in stated)):
-            yield replace(both, supplied={**both.supplied, third.name: "n"})
+    if repeats := _repeats(parameters[parameters.index(outputs) + 1 :], stated):
+        yield replace(both, supplied={**both.supplied, repeats.name: "n"})
     yield both
     if expansion > 1:  # a ResNet block gives so many times its `planes`
         yield replace(both, supplied={**both.supplied, outputs.name: f"c2 // {expansion}"})
+
+
+def _repeats(later: Sequence[Parameter], stated: Sequence[str]) -> Parameter | None:
+    """`n` and `depth` can mean other things, so they count only directly after the channels."""
+    if not later:
+        return None
+    third = later[0]
+    is_depth = third.name.lower() == "depth" and (third.default is None or "n" in stated)
+    if third.name == "n" or is_depth:
+        return third
+    numbers = (each for each in later if each.default is None or type(each.value) is int or "n" in stated)
+    return next((each for each in numbers if REPEATS.fullmatch(each.name)), None)
 
 
 def _as_stated(parameters: Sequence[Parameter], roles: Sequence[str]) -> Iterator[Way]:

@@ -35,6 +35,10 @@ def wrapper(
     roles: Sequence[str],
     layout: Layout,
     settings: Mapping[str, object],
+    *,
+    passes_arguments: bool,
+    has_frozen: bool,
+    float32_methods: Sequence[str],
 ) -> str:
     options = wrapper_parameters(parameters, way, settings)
     # An option may have the name of a role, as `n` often does.
@@ -48,10 +52,13 @@ def wrapper(
     return render(
         "wrapper.py",
         name=name,
-        signature=None if is_called_directly(parameters, way, roles) and not settings else ", ".join(signature),
+        signature=", ".join(signature) if passes_arguments else None,
         arguments=spelt_arguments(parameters, given),
         same_channels=[names["c1"], names["c2"]] if "c2" in roles and not way.parameter_for("c2") else None,
-        layout=None if layout == MAP else layout,
+        layout=layout,
+        takes_a_map=layout == MAP,
+        has_frozen=has_frozen,
+        float32_methods=float32_methods,
         needs_shape=bool({"b", "h"} & _names_in(layout)),
     )
 
