@@ -99,7 +99,7 @@ def test_only_the_class_stays_and_the_rest_is_named(tidy, before, after, said):
 
 @pytest.mark.parametrize("line", ["Conv.default_act = nn.GELU()", "nn.Conv2d = nn.LazyConv2d"])
 def test_a_setting_that_the_class_computes_with_is_not_dropped(tidy, line):
-    with pytest.raises(Refusal, match="mine.py:1: this line sets .* for every model"):
+    with pytest.raises(Refusal, match=r"mine\.py:1: this line sets .* for every model"):
         tidy(f"{line}\n{GATE}")
 
 
