@@ -133,10 +133,12 @@ class Project:
 
     @refusing_os_errors()
     def layers(self, model: StrPath) -> "Layers":
-        """Return a model's rows with stage, stride and channels."""
+        """Return the rows of a model yaml or a checkpoint, with level, stride and channels."""
+        from yoloinject.handover.stored_yaml import load_yaml_or_checkpoint
         from yoloinject.variants.layers import list_layers
 
-        return list_layers(self._checkout(), self.python, model=os.fspath(model))
+        checkout = self._checkout()
+        return list_layers(checkout, self.python, model=load_yaml_or_checkpoint(checkout, os.fspath(model)))
 
     @refusing_os_errors()
     def yaml(
@@ -337,7 +339,7 @@ class Project:
         self,
         *checkpoints: StrPath,
         source: StrPath | Sequence[StrPath],
-        output: StrPath = "heatmap.png",
+        output: StrPath | None = "heatmap.png",
         layer: str | int | Sequence[str | int] = (),
         method: "Method" = "layercam",
         classes: str | int | Sequence[str | int] = (),
@@ -346,7 +348,10 @@ class Project:
         titles: str | Sequence[str] = (),
         device: str | int | None = None,
     ) -> "Heatmap":
-        """Show where trained models look in some images. `source` is images, folders or patterns."""
+        """Show where trained models look in some images. `source` is images, folders or patterns.
+
+        With `output=None`, no file is written. A notebook shows the first page.
+        """
         from yoloinject.extras import require_extra
 
         require_extra("figures")
@@ -357,7 +362,7 @@ class Project:
             self.python,
             [Path(word) for word in _words(checkpoints)],
             source=_one_or_many(source),
-            output=Path(output),
+            output=Path(output) if output else None,
             layers=_one_or_many(layer),
             method=method,
             classes=_one_or_many(classes),
@@ -431,7 +436,8 @@ def _python(named: StrPath | None) -> Path:
 
 def _words(paths: Sequence[StrPath]) -> list[str]:
     if wrong := [path for path in paths if not isinstance(path, str | os.PathLike)]:
-        raise Refusal(f"{wrong[0]!r} is not a name or a path", 'Give each one by itself, as in add("se", "sa").')
+        cure = "Give each one as its own argument. For a list, put a star before it: *my_list."
+        raise Refusal(f"{wrong[0]!r} is not a name or a path", cure)
     return [os.fspath(path) for path in paths]
 
 

@@ -7,6 +7,7 @@ from yoloinject.commands import completion
 from yoloinject.commands.options import python_option, target_option
 from yoloinject.commands.printing import report, warn
 from yoloinject.console import shown
+from yoloinject.handover.stored_yaml import model_name
 
 
 @click.command("draw")
@@ -15,7 +16,7 @@ from yoloinject.console import shown
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    help="The picture: an .svg, .png or .pdf file.  [default: the model's name with .svg]",
+    help="The picture: an .svg, .png or .pdf file.  [default: the name of the model or its run, with .svg]",
 )
 @click.option(
     "--base",
@@ -36,10 +37,15 @@ def command(model: str, output: Path | None, base: str | None, imgsz: int, targe
       yoloinject draw yolo11n-cot.yaml -o model.svg
       yoloinject draw best.pt --base yolo11n -o model.pdf
     """
-    output = output or Path(f"{Path(model).stem}.svg")
+    output = output or Path(f"{model_name(model)}.svg")
     diagram = Project(target, python=python).draw(model, output=output, base=base, imgsz=imgsz)
     for warning in diagram.warnings:
         warn(warning)
     if diagram.base:
-        report("compare", f"with {diagram.base}: {len(diagram.new)} new and {len(diagram.changed)} changed rows")
+        counts = f"{len(diagram.new)} new, {len(diagram.changed)} changed and {len(diagram.removed)} removed rows"
+        report("compare", f"with {diagram.base}: {counts}")
+    if diagram.removed:
+        report("compare", "removed: " + ", ".join(f"{number} {module}" for number, module in diagram.removed.items()))
+    if diagram.differences:
+        report("compare", "whole model: " + ", ".join(diagram.differences))
     report(str(diagram.verb), shown(output))

@@ -6,8 +6,15 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands.options import python_option, target_option
 from yoloinject.commands.printing import report, warn
+from yoloinject.errors import Refusal
 from yoloinject.figures.heatmap.sources import is_image
 from yoloinject.progress import Step
+
+SEVERAL_VALUES = {
+    "layer": "Put commas between the layers, as in --layer 16,19,22.",
+    "classes": "Put commas between the classes, as in --class 0,1.",
+    "titles": "Repeat --title for each model, as in --title A --title B.",
+}
 
 
 @click.command("heatmap")
@@ -57,9 +64,18 @@ def command(
     # A shell turns `--source *.jpg` into many words, and only the first one stays with the option.
     images = [path for path in files if is_image(path)]
     checkpoints = [path for path in files if not is_image(path)]
+    _refuse_loose_values(checkpoints, options)
     project = Project(target, python=python, progress=_show)
     for warning in project.heatmap(*checkpoints, source=[*source, *images], **options).warnings:
         warn(warning)
+
+
+def _refuse_loose_values(checkpoints: list[Path], options: dict[str, Any]) -> None:
+    """In `--layer 16 19`, click takes 19 for a checkpoint."""
+    loose = [path for path in checkpoints if not path.suffix and not path.exists()]
+    cures = [cure for option, cure in SEVERAL_VALUES.items() if options[option]]
+    if loose and cures:
+        raise Refusal(f"{loose[0]} is not a checkpoint, and an option takes only one word", " ".join(cures))
 
 
 def _show(step: Step) -> None:

@@ -16,6 +16,8 @@ from yoloinject.console import shown
 def command(base: str, target: Path | None, python: Path) -> None:
     """Print a model's rows with level, stride, real channels and inputs.
 
+    MODEL is a stock name, a yaml, or a checkpoint, whose stored yaml is then read.
+
     The last column gives the row's position, for `yaml --replace` and `--insert`. Its number and its
     module's name work too.
     """

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import reason_of
-from yoloinject.figures.diagram.measuring import Subject, measure, stored_model
+from yoloinject.figures.diagram.measuring import Subject, measure
 from yoloinject.figures.diagram.painting import paint
+from yoloinject.handover.stored_yaml import stored_model
 from yoloinject.probes.messages.training import BuiltModel
 from yoloinject.study.folder import Study
 

@@ -8,7 +8,7 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph, stage_name
-from yoloinject.model.lookup import load_model
+from yoloinject.model.lookup import Model
 from yoloinject.model.losses import loss_line
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.probes.messages.measure import MeasuredMap, MeasuredRow
@@ -46,9 +46,9 @@ class Layers(ShownAsTable):
         return Table(HEADERS, [_cells(row) for row in self.rows], right=("row", "stride", "channels", "parameters"))
 
 
-def list_layers(checkout: Checkout, python: Path, *, model: str | Path) -> Layers:
+def list_layers(checkout: Checkout, python: Path, *, model: Model) -> Layers:
     """Return a model's rows with stage, stride, real channels and inputs."""
-    graph = Graph(checkout, load_model(checkout, str(model)), python)
+    graph = Graph(checkout, model, python)
     try:
         measured, warnings = dict(enumerate(graph.measured)), []
     except ProbeFailure as failure:

@@ -79,7 +79,7 @@ def test_a_user_s_text_stays_text_in_a_notebook(tmp_path):
 
 def test_bad_arguments_and_impossible_paths_are_refusals(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(Refusal, match="is not a name or a path"):
+    with pytest.raises(Refusal, match=r"is not a name or a path\. Give each one as its own argument"):
         Project(lookalike(tmp_path)).add(["se", "sa"])
     with pytest.raises(Refusal, match="Fix this and try again"):
         Project.init(tmp_path / "file" / "below")

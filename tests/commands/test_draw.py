@@ -16,6 +16,7 @@ from yoloinject.figures.diagram.network import IMAGE, Network, Node
 from yoloinject.figures.diagram.painting import paint
 from yoloinject.figures.files import write_picture
 from yoloinject.figures.saving import without_font
+from yoloinject.handover.stored_yaml import model_name
 from yoloinject.probes.checkpoints import write_checkpoint
 from yoloinject.probes.models import build
 
@@ -52,7 +53,7 @@ def here(tmp_path, monkeypatch, package):
 
 def test_a_variant_is_marked_against_the_base_in_its_header(here):
     shutil.move("mine.yaml", f"{NAME}.yaml")
-    assert "with tiny: 1 new and 0 changed rows" in yoloinject("draw", f"{NAME}.yaml", *here).stderr
+    assert "with tiny: 1 new, 0 changed and 0 removed rows" in yoloinject("draw", f"{NAME}.yaml", *here).stderr
     assert {NAME, "SE", "16×8×8", "not in tiny", "Backbone", "Head"} <= words_in(Path(f"{NAME}.svg").read_bytes())
 
 
@@ -70,12 +71,29 @@ def test_a_pruned_checkpoint_shows_its_real_channels(here, package):
     first, second = model.model[:2]
     first.conv, first.bn = torch.nn.Conv2d(3, 11, 3, 2, 1), torch.nn.BatchNorm2d(11)
     second.conv = torch.nn.Conv2d(11, 16, 3, 2, 1)
-    write_checkpoint(model.half(), "best.pt")
+    Path("甲/weights").mkdir(parents=True)
+    write_checkpoint(model.half(), "甲/weights/best.pt")
     Path("other.yaml").write_text(TINY.replace("C2f", "C3", 1))
-    diagram = Project(package).draw("best.pt", output="best.png", base="other.yaml", imgsz=64)
-    assert {"11×32×32", f"{4 + 2}×{8 * 8 + 4 * 4}"} <= words_in(diagram.svg)
+    diagram = Project(package).draw("甲/weights/best.pt", output="best.png", base="other.yaml", imgsz=64)
+    assert {"甲", "2 classes", "11×32×32", f"{4 + 2}×{8 * 8 + 4 * 4}"} <= words_in(diagram.svg)
     assert (diagram.new, diagram.changed) == ([], [3])
+    assert diagram.differences == ["scale s (was n)", "width 0.5 (was 0.25)"]
     assert Image.open("best.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("word", "name"),
+    [
+        ("A/best.pt", "A"),
+        ("runs/B/weights/last.pt", "B"),
+        ("study/runs/mine/seed-0/weights/best.pt", "mine"),
+        ("weights/yolo11n.pt", "yolo11n"),
+        ("best.pt", "best"),
+        ("A/best.yaml", "best"),
+    ],
+)
+def test_a_checkpoint_is_named_after_its_run(word, name):
+    assert model_name(word) == name
 
 
 def test_each_format_is_reproducible_and_text_stays_text(caplog):
@@ -99,13 +117,19 @@ def test_an_earlier_picture_is_replaced_unless_it_has_been_edited(tmp_path, form
     def edited(picture):
         return picture[:middle] + b" " + picture[middle:]
 
-    assert [write_picture(output, each) for each in (edited(data), data, data)] == ["create", "overwrite", "identical"]
+    assert [write_picture(output, each, "diagram") for each in (edited(data), data, data)] == [
+        "create",
+        "overwrite",
+        "identical",
+    ]
+    with pytest.raises(Refusal, match="it is a diagram, not a heatmap"):
+        write_picture(output, data, "heatmap")
     if form == "png":
         Image.open(output).verify()
     for theirs in (edited(output.read_bytes()), data):
         output.write_bytes(theirs)
         with pytest.raises(Refusal, match="has been edited or is not from yoloinject"):
-            write_picture(output, data)
+            write_picture(output, data, "diagram")
         assert output.read_bytes() == theirs
 
 

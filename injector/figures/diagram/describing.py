@@ -6,6 +6,7 @@ from typing import Any
 
 from yoloinject.catalogue.losses import loss_pages
 from yoloinject.console import printable
+from yoloinject.figures.diagram.definitions import class_count, repeats_in
 from yoloinject.figures.diagram.network import IMAGE, Network, Node, Part
 from yoloinject.model.backbones import backbone_name
 from yoloinject.model.document import Row
@@ -41,7 +42,8 @@ def describe(graph: Graph, measured: ModelShapes) -> Network:
             strides=tuple(sorted(read if part == "Head" else given or {min(read)})),
             gives_list=output["is_list"],
         )
-    return Network(printable(graph.model.name), nodes, losses=tuple(_losses(graph.model.config.get(KEY))))
+    losses = tuple(_losses(graph.model.config.get(KEY)))
+    return Network(printable(graph.model.name), nodes, losses=losses, classes=class_count(graph))
 
 
 def _part(graph: Graph, row: Row) -> Part:
@@ -65,8 +67,7 @@ def _stride(measured: float, known: float | None) -> float:
 
 def _title(model: Model, row: Row) -> str:
     name = printable(row.module.removeprefix("nn."))
-    depth = model.document.scales[model.scale][0] if model.document.scales else model.config.get("depth_multiple", 1)
-    repeats = max(round(row.repeats * depth), 1) if row.repeats > 1 else 1
+    repeats = repeats_in(model, row)
     return f"{name} ×{repeats}" if repeats > 1 else name
 
 

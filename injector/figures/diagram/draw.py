@@ -8,10 +8,11 @@ from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import command_line
 from yoloinject.errors import Refusal
 from yoloinject.extras import require_extra
-from yoloinject.figures.diagram.measuring import Measured, Subject, measure, stored_model
+from yoloinject.figures.diagram.measuring import Measured, Subject, measure
 from yoloinject.figures.files import picture_format, write_picture
-from yoloinject.handover.wanted import open_checkpoint, read_stored
-from yoloinject.model.lookup import find_origin, load_model
+from yoloinject.handover.stored_yaml import is_checkpoint, load_yaml_or_checkpoint
+from yoloinject.handover.wanted import read_stored
+from yoloinject.model.lookup import find_origin
 
 FORMATS = ("svg", "png", "pdf")
 LARGEST_FOR_A_PAGE = 10  # inches; on a page of 7, the smallest text then has over 4 points
@@ -26,6 +27,8 @@ class Diagram:
     base: str | None  # the model that the marks compare it with
     new: list[int]  # row numbers
     changed: list[int]
+    removed: dict[int, str]  # the modules that only the base has, by its row numbers
+    differences: list[str]  # in the whole model, such as `scale s (was n)`
     warnings: list[str]
     svg: str = field(repr=False)
 
@@ -39,7 +42,7 @@ def draw(checkout: Checkout, python: Path, model: str, *, output: Path | None, b
     from yoloinject.figures.diagram.painting import paint
     from yoloinject.figures.saving import without_font
 
-    form = picture_format(output, FORMATS) if output else "svg"
+    form = picture_format(output, FORMATS, "diagram") if output else "svg"
     check_image_size(imgsz)
     subject = _subject(checkout, model)
     origin = find_origin(checkout, subject.model)
@@ -69,10 +72,12 @@ def draw(checkout: Checkout, python: Path, model: str, *, output: Path | None, b
         )
     return Diagram(
         output,
-        write_picture(output, painting.files[form]) if output else None,
+        write_picture(output, painting.files[form], "diagram") if output else None,
         network.base,
         new=[number for number, node in network.nodes.items() if node.mark == "new"],
         changed=[number for number, node in network.nodes.items() if node.mark == "changed"],
+        removed=network.removed,
+        differences=list(network.differences),
         warnings=warnings,
         svg=painting.files["svg"].decode(),
     )
@@ -83,10 +88,7 @@ def _subject(checkout: Checkout, word: str) -> Subject:
     if path.suffix.lower() == ".toml":
         command = command_line("yoloinject", "apply", word)
         raise Refusal(f"{word} is a recipe", f"Run `{command}`, and draw the yaml that it writes.")
-    if path.suffix.lower() != ".pt":
-        return Subject(load_model(checkout, word))
-    _, config = open_checkpoint(path)
-    return Subject(stored_model(path.stem, path, config), path)
+    return Subject(load_yaml_or_checkpoint(checkout, word), path if is_checkpoint(word) else None)
 
 
 def _ensure_it_ran(measured: Measured, word: str) -> None:
@@ -99,6 +101,6 @@ def _ensure_it_ran(measured: Measured, word: str) -> None:
     coarsest = max(filter(None, measured.graph.known_strides), default=1)
     if size % coarsest:
         raise Refusal(cause, f"Give --imgsz a multiple of {coarsest:g}.")
-    if word.lower().endswith(".pt"):
+    if is_checkpoint(word):
         raise Refusal(cause, "Draw the model's yaml instead.")
     raise Refusal(cause, f"Run `{command_line('yoloinject', 'check', word)}`, and correct what it finds.")

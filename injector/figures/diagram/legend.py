@@ -1,6 +1,6 @@
-"""The lines below a diagram: the model's name and losses, and what the signs mean."""
+"""The lines below a diagram: facts about the whole model, how it differs from its base, and what the signs mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +23,13 @@ def legend_of(network: Network, has_forks: bool, corner: Point, right: float, le
     texts, samples, forks = [], list[tuple[Mark, Rectangle]](), []
     left, top = corner
     y = top - LINE_HEIGHT / 2
-    for paragraph in (_about_the_model(network), _about_the_signs(network, has_forks)):
+    paragraphs = [
+        list(_about_the_model(network)),
+        _listed(f"Removed from {network.base}:", _removed_rows(network.removed)),
+        _listed(f"Whole model, compared with {network.base}:", network.differences),
+        list(_about_the_signs(network, has_forks)),
+    ]
+    for paragraph in filter(None, paragraphs):
         x, y = left, y + LINE_HEIGHT
         for entry in paragraph:
             indent = SIGN_LENGTH if entry.sign else 0
@@ -44,12 +50,29 @@ def legend_of(network: Network, has_forks: bool, corner: Point, right: float, le
 
 def _about_the_model(network: Network) -> Iterator[_Entry]:
     yield _Entry(network.name, NAME)
+    if network.classes:
+        yield _Entry("1 class" if network.classes == 1 else f"{network.classes} classes")
     marks = {node.mark for node in network.nodes.values()}
     if "new" in marks:
         yield _Entry(f"not in {network.base}", sign="new")
     if "changed" in marks:
         yield _Entry(f"changed from {network.base}", sign="changed")
     yield from map(_Entry, network.losses)
+
+
+def _listed(heading: str, items: Sequence[str]) -> list[_Entry]:
+    return [_Entry(words) for words in (heading, *items)] if items else []
+
+
+def _removed_rows(modules: Mapping[int, str]) -> list[str]:
+    """Name neighbouring rows together, since a new backbone or neck removes many."""
+    firsts = [number for number in modules if number - 1 not in modules]
+    lasts = [number for number in modules if number + 1 not in modules]
+    groups = []
+    for first, last in zip(firsts, lasts, strict=True):
+        names = ", ".join(dict.fromkeys(modules[number] for number in range(first, last + 1)))
+        groups.append(f"row {first} ({names})" if first == last else f"rows {first}-{last} ({names})")
+    return groups
 
 
 def _about_the_signs(network: Network, has_forks: bool) -> Iterator[_Entry]:

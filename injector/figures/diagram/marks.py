@@ -1,15 +1,19 @@
-"""Which rows of a model are new, and which are changed, against its base.
+"""Which rows of a model are new, changed or removed, against its base.
 
 It goes by the two yamls and their strides, so it works for one that was written by hand, and past a new neck.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import permutations
 
+from yoloinject.console import printable
+from yoloinject.figures.diagram.definitions import arguments_of, differences, repeats_in
 from yoloinject.figures.diagram.network import IMAGE, Mark, Network, Node
 from yoloinject.model.document import Row
+from yoloinject.model.graph import Graph
+from yoloinject.model.lookup import Model
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class _Layer:
     row: Row
     node: Node
     reads: tuple[tuple[float, ...], ...]  # the strides of each input
+    definition: str  # its repeats, module and arguments
 
     @property
     def position(self) -> Hashable:
@@ -24,10 +29,6 @@ class _Layer:
         if self.node.part == "Head":
             return "Head"
         return self.node.part, self.node.strides, self.reads[0] if len(self.reads) == 1 else "several"
-
-    @property
-    def definition(self) -> str:
-        return f"{self.row.repeats} {self.row.module} {self.row.values}"
 
 
 # What two rows at one position must share to be a pair, from the strictest. The next one pairs those left over.
@@ -39,10 +40,12 @@ LIKENESSES: tuple[Callable[[_Layer], Hashable], ...] = (
 )
 
 
-def marked(network: Network, rows: Sequence[Row], base: Network, base_rows: Sequence[Row]) -> Network:
-    ours, theirs = _layers(network, rows), _layers(base, base_rows)
+def marked(network: Network, graph: Graph, base: Network, base_graph: Graph) -> Network:
+    ours, theirs = _layers(network, graph, graph.model), _layers(base, base_graph, graph.model)
     in_base = {IMAGE: IMAGE, **dict(_pairs(ours, theirs, LIKENESSES))}
     _pair_by_inputs(ours, theirs, in_base)
+    _pair_moved(ours, theirs, in_base)
+    kept = set(in_base.values())
 
     def mark(layer: _Layer) -> Mark | None:
         if layer.row.index not in in_base:
@@ -50,22 +53,57 @@ def marked(network: Network, rows: Sequence[Row], base: Network, base_rows: Sequ
         old = theirs[in_base[layer.row.index]]
         if (layer.definition, layer.reads) != (old.definition, old.reads):
             return "changed"
-        # A row is not changed by one that was inserted or deleted in front of it.
+        # A row is not changed by rows that were inserted or removed between it and its source.
         for source, old_source in zip(layer.node.inputs, old.node.inputs, strict=True):
-            if source in in_base and old_source in in_base.values() and in_base[source] != old_source:
+            origins = {in_base[each] for each in _origins(network, source, in_base)}
+            if origins.isdisjoint(_origins(base, old_source, kept)):
                 return "changed"
         return None
 
     nodes = {layer.row.index: replace(layer.node, mark=mark(layer)) for layer in ours}
-    return replace(network, nodes=network.nodes | nodes, base=base.name)
+    return replace(
+        network,
+        nodes=network.nodes | nodes,
+        base=base.name,
+        removed={
+            row.index: printable(row.module.removeprefix("nn.")) for row in base_graph.rows if row.index not in kept
+        },
+        differences=tuple(differences(graph.model, base_graph.model)),
+    )
 
 
-def _layers(network: Network, rows: Sequence[Row]) -> list[_Layer]:
+def _layers(network: Network, graph: Graph, at_depth_of: Model) -> list[_Layer]:
+    """Count the repeats of both models at one depth. Another depth is a difference of the whole model."""
     layers = []
-    for row in rows:
+    for row in graph.rows:
         node = network.nodes[row.index]
-        layers.append(_Layer(row, node, tuple(network.nodes[source].strides for source in node.inputs)))
+        reads = tuple(network.nodes[source].strides for source in node.inputs)
+        layers.append(
+            _Layer(row, node, reads, f"{repeats_in(at_depth_of, row)} {row.module} {arguments_of(graph, row)}")
+        )
     return layers
+
+
+def _origins(network: Network, number: int, shared: Container[int]) -> set[int]:
+    """Go back from a row to the nearest rows that both models have. That may be the row itself."""
+    reached = {number}
+    for node in reversed(network.nodes.values()):
+        if node.number in reached and node.number not in shared:
+            reached.remove(node.number)
+            reached.update(node.inputs)
+    return reached
+
+
+def _pair_moved(ours: Sequence[_Layer], theirs: Sequence[_Layer], in_base: dict[int, int]) -> None:
+    """A module has moved if both models have it equally often, and never at the same position."""
+    for module in {layer.row.module for layer in ours}:
+        rows, old_rows = ([each.row.index for each in layers if each.row.module == module] for layers in (ours, theirs))
+        if (
+            len(rows) == len(old_rows)
+            and in_base.keys().isdisjoint(rows)
+            and set(in_base.values()).isdisjoint(old_rows)
+        ):
+            in_base.update(zip(rows, old_rows, strict=True))
 
 
 def _pair_by_inputs(ours: Sequence[_Layer], theirs: Sequence[_Layer], in_base: dict[int, int]) -> None:

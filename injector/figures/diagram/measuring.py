@@ -1,19 +1,14 @@
 """Build and run some models in one process, and describe each of them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.figures.diagram.describing import describe
 from yoloinject.figures.diagram.marks import marked
 from yoloinject.figures.diagram.network import Network
-from yoloinject.model.document import Document
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import Model
 from yoloinject.probe_runner import run_probe
@@ -48,7 +43,7 @@ class Measured:
             cause = f"{self.graph.model.name} has {len(self.graph.rows)} rows, and a diagram can show only {MOST_ROWS}"
             raise Refusal(cause, "`yoloinject layers` lists them all.")
         network = describe(self.graph, self.shapes)
-        return marked(network, self.graph.rows, base.network(), base.graph.rows) if base else network
+        return marked(network, self.graph, base.network(), base.graph) if base else network
 
 
 def measure(checkout: Checkout, python: Path, subjects: Sequence[Subject], size: int) -> list[Measured]:
@@ -61,9 +56,3 @@ def measure(checkout: Checkout, python: Path, subjects: Sequence[Subject], size:
         Measured(Graph(checkout, subject.model, python), shapes)
         for subject, shapes in zip(subjects, answers, strict=True)
     ]
-
-
-def stored_model(name: str, path: Path, config: dict[str, Any]) -> Model:
-    """Return the model of a yaml's values, as a checkpoint or a study keeps them: with the scale and the classes."""
-    values = json.loads(json.dumps(config, default=str))  # a checkpoint may hold any object
-    return Model(name, Document(path, yaml.safe_dump(values, sort_keys=False).encode()), values.get("scale") or "")

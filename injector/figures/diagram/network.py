@@ -1,6 +1,6 @@
 """What a diagram says of a model, before anything has a position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from yoloinject.slots._rows import Kind
@@ -37,6 +37,9 @@ class Network:
     nodes: dict[int, Node]  # by number, in order
     base: str | None = None  # the name of the model that the marks compare it with
     losses: tuple[str, ...] = ()  # a line for each chosen loss
+    classes: int | None = None
+    removed: dict[int, str] = field(default_factory=dict)  # the modules that only the base has, by its row numbers
+    differences: tuple[str, ...] = ()  # from the base, in the whole model
 
     @property
     def links(self) -> list[tuple[int, int]]:
@@ -54,4 +57,6 @@ class Network:
     def text(self) -> str:
         """Return every word that may come from the user, so that fonts can be chosen for them."""
         in_boxes = (line for node in self.nodes.values() for line in (node.title, *node.details))
-        return " ".join([self.name, self.base or "", *self.losses, *in_boxes])
+        return " ".join(
+            [self.name, self.base or "", *self.losses, *self.removed.values(), *self.differences, *in_boxes]
+        )

@@ -9,8 +9,8 @@ from yoloinject.checkout.locate import nearby_package
 from yoloinject.checkout.records import STEM
 from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
-from yoloinject.figures.diagram.measuring import stored_model
 from yoloinject.handover.pickles import Contents, Instance, items_of, read_checkpoint
+from yoloinject.handover.stored_yaml import stored_model
 from yoloinject.model.graph import Graph
 from yoloinject.probes.messages.heatmap import HeatModel
 from yoloinject.variants.policy import Place, parse_policy, select

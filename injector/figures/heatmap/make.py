@@ -12,11 +12,11 @@ from yoloinject.check.run import check_image_size
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
-from yoloinject.figures.files import ensure_replaceable, picture_format, write_picture
+from yoloinject.figures.files import ensure_replaceable, picture_format, picture_kind, write_picture
 from yoloinject.figures.heatmap.checkpoints import TRAINED, heat_model, parse_layers
 from yoloinject.figures.heatmap.looking import Row, look_at
-from yoloinject.figures.heatmap.page import Page
-from yoloinject.figures.heatmap.pages import later_pages, page_file, without_pages
+from yoloinject.figures.heatmap.page import Page, level_names
+from yoloinject.figures.heatmap.pages import later_pages, page_file
 from yoloinject.figures.heatmap.result import Detection, Heatmap
 from yoloinject.figures.heatmap.sources import find_images
 from yoloinject.figures.heatmap.titles import titles_of
@@ -35,7 +35,7 @@ def make_heatmap(
     checkpoints: Sequence[Path],
     *,
     source: Sequence[str],
-    output: Path,
+    output: Path | None,
     layers: Sequence[str],
     method: Method,
     classes: Sequence[str],
@@ -46,12 +46,13 @@ def make_heatmap(
     progress: Progress,
 ) -> Heatmap:
     _check_options(method, classes, conf, imgsz)
-    form = picture_format(output, FORMATS)
+    form = picture_format(output, FORMATS, "heatmap") if output else "png"
     places = parse_layers(layers)
     titles = _titles(checkpoints, titles)
-    images = without_pages(find_images(source), output)
-    for number in range(math.ceil(len(images) / ROWS_PER_PAGE)):
-        ensure_replaceable(page_file(output, number + 1))
+    images = _without_our_pictures(find_images(source), progress)
+    if output:
+        for number in range(math.ceil(len(images) / ROWS_PER_PAGE)):
+            ensure_replaceable(page_file(output, number + 1), "heatmap")
     request = HeatmapRequest(
         models=[heat_model(checkout, python, path, places) for path in checkpoints],
         images=[str(path) for path in images],
@@ -68,18 +69,44 @@ def make_heatmap(
     with closing(look_at(request, checkout, python)) as found:
         for rows in _in_pages(tally.readable(found)):
             page = Page(rows, titles, request)
-            data = page.saved_as(form)
-            preview = preview or (data if form == "png" else page.saved_as("png"))
+            done = len(tally.detections) + len(tally.skipped)
+            count, fraction = f"{done:,} of {len(images):,} images", done / len(images)
+            if output:
+                data = page.saved_as(form)
+                preview = preview or (data if form == "png" else page.saved_as("png"))
+                pages.append(page_file(output, len(pages) + 1))
+                progress(Step(write_picture(pages[-1], data, "heatmap"), f"{shown(pages[-1])}  ({count})", fraction))
+            else:
+                preview = preview or page.saved_as("png")
+                progress(Step("run", count, fraction))
             tally.characters.update("" if form == "svg" else page.text)  # the viewer draws an SVG's text
-            pages.append(page_file(output, len(pages) + 1))
-            verb, done = write_picture(pages[-1], data), len(tally.detections) + len(tally.skipped)
-            progress(Step(verb, f"{shown(pages[-1])}  ({done:,} of {len(images):,} images)", done / len(images)))
-    if not pages:
+    if not tally.detections:
         raise Refusal("none of the images can be read", "Give --source images that `yolo predict` can read.")
-    for file in later_pages(output, len(pages)):
-        file.unlink()
-        progress(Step("remove", f"{shown(file)}, a page of an earlier run"))
-    return Heatmap(pages, titles, tally.detections, tally.skipped, list(tally.warnings(conf)), preview)
+    if output:
+        for file in later_pages(output, len(pages)):
+            file.unlink()
+            progress(Step("remove", f"{shown(file)}, a page of an earlier run"))
+    warnings = list(tally.warnings(conf))
+    if any(model["rows"] for model in request["models"]) and len(set(tally.levels.values())) > 1:
+        levels = ", ".join(f"{level} in {title}" for title, level in tally.levels.items())
+        warnings.append(
+            f"--layer {','.join(layers)} means different levels: {levels}. "
+            "To compare one level, name it, as in --layer P4."
+        )
+    return Heatmap(pages, titles, tally.detections, tally.skipped, warnings, preview)
+
+
+def _without_our_pictures(images: Sequence[Path], progress: Progress) -> list[Path]:
+    """An earlier heatmap or a diagram may lie among the images."""
+    others = []
+    for path in images:
+        if path.suffix.lower() == ".png" and (kind := picture_kind(path)):
+            progress(Step("skip", f"{shown(path)}: it is a {kind} from yoloinject"))
+        else:
+            others.append(path)
+    if not others:
+        raise Refusal("--source has only pictures that yoloinject made", "Give --source the original images.")
+    return others
 
 
 def _check_options(method: Method, classes: Sequence[str], conf: float, imgsz: int | None) -> None:
@@ -116,6 +143,7 @@ class _Tally:
         self.titles, self.progress = titles, progress
         self.detections: dict[Path, dict[str, list[Detection]]] = {}
         self.skipped: list[Path] = []
+        self.levels: dict[str, str] = {}  # by title
         self.without_heat = Counter[str]()
         self.characters = set[str]()
 
@@ -145,5 +173,6 @@ class _Tally:
         for title, seen, heat in zip(self.titles, row.look["models"], row.heat, strict=True):
             found = [Detection(each["name"], each["confidence"], each["corners"]) for each in seen["detections"]]
             self.detections[row.path][title] = found
+            self.levels[title] = level_names(seen)
             if found and not heat.any():
                 self.without_heat[title] += 1

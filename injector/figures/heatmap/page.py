@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from yoloinject.console import printable
@@ -82,7 +83,7 @@ class Page:
             axes.imshow(pixels, extent=(0, row.look["width"], row.look["height"], 0), interpolation="none")
             axes.set_autoscale_on(False)
             axes.set_axis_off()
-            _draw_detections(axes, found)
+            _draw_detections(axes, found, has_heat=pixels is not row.image)
             sheet.write(_shortened(printable(caption)), centre, top + height + 0.03)
 
     def _caption(self, detections: list[Found], *, has_heat: bool) -> str:
@@ -128,14 +129,16 @@ def overlay(image: NDArray[np.uint8], heat: NDArray[np.uint8]) -> NDArray[np.uin
     return mixed.round().astype(np.uint8)
 
 
-def _draw_detections(axes: Axes, detections: list[Found]) -> None:
+def _draw_detections(axes: Axes, detections: list[Found], *, has_heat: bool) -> None:
+    # Heat makes the image dark. Without heat, a pale line needs a dark edge.
+    style: dict[str, Any] = {"path_effects": [] if has_heat else [withStroke(linewidth=1.5, foreground="black")]}
     boxes = [found["corners"] for found in detections]
     masks = [found["outline"] for found in detections if found["outline"]]
     for shapes, line in ((boxes, 0.5), (masks, 0.35)):
-        axes.add_collection(PolyCollection(shapes, facecolors="none", edgecolors=BOXES, linewidths=line))
+        axes.add_collection(PolyCollection(shapes, facecolors="none", edgecolors=BOXES, linewidths=line, **style))
     if keypoints := [point for found in detections for point in found["keypoints"]]:
         xs, ys = zip(*keypoints, strict=True)
-        axes.scatter(xs, ys, s=2, color=BOXES, linewidths=0)
+        axes.scatter(xs, ys, s=2, color=BOXES, linewidths=0, **style)
     if len(detections) <= MOST_LABELS:
         for found in reversed(detections):  # the surest comes on top
             _draw_label(axes, found)
@@ -159,8 +162,13 @@ def _draw_label(axes: Axes, found: Found) -> None:
     )
 
 
+def level_names(seen: Seen) -> str:
+    return "/".join(f"P{level}" for level in seen["levels"])
+
+
 def _settings(seen: Seen) -> str:
-    return f"{seen['imgsz']} px, row{'s' if len(seen['rows']) > 1 else ''} {', '.join(map(str, seen['rows']))}"
+    rows = f"row{'s' if len(seen['rows']) > 1 else ''} {', '.join(map(str, seen['rows']))}"
+    return f"{seen['imgsz']} px, {level_names(seen)}, {rows}"
 
 
 def _wrapped(text: str, room: int) -> list[str]:

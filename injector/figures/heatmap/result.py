@@ -15,7 +15,7 @@ class Detection:
 class Heatmap:
     """A notebook shows the first page."""
 
-    pages: list[Path]
+    pages: list[Path]  # none if no file was asked for
     titles: list[str]  # of the models
     detections: dict[Path, dict[str, list[Detection]]] = field(repr=False)  # by image, and then by title
     skipped: list[Path]  # the images that cannot be read
@@ -23,8 +23,8 @@ class Heatmap:
     preview: bytes = field(repr=False)  # the first page as a PNG
 
     @property
-    def path(self) -> Path:
-        return self.pages[0]
+    def path(self) -> Path | None:
+        return self.pages[0] if self.pages else None
 
     def _repr_png_(self) -> bytes:
         return self.preview

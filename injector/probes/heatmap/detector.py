@@ -49,6 +49,7 @@ class Detector:
         self.network = self.front_end.predictor.model.model
         self.imgsz = int(max(self.front_end.predictor.imgsz))
         self.layers = Layers(self.network, model["rows"])
+        self.levels = self.layers.levels(self.channels, self.imgsz)
         self._window = functools.lru_cache(maxsize=None)(self._find_window)
 
     def predict(self, source: Any) -> Prediction | None:

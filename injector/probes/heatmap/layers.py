@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import math
 from typing import Any, Callable, Sequence
 from unittest import mock
 
@@ -36,6 +37,11 @@ class Layers:
             return list(self.rows)
         sources = self.head.f if isinstance(self.head.f, list) else [self.head.f]
         return [len(self.network.model) - 1 + source if source < 0 else source for source in sources]
+
+    def levels(self, channels: int, side: int) -> list[int]:
+        """Return the levels of the watched maps, from a run on an empty image."""
+        image = next(self.network.parameters()).new_zeros(1, channels, side, side)
+        return sorted({round(math.log2(side / each.shape[-1])) for each in self.maps(image)})
 
     def maps(self, images: torch.Tensor) -> list[torch.Tensor]:
         with torch.no_grad():

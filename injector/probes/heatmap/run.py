@@ -58,7 +58,7 @@ def _look(number: int, image: str, detectors: list[Detector], request: HeatmapRe
         with _blaming(index):
             heats.append(_as_bytes(detector.heat(prediction, FORMULAS[request["method"]], *picture.shape[:2])))
             found = detections_in(prediction.result)
-        seen.append(Seen(detections=found, imgsz=detector.imgsz, rows=detector.layers.numbers))
+        seen.append(Seen(detections=found, imgsz=detector.imgsz, rows=detector.layers.numbers, levels=detector.levels))
     np.savez(place().folder / f"{number}.npz", image=picture, heat=np.stack(heats))
     height, width = predictions[0].result.orig_shape[:2]
     return Look(width=width, height=height, models=seen)

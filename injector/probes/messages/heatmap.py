@@ -48,6 +48,7 @@ class Seen(TypedDict):
     detections: list[Found]
     imgsz: int
     rows: list[int]
+    levels: list[int]  # of those rows' maps, finest first: 3 for P3
 
 
 class Look(TypedDict):

@@ -13,9 +13,10 @@ from tests.support.variants import PYTHON
 from yoloinject import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.figures.diagram.layout import lay_out
-from yoloinject.figures.diagram.measuring import Measured, Subject, measure, stored_model
+from yoloinject.figures.diagram.measuring import Measured, Subject, measure
 from yoloinject.figures.diagram.network import IMAGE, Network, Node
 from yoloinject.figures.diagram.painting import text_length
+from yoloinject.handover.stored_yaml import stored_model
 from yoloinject.model.graph import Graph
 from yoloinject.model.lookup import load_model
 
@@ -30,6 +31,21 @@ PARTS = {
     "asff": {"module": "asff"},
     "inserted": {"module": "se", "insert": "after:P3"},
     "replaced": {"module": "cot", "replace": "P4,P5"},
+    "trimmed": {"levels": "P3-P4", "trim_backbone": True},
+}
+PSA = "  - [-1, 2, C2PSA, [1024]] # 10\n"
+# Edits by hand to yolo11.yaml.
+EDITS = {
+    "stale": {PSA: f"  - [-1, 1, Conv, [1024, 1]]\n{PSA}", "[-1, 13]": "[-1, 14]", "16, 19, 22": "17, 20, 23"},
+    "shorter": {PSA: "", "[-1, 13]": "[-1, 12]", "[-1, 10]": "[-1, 9]", "16, 19, 22": "15, 18, 21"},
+    "relu": {"nc: 80": "activation: nn.ReLU()\nnc: 1", "n: [0.50, 0.25,": "n: [1.0, 0.125,"},
+    "same": {
+        "[1024, 5]": "[1024]",
+        "[64, 3, 2]": "[64, 3, 2, None]",
+        "[nc]": "[80]",
+        ', "nearest"': "",
+        "2, C2PSA": "1, C2PSA",
+    },
 }
 
 
@@ -45,7 +61,14 @@ def models(stocked, tmp_path_factory):
         project.yaml(base="yolo11n", output=folder / f"yolo11n-{number}.yaml", **options).path
         for number, options in enumerate(PARTS.values())
     ]
-    return dict(zip([*FAMILIES, *PARTS], measured(stocked, [*FAMILIES, *variants]), strict=True))
+    for name, edits in EDITS.items():
+        text = (stocked / "cfg/models/11/yolo11.yaml").read_text("utf-8")
+        for old, new in edits.items():
+            assert old in text
+            text = text.replace(old, new)
+        variants.append(folder / f"yolo11n-{name}.yaml")
+        variants[-1].write_text(text, "utf-8")
+    return dict(zip([*FAMILIES, *PARTS, *EDITS], measured(stocked, [*FAMILIES, *variants]), strict=True))
 
 
 def check_model(model):
@@ -111,6 +134,11 @@ def test_a_box_has_the_module_the_repeats_and_the_real_shape(models, name, row, 
     ("name", "new", "changed"),
     [
         ("yolo11n", [], []),
+        ("same", [], []),
+        ("relu", [], []),
+        ("shorter", [], []),
+        ("stale", [10], [22]),  # the last Concat reads the new Conv, and no longer C2PSA
+        ("trimmed", [], [7, 8, 15]),  # SPPF and C2PSA have moved to P4
         ("replaced", [], [6, 8]),
         ("inserted", [5], []),  # every later `from` has another number, and means the same row
         ("p2", [17, 18, 19, 20, 21, 22], [26]),
@@ -134,6 +162,31 @@ def test_the_legend_names_the_base_and_the_losses(models):
         "Box loss: Wise-IoU (inner=0.7)",
         "Class loss: Slide loss",
     } <= words
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("same", ["80 classes"]),
+        ("shorter", ["80 classes", "Removed from yolo11n:", "row 10 (C2PSA)"]),
+        ("timm", ["80 classes", "not in yolo11n", "Removed from yolo11n:", "rows 0-8 (Conv, C3k2)"]),
+        (
+            "relu",
+            [
+                "1 class",
+                "Whole model, compared with yolo11n:",
+                "depth 1.0 (was 0.5)",
+                "width 0.125 (was 0.25)",
+                "activation ReLU (was SiLU)",
+            ],
+        ),
+    ],
+)
+def test_the_legend_says_what_no_box_shows(models, name, words):
+    scene = lay_out(models[name].network(models["yolo11n"]), LENGTH)
+    check_boxes(scene, LENGTH)
+    _, *said = [text.words for text in scene.legend.texts]
+    assert said[: said.index("Outputs: channels × height × width")] == words
 
 
 def test_a_loss_of_the_user_s_own_is_named_by_its_function(models, tmp_path):

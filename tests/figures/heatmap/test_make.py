@@ -69,6 +69,23 @@ def test_many_images_go_on_pages_and_bad_ones_are_named(here, bench):
     assert "(1 of 1 images)" in said
     assert not result.pages[1].exists()
 
+    # Under any name, an earlier heatmap is no image. Row 2 of `longer` is row 1 of `detect`.
+    Path("图片/heat.png").rename("old.png")
+    before = set(Path().rglob("*"))
+    result = project.heatmap("detect.pt", "longer.pt", source=["old.png", "图片/tall.png"], output=None, layer=2)
+    assert [path.name for path in result.detections] == ["tall.png"]
+    assert "--layer 2 means different levels: P3 in detect, P2 in longer." in result.warnings[-1]
+    assert (result.path, set(Path().rglob("*"))) == (None, before)
+    assert Image.open(io.BytesIO(result._repr_png_())).format == "PNG"
+    assert "it is a heatmap, not a diagram" in refusal("draw", "detect.pt", "-o", "old.png", *here)
+    assert "only pictures that yoloinject made" in refusal("heatmap", "detect.pt", "--source", "old.png", *here)
+
+
+def test_layers_takes_the_checkpoint_that_the_advice_names(here):
+    assert "yoloinject layers" in refusal("heatmap", "longer.pt", "--layer", "P6", "--source", "图片", *here)
+    rows = [line.split() for line in yoloinject("layers", "longer.pt", *here).stdout.splitlines()[2:]]
+    assert rows[4][:4] == ["4", "3", "C2f", "P3"]
+
 
 @pytest.mark.parametrize(
     ("layer", "rows", "rows_of_longer"),
@@ -112,6 +129,9 @@ def test_a_source_is_files_a_folder_or_a_pattern(here):
         ("detect.pt --layer P6", "detect.pt has no row at P6"),
         ("detect.pt --layer before:Detect", "--layer 'before:Detect' is not a position"),
         ("detect.pt --method activation --class box", "the same heat for every class"),
+        ("detect.pt --layer 1 2 3", "Put commas between the layers"),
+        ("detect.pt --class box disc", "Put commas between the classes"),
+        ("detect.pt longer.pt --title A B", "Repeat --title"),
         ("detect.pt --conf 0", "between 0 and 1"),
         ("detect.pt --imgsz 3", "--imgsz 3 is not"),
         ("detect.pt longer.pt --title A", "a different --title for each"),

@@ -17,7 +17,7 @@ def page(name="cell", title="mine", file="a.png"):
     found = {"name": name, "confidence": 0.9, "corners": corners, "outline": [], "keypoints": []}
     heat = np.zeros((2, 200, 400), np.uint8)
     heat[0, 40:120, 240:320] = 255
-    models = [{"detections": each, "imgsz": 64, "rows": [3, 5]} for each in ([found] * 7, [])]
+    models = [{"detections": each, "imgsz": 64, "rows": [3, 5], "levels": [3, 4]} for each in ([found] * 7, [])]
     row = Row(Path(file), {"width": 1000, "height": 500, "models": models}, np.zeros((200, 400, 3), np.uint8), heat)
     return Page([row], [title, "other"], REQUEST)
 
@@ -36,6 +36,18 @@ def test_a_box_is_drawn_around_its_heat():
     assert abs(bottom - top - 80) <= 1 and abs(right - left - 80) <= 1
 
 
+def test_a_box_without_heat_can_be_seen_on_a_white_image():
+    def dark_pixels(corners):
+        white = page()
+        [row] = white.rows
+        row.image[:], row.heat[:] = 255, 0
+        row.look["models"][0]["detections"][0]["corners"] = corners
+        return (np.asarray(Image.open(io.BytesIO(white.saved_as("png"))).convert("L")) < 100).sum()
+
+    inside = np.array([[600, 100], [800, 100], [800, 300], [600, 300]])
+    assert dark_pixels(inside) - dark_pixels(inside + 2000) > 4 * 80  # each side has 80 pixels
+
+
 def test_more_heat_is_always_lighter():
     ramp = overlay(np.full((1, 256, 3), 128, np.uint8), np.arange(256, dtype=np.uint8)[None])[0]
     lightness = (ramp[::5] / 255) ** 2.2 @ [0.2126, 0.7152, 0.0722]
@@ -45,4 +57,4 @@ def test_more_heat_is_always_lighter():
 def test_the_user_s_words_stay_text():
     svg = page(name="$\\x$", title="<b>&改进", file="$^$.png").saved_as("svg")
     texts = {each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")}
-    assert {"<b>&改进", "$\\x$ × 7", "$^$.png", "Nothing detected at conf 0.25", "64 px, rows 3, 5"} <= texts
+    assert {"<b>&改进", "$\\x$ × 7", "$^$.png", "Nothing detected at conf 0.25", "64 px, P3/P4, rows 3, 5"} <= texts
