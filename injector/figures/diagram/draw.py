@@ -76,7 +76,7 @@ def draw(checkout: Checkout, python: Path, model: str, *, output: Path | None, b
         network.base,
         new=[number for number, node in network.nodes.items() if node.mark == "new"],
         changed=[number for number, node in network.nodes.items() if node.mark == "changed"],
-        removed=network.removed,
+        removed={node.number: node.title for node in network.removed},
         differences=list(network.differences),
         warnings=warnings,
         svg=painting.files["svg"].decode(),

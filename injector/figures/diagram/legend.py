@@ -1,11 +1,12 @@
 """The lines below a diagram: facts about the whole model, how it differs from its base, and what the signs mean."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from yoloinject.figures.diagram.network import Mark, Network
+from yoloinject.figures.diagram.network import Mark, Network, Node
 from yoloinject.figures.diagram.scene import NAME, NOTE, Font, Legend, Point, Rectangle, Text, TextLength
+from yoloinject.model.graph import stage_name
 
 LINE_HEIGHT, SPACE = 12.5, 12
 SAMPLE_LENGTH, SAMPLE_HEIGHT, SIGN_LENGTH = 14, 6.5, 21
@@ -64,20 +65,27 @@ def _listed(heading: str, items: Sequence[str]) -> list[_Entry]:
     return [_Entry(words) for words in (heading, *items)] if items else []
 
 
-def _removed_rows(modules: Mapping[int, str]) -> list[str]:
+def _removed_rows(removed: Sequence[Node]) -> list[str]:
     """Name neighbouring rows together, since a new backbone or neck removes many."""
-    firsts = [number for number in modules if number - 1 not in modules]
-    lasts = [number for number in modules if number + 1 not in modules]
-    groups = []
-    for first, last in zip(firsts, lasts, strict=True):
-        names = ", ".join(dict.fromkeys(modules[number] for number in range(first, last + 1)))
-        groups.append(f"row {first} ({names})" if first == last else f"rows {first}-{last} ({names})")
-    return groups
+    groups: list[list[Node]] = []
+    for node in removed:
+        if not groups or groups[-1][-1].number != node.number - 1:
+            groups.append([])
+        groups[-1].append(node)
+    return [_group_words(group) for group in groups]
+
+
+def _group_words(nodes: Sequence[Node]) -> str:
+    """The picture has other rows with these numbers, so say whose they are and at which level."""
+    rows = f"rows {nodes[0].number}-{nodes[-1].number}" if len(nodes) > 1 else f"row {nodes[0].number}"
+    strides = sorted({stride for node in nodes for stride in node.strides})
+    levels = "-".join(dict.fromkeys(stage_name(max(stride, 1)) for stride in (strides[0], strides[-1])))
+    return f"its {rows} at {levels} ({', '.join(dict.fromkeys(node.title for node in nodes))})"
 
 
 def _about_the_signs(network: Network, has_forks: bool) -> Iterator[_Entry]:
     yield _Entry("Outputs: channels × height × width")
-    if any(" ×" in node.title for node in network.nodes.values()):
+    if any(" ×" in node.title for node in (*network.nodes.values(), *network.removed)):
         yield _Entry("×n: repeats")
     if has_forks:
         yield _Entry("same output", sign="fork")

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import permutations
 
-from yoloinject.console import printable
 from yoloinject.figures.diagram.definitions import arguments_of, differences, repeats_in
 from yoloinject.figures.diagram.network import IMAGE, Mark, Network, Node
 from yoloinject.model.document import Row
@@ -65,9 +64,7 @@ def marked(network: Network, graph: Graph, base: Network, base_graph: Graph) -> 
         network,
         nodes=network.nodes | nodes,
         base=base.name,
-        removed={
-            row.index: printable(row.module.removeprefix("nn.")) for row in base_graph.rows if row.index not in kept
-        },
+        removed=tuple(layer.node for layer in theirs if layer.row.index not in kept),
         differences=tuple(differences(graph.model, base_graph.model)),
     )
 

@@ -1,6 +1,6 @@
 """What a diagram says of a model, before anything has a position."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from yoloinject.slots._rows import Kind
@@ -38,7 +38,7 @@ class Network:
     base: str | None = None  # the name of the model that the marks compare it with
     losses: tuple[str, ...] = ()  # a line for each chosen loss
     classes: int | None = None
-    removed: dict[int, str] = field(default_factory=dict)  # the modules that only the base has, by its row numbers
+    removed: tuple[Node, ...] = ()  # the rows that only the base has
     differences: tuple[str, ...] = ()  # from the base, in the whole model
 
     @property
@@ -58,5 +58,12 @@ class Network:
         """Return every word that may come from the user, so that fonts can be chosen for them."""
         in_boxes = (line for node in self.nodes.values() for line in (node.title, *node.details))
         return " ".join(
-            [self.name, self.base or "", *self.losses, *self.removed.values(), *self.differences, *in_boxes]
+            [
+                self.name,
+                self.base or "",
+                *self.losses,
+                *(node.title for node in self.removed),
+                *self.differences,
+                *in_boxes,
+            ]
         )

@@ -168,8 +168,8 @@ def test_the_legend_names_the_base_and_the_losses(models):
     ("name", "words"),
     [
         ("same", ["80 classes"]),
-        ("shorter", ["80 classes", "Removed from yolo11n:", "row 10 (C2PSA)"]),
-        ("timm", ["80 classes", "not in yolo11n", "Removed from yolo11n:", "rows 0-8 (Conv, C3k2)"]),
+        ("shorter", ["80 classes", "Removed from yolo11n:", "its row 10 at P5 (C2PSA)"]),
+        ("timm", ["80 classes", "not in yolo11n", "Removed from yolo11n:", "its rows 0-8 at P1-P5 (Conv, C3k2)"]),
         (
             "relu",
             [
