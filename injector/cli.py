@@ -72,7 +72,7 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="yoloinject")
 def cli() -> None:
-    """Add modules, necks, heads and losses to any ultralytics, and verify the result."""
+    """Add attention, necks, heads and losses to any ultralytics, and verify them."""
 
 
 def main() -> None:

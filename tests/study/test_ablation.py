@@ -61,7 +61,7 @@ def pretend_to_train(folder, found):
         ("single", {"yolo11n": "", "only P2": "P", "only 注意力": "G", "only WIoU": "L"}),
         (
             "leave-one-out",
-            {"yolo11n": "", "all steps": "PGL", "without P2": "GL", "without 注意力": "PL", "without WIoU": "PG"},
+            {"yolo11n": "", "all steps": "PGL", "without P2": "GL", "needs 注意力": "PL", "without WIoU": "PG"},
         ),
     ],
 )
@@ -105,7 +105,7 @@ def test_a_number_that_would_mean_another_layer_is_not_trained(table):
     )
     found = table("single", GATE, late, early)
     assert [row.label for row in found.layout.rows if not row.model] == ["only Late"]
-    assert "without 注意力: the number 14 in step Late would mean another layer" in found.notes[0]
+    assert "needs 注意力: the number 14 in step Late would mean another layer" in found.notes[0]
 
 
 def test_a_step_that_does_less_without_another_is_pointed_out(table):

@@ -82,7 +82,7 @@ def run(tidied):
         ("", "x = torch.rand(1, 8, 4, 4)\nprint(Gate(8)(x).shape)\n", "lines 8-9: code that would run"),
         ("", "Gate = Gate(8).cuda()\n", "line 8: code that would run"),
         ("", "for size in (8, 16):\n    Gate(size)\n", "lines 8-9: code that would run"),
-        ("", "self.gate = Gate(ch[0])\n", "line 8: code that would run"),
+        ("", "self.conv = Gate(ch[0])\n", "line 8: code that would run"),
         ("import os\nos.environ['CUDA_VISIBLE_DEVICES'] = '1'\ntorch.manual_seed(0)\n", "", "lines 2-3: code"),
         ("cudnn.benchmark = True\n", "", "line 1: code that would run"),
         ("import absent\nfrom absent_too.a import b, c\n", "", "unused imports of absent, absent_too"),

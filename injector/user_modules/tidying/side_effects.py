@@ -61,7 +61,7 @@ def without_side_effects(source: Source) -> tuple[Source, list[str]]:
 def _ensure_classes_do_not_need(node: ast.stmt, outline: Outline) -> None:
     """Keeping `Conv.default_act = nn.GELU()` would change every model, and dropping it would change this file's."""
     match node:
-        case ast.Assign([ast.Attribute(ast.Name(owner), attribute)]) if owner not in outline.own_names:
+        case ast.Assign([ast.Attribute(ast.Name(owner), attribute)]) if owner not in {*outline.own_names, "self"}:
             code = "\n".join(map(ast.unparse, outline.definitions.values()))
             is_used = re.search(rf"\b{owner}(\(|\.{attribute}\b)|\({owner}\)", code)
             if is_used or attribute == "default_act":
