@@ -31,6 +31,7 @@ from .messages.row_classes import (
 )
 from .own_file import load_own
 from .row_in_use import frozen_to_buffers, fused, needs_float32
+from .stray_layers import refusing_stray_layers
 from .target import describe
 
 SECONDS = 20  # for each class
@@ -280,7 +281,7 @@ def _train(layer: nn.Module, layout: Layout, shape: tuple[int, int, int], factor
     """Take a training step, and tell whether the layer changes its input in place."""
     channels, height, width = shape
     images = torch.randn(2, *shape, requires_grad=True)
-    with _failing(Stage.IN_USE, "fails in training mode"), torch.enable_grad():
+    with _failing(Stage.IN_USE, "fails in training mode"), torch.enable_grad(), refusing_stray_layers(layer):
         given = images.clone()
         output = _unguarded_forward(layer.train(), layout, given)
         if not isinstance(output, torch.Tensor) or output.shape != (2, channels, height * factor, width * factor):

@@ -10,6 +10,7 @@ import torch
 from .limits import limit_memory
 from .messages.trial_run import USUAL_SIZE, Candidate, Ran, TrialRunRequest
 from .models import build, input_channels, output_shapes
+from .stray_layers import refusing_stray_layers
 from .target import describe, load
 from .trials.faults import running_row
 
@@ -30,7 +31,8 @@ def _run(candidate: Candidate) -> Ran:
     model, channels = None, input_channels(candidate["config"])
     try:
         model = build(candidate["config"]).eval()
-        shapes = output_shapes(model, torch.rand(1, channels, USUAL_SIZE, USUAL_SIZE))
+        with refusing_stray_layers(model):
+            shapes = output_shapes(model, torch.rand(1, channels, USUAL_SIZE, USUAL_SIZE))
     except Exception as error:
         return {"error": describe(error), "row": running_row(error), "built": model is not None}
     for row, (shape, stride) in enumerate(zip(shapes, candidate["strides"])):

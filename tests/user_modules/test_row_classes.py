@@ -4,6 +4,7 @@ import ast
 import json
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -67,6 +68,8 @@ FAILING = {
     "Factor": ("`self.f`, which parse_model overwrites", "c1, f=2", "self.f = f", "x * self.f"),
     "Pair": ("gives a tuple", "c1", "pass", "x, x.mean()"),
     "Lambda": ("In place of a lambda", "c1", "self.op = lambda x: x + 1"),
+    "Listed": ("is never trained", "c1", "self.ops = [nn.Conv2d(c1, c1, 1)]", "self.ops[0](x)"),
+    "Fresh": ("is never trained", "c1", "pass", "nn.Conv2d(x.shape[1], x.shape[1], 1)(x)"),
     "Keeps": ("`.detach()`", "c1", "self.seen = []", "self.seen.append(x * 2) or x"),
     "Norm": ("fails after fuse()", "c1", "self.op = Conv(c1, c1)", "self.op(x) * self.op.bn.weight.mean()"),
     "Triple": ("a 1x1 Conv that gives `ouc` channels", "inc, ouc", "self.op = nn.Conv2d(inc, 3 * ouc, 1)"),
@@ -81,7 +84,8 @@ def tried(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tried")
     (folder / "zoo.py").write_text("".join(ALL.values()) + STOCK_DOWN)
     checkout = Checkout(copy_checkout(folder))
-    entry, said = entry_for(str(folder / "zoo.py"), checkout, Path(sys.executable), OwnOptions(), run=True)
+    with mock.patch("yoloinject.user_modules.kinds.rows.MOST_CLASSES", len(ALL) + 1):
+        entry, said = entry_for(str(folder / "zoo.py"), checkout, Path(sys.executable), OwnOptions(), run=True)
     return {row.name: row for row in entry.manifest.classes}, entry.code, said
 
 
