@@ -53,8 +53,8 @@ The error is that of the boxes or of the class scores, whichever is larger, as a
 {tolerance} counts as correct.
 
 The weights are random, with batch norm statistics fitted to them. As a control, the script makes each module's output
-{fault:.0%} too large in PyTorch, and requires the comparison to notice. The tests also run every class in NCNN on its
-own and in one block; `pytest --wide` adds each option at both ends of its range. `check --ncnn` catches a wrong export.
+{fault:.0%} too large in PyTorch, and requires the comparison to notice. `pytest --wide` runs every class in NCNN on
+its own and in one block, with each option at both ends of its range. `check --ncnn` catches a wrong export.
 
 Measured with {versions}.
 """

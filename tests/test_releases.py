@@ -8,8 +8,20 @@ import pytest
 from tests.support.checkouts import copy_checkout
 from tests.support.cli import refusal, yoloinject
 from tests.support.releases import try_release
+from tests.support.wide import wide
 
-RELEASES = ["8.0.0", "8.0.55", "8.0.136", "8.1.34", "8.2.38", "8.3.0", "8.3.17", "8.3.65", "8.4.0", "newest"]
+RELEASES = [
+    "8.0.0",
+    "8.0.55",
+    "8.0.136",
+    "8.1.34",
+    "8.2.38",
+    "8.3.0",
+    wide("8.3.17"),
+    wide("8.3.65"),
+    "8.4.0",
+    "newest",
+]
 
 
 @pytest.mark.parametrize("version", RELEASES)

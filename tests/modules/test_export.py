@@ -85,7 +85,7 @@ def test_torchscript(key, row):
     assert error(exported(*tensors(x)), module(x)) < 1e-4
 
 
-@pytest.mark.parametrize("start", range(0, len(ROWS), 8))
+@pytest.mark.parametrize("start", [0, *map(wide, range(8, len(ROWS), 8))])
 def test_openvino(start):
     rows = ROWS[start : start + 8]
     cases = [(build(key, row, 24), noise(row, *TRACED)) for key, row in rows]

@@ -13,6 +13,7 @@ from torch import nn
 from tests.modules.side_by_side import SideBySide
 from tests.modules.support import ROWS, error, extremes, host_variants
 from tests.support.subjects import build, noise, parameters, tensors
+from tests.support.wide import wide
 from yoloinject.catalogue.entries import find_entry
 
 pytestmark = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.:FutureWarning")
@@ -51,7 +52,12 @@ def run(folder, *command):
     assert result.returncode == 0, result.stderr[-2000:]
 
 
-@pytest.mark.parametrize("keys", [KEYS[start : start + 4] for start in range(0, len(KEYS), 4)], ids="+".join)
+GROUPS = [KEYS[start : start + 4] for start in range(0, len(KEYS), 4)]
+
+
+@pytest.mark.parametrize(
+    "keys", [keys if {"ema", "sa", "spd"} & set(keys) else wide(keys) for keys in GROUPS], ids="+".join
+)
 def test_every_class_and_a_host(keys, injected, tmp_path, pytestconfig):
     cases = {}
     for key in keys:

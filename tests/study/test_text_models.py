@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 import torch
 
 from tests.study.tiny import ARGUMENTS, TINY
@@ -28,6 +29,7 @@ def tokenize(texts, **_):
 """
 
 
+@pytest.mark.wide
 def test_both_are_trained_and_scored(checkout, dataset, monkeypatch):
     Path("clip.py").write_text(CLIP, encoding="ascii")
     monkeypatch.setenv("PYTHONPATH", f"{Path.cwd()}{os.pathsep}{os.environ['PYTHONPATH']}")

@@ -75,6 +75,7 @@ def test_the_new_parts_of_a_frozen_layer_learn():
     assert layers(frozen, 3) == {"3.cv1.conv", "3.cv1.bn", "3.m.0"}  # cv2 has more inputs now
 
 
+@pytest.mark.wide
 def test_an_rtdetr_head_is_frozen_like_a_baseline_that_has_another_trainer(checkout, dataset, monkeypatch):
     planned = []
     monkeypatch.setattr("yoloinject.study.run.precheck", lambda *_: {})

@@ -216,6 +216,7 @@ head:
 """
 
 
+@pytest.mark.wide
 def test_check_and_layers_take_every_head(checkout):
     project = Project(checkout)
     project.add(*PARAMETERS, verify=False)

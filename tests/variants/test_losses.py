@@ -79,7 +79,7 @@ def test_a_misspelt_key_does_not_cost_a_base_its_guard(write):
         ("yolo11n", ["--loss", "wiou", "--set", "iner=0.7"], "Did you mean inner"),
         ("yolo11n", ["--loss", "wiou", "--set", "inner=3"], "from 0.5 to 1.5"),
         ("yolo11n", ["--loss", "wiou", "--set", "inner=__import__('os')"], "must be a number"),
-        ("yolo11n", ["--loss", "wiou", "--set", "slide.mu=0.4"], "gets no slide"),
+        ("yolo11n", ["--loss", "wiou", "--set", "slide.mu=0.4"], "adds no slide"),
         ("yolo11n", ["--loss", "ciou+focal", "--set", "alpha=1"], "--set ciou.alpha=1 or --set focal.alpha=1"),
         ("yolo11n", ["--loss", "Alpha-MPDIoU"], "defined only for"),
         ("yolo11n-obb", ["--loss", "wiou"], "rotated boxes"),

@@ -20,7 +20,7 @@ UNTRAINED = {"installed": ["lscd", "rtdetr"], "8.3.150": ["rtdetr"]}
 RELEASES = [
     "installed",
     "8.3.150",
-    "8.0.136",
+    wide("8.0.136"),
     *(pytest.param(each, marks=pytest.mark.wide) for each in ("8.4.0", "8.1.34")),
 ]
 
