@@ -7,6 +7,7 @@ from PIL import Image
 from tests.figures.heatmap.bench import EMPTY, SCENES, Bench, shares
 from tests.figures.heatmap.scenes import NAMES, SIZE, scene
 from tests.support.checkouts import release
+from tests.support.wide import wide
 
 YOLO26 = ["yolo26", "yolo26-seg", "yolo26-pose", "yolo26-obb"]
 TRAINED = {
@@ -17,12 +18,7 @@ TRAINED = {
     "8.0.136": ["detect", "segment", "pose"],
 }
 UNTRAINED = {"installed": ["lscd", "rtdetr"], "8.3.150": ["rtdetr"]}
-RELEASES = [
-    "installed",
-    "8.3.150",
-    wide("8.0.136"),
-    *(pytest.param(each, marks=pytest.mark.wide) for each in ("8.4.0", "8.1.34")),
-]
+RELEASES = ["installed", "8.3.150", *map(wide, ("8.4.0", "8.1.34", "8.0.136"))]
 
 
 @pytest.fixture(scope="module")
