@@ -103,6 +103,10 @@ def test_a_setting_that_the_class_computes_with_is_not_dropped(tidy, line):
         tidy(f"{line}\n{GATE}")
 
 
+def test_a_line_that_only_changes_how_a_layer_prints_is_dropped(tidy):
+    assert "__repr__" not in code_of(tidy("Conv.__repr__ = lambda self: 'Conv'\n" + block("B", "self.cv = Conv(c, c)")))
+
+
 def test_text_between_two_classes_is_dropped(tidy):
     assert code_of(tidy(GATE + BRANCH + "Step 2. Add this too\n" + block("B") + MODEL)) == plain(GATE + block("B"))
 

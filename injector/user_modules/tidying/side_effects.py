@@ -64,7 +64,7 @@ def _ensure_classes_do_not_need(node: ast.stmt, outline: Outline) -> None:
         case ast.Assign([ast.Attribute(ast.Name(owner), attribute)]) if owner not in {*outline.own_names, "self"}:
             code = "\n".join(map(ast.unparse, outline.definitions.values()))
             is_used = re.search(rf"\b{owner}(\(|\.{attribute}\b)|\({owner}\)", code)
-            if is_used or attribute == "default_act":
+            if attribute == "default_act" or (is_used and attribute not in ("__repr__", "__str__", "extra_repr")):
                 raise Refusal(
                     f"{outline.source.at(node.lineno)}: this line sets {owner}.{attribute} for every model, your "
                     "baseline too",
