@@ -47,6 +47,7 @@ def behind_run(*words):
 
 
 @pytest.mark.usefixtures("no_forks")
+@pytest.mark.wide
 def test_the_printed_command_trains_and_the_checkpoint_loads_in_a_new_process(checkout, dataset, tmp_path):
     yoloinject("add", "cot", "--target", "./ultralytics", "--no-verify")
     printed = shlex.split(yoloinject("yaml", "--base", "yolo11n", "--replace", "P4,P5").stderr.splitlines()[-1])

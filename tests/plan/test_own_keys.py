@@ -71,6 +71,7 @@ def test_what_means_the_catalogue_s_neither_replaces_nor_uses_the_user_s(package
     assert snapshot(package / "nn") == before
 
 
+@pytest.mark.wide
 def test_the_key_places_the_user_s_module_and_check_accepts_it():
     yoloinject("yaml", "--base", "yolo11n", "--module", "mhsa+dcnv2+seam+focal", "-o", "yolo11n-own.yaml")
     text = Path("yolo11n-own.yaml").read_text("utf-8")

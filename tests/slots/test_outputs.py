@@ -35,7 +35,8 @@ def test_widths_and_strides_are_those_of_the_built_model(stocked, tmp_path):
     (tmp_path / "m.yaml").write_text(EVERY_SLOT)
     checkout = Checkout(stocked)
     graph = Graph(checkout, load_model(checkout, str(tmp_path / "m.yaml")), PYTHON)
-    assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} == {
+    only_for_own_files = {"fusion", "fusion_c2"}  # tests/user_modules/kinds/test_fusions.py builds these
+    assert {graph.slot_of(row.module).name for row in graph.rows[1:-1]} | only_for_own_files == {
         slot.name for slot in all_slots() if slot.is_row and not slot.gives_list and slot.kind != "head"
     }
 

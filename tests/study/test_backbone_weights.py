@@ -51,6 +51,7 @@ def compare(home, stocked):
     return compared
 
 
+@pytest.mark.wide
 def test_the_backbone_starts_from_timms_weights_and_is_frozen_like_the_baselines(compare, home, stocked):
     summary = compare().summary
     assert [(row.label, row.steps) for row in summary.rows] == [("yolo11s-tiny", ()), ("+ 骨干", ("骨干",))]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from tests.support.variants import build_beside_bases, differences, variant
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.model.draft import Draft
@@ -37,6 +39,7 @@ def test_parameter_counts(everything):
     }.items() >= STOCK_COUNTS.items()
 
 
+@pytest.mark.wide
 def test_every_entry_builds_at_scales_n_and_x_with_the_rest_untouched(everything, tmp_path, pytestconfig):
     entries = [entry for entry in all_entries() if entry.manifest.recommend]
     variants = [variant(everything, "yolo11n", entry.key) for entry in entries]

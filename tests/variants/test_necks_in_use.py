@@ -16,6 +16,7 @@ def yamls(stocked, tmp_path_factory):
     }
 
 
+@pytest.mark.wide
 def test_check_finds_nothing(stocked, yamls):
     result = Project(stocked).check(yamls["hsfpn"], yamls["afpn"], cost=False, imgsz=64)
     assert result.findings == []

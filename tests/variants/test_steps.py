@@ -110,6 +110,7 @@ def test_a_variant_that_was_edited_is_changed_as_it_is(project):
     assert "SPPF, [1024, 7]" in text and '# recipe: base = "edited.yaml"' in text
 
 
+@pytest.mark.wide
 def test_check_gives_the_cost_against_the_stock_model_though_the_files_between_are_gone(project):
     stacked(project, {"module": "cot", "replace": "P4,P5"}, {"module": "sa", "insert": "before:SPPF"})
     Path("yolo11n-step0.yaml").unlink()

@@ -82,6 +82,7 @@ def test_a_download_that_fails_names_the_ways_out(weights, tmp_path, monkeypatch
     assert "could not download" in message and "HF_ENDPOINT" in message
 
 
+@pytest.mark.wide
 def test_weights_from_the_hub_give_timms_own_features(stocked, weights):
     yoloinject("yaml", "--target", stocked, "--base", "yolo11n", "--backbone", PUBLISHED, "-o", "yolo11n-hub.yaml")
     command = [sys.executable, "-m", "yoloinject", *map(os.fspath, weights), "yolo11n-hub.yaml", "--backbone"]
@@ -92,6 +93,7 @@ def test_weights_from_the_hub_give_timms_own_features(stocked, weights):
     child(stocked, "features", "yolo11n-hub.pt", PUBLISHED)  # from timm's cache
 
 
+@pytest.mark.wide
 def test_layers_and_check_follow_each_map(stocked, weights):
     rows = [line.split() for line in yoloinject("layers", "yolo11n-timm.yaml", "--target", stocked).stdout.splitlines()]
     assert rows[2][:9] == ["0", "image", "Timm", "8,", "16,", "32", "32,", "48,", "64"]
