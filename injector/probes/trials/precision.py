@@ -74,11 +74,12 @@ def half_on_cpu() -> Iterator[None]:
     """Convolve as a GPU does, with float32 sums of half-precision values. The CPU's own way is 15 times slower."""
     convolve = nn.functional.conv2d
 
-    def convolve_widely(x: torch.Tensor, weight: torch.Tensor, bias: Any = None, *rest: Any, **named: Any) -> Any:
+    # The parameters have torch's names, since callers may use them.
+    def convolve_widely(input: torch.Tensor, weight: torch.Tensor, bias: Any = None, *rest: Any, **named: Any) -> Any:
         casting = hasattr(torch, "is_autocast_cpu_enabled") and torch.is_autocast_cpu_enabled()
-        if not casting and not x.dtype == weight.dtype == torch.half:
-            return convolve(x, weight, bias, *rest, **named)
-        rounded = [None if each is None else each.half().float() for each in (x, weight, bias)]
+        if not casting and not input.dtype == weight.dtype == torch.half:
+            return convolve(input, weight, bias, *rest, **named)
+        rounded = [None if each is None else each.half().float() for each in (input, weight, bias)]
         with torch.autocast("cpu", enabled=False) if casting else contextlib.nullcontext():
             return convolve(*rounded, *rest, **named).half()  # type: ignore[arg-type]
 
