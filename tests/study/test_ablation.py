@@ -61,7 +61,7 @@ def pretend_to_train(folder, found):
         ("single", {"yolo11n": "", "only P2": "P", "only 注意力": "G", "only WIoU": "L"}),
         (
             "leave-one-out",
-            {"yolo11n": "", "all steps": "PGL", "without P2": "GL", "needs 注意力": "PL", "without WIoU": "PG"},
+            {"yolo11n": "", "all steps": "PGL", "without P2": "GL", "without 注意力": "PL", "without WIoU": "PG"},
         ),
     ],
 )
