@@ -30,6 +30,7 @@ def root(tmp_path, monkeypatch):
     return tmp_path / "ultralytics"
 
 
+@pytest.mark.wide
 def test_an_upgrade_gives_what_a_fresh_copy_with_the_same_modules_would_be(root):
     printed = yoloinject("init", "--upgrade").stderr
     assert "from 8.2.38 to 8.4.190" in printed and "verified  yolo11n is unchanged" in printed

@@ -34,6 +34,7 @@ def in_ncnn(edited):
     )
 
 
+@pytest.mark.wide
 def test_sound_models_pass(in_onnx, in_ncnn):
     assert (in_onnx["Threshold"].findings, in_onnx["Threshold"].passed[-1]) == ([], "onnx")
     assert (in_ncnn["Gate"].findings, in_ncnn["Gate"].passed[-1]) == ([], "ncnn")

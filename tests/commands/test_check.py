@@ -110,6 +110,7 @@ def test_stock_models_raise_no_alarm(reports):
     assert [(report["ok"], report["findings"], report["unchecked"]) for report in reports[:2]] == [(True, [], {})] * 2
 
 
+@pytest.mark.wide
 def test_an_injected_variant_without_its_module(reports):
     [finding] = reports[2]["findings"]
     assert (finding["kind"], finding["row"]) == ("unchanged", 5)

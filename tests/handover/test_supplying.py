@@ -177,6 +177,7 @@ class {name}(nn.Module):
 """
 
 
+@pytest.mark.wide
 def test_the_modules_that_an_own_file_imports_come_with_it(checkout, tmp_path_factory):
     Path("middle.py").write_text(WRAPPER.format(name="Middle", inner="MyECA"))
     Path("outer.py").write_text(WRAPPER.format(name="Outer", inner="Middle"))

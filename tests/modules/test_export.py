@@ -69,6 +69,7 @@ def test_onnx_at_a_fixed_size_and_the_lowest_opset(key, row):
 
 @every_class
 @pytest.mark.parametrize("traced", [TRACED, wide((2, 24, 1, 1))], ids=["8x12", "1x1"])
+@pytest.mark.wide
 def test_onnx_with_dynamic_batch_and_size(key, row, traced):
     module = fuse(scramble(build(key, row, 24)).eval())
     exported = through_onnx(module, noise(row, *traced), 18, dynamic=True)
@@ -78,6 +79,7 @@ def test_onnx_with_dynamic_batch_and_size(key, row, traced):
 
 
 @every_class
+@pytest.mark.wide
 def test_torchscript(key, row):
     module = fuse(scramble(build(key, row, 24)).eval())
     exported = torch.jit.trace(Row(module), (*tensors(noise(row, *TRACED)),), check_trace=False)

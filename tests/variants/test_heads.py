@@ -200,6 +200,7 @@ def test_a_chosen_loss_changes_its_own_term_alone(everything):
 
 
 @pytest.mark.parametrize(("base", "head"), [("yolo26n-pose", "lscd"), wide("yolov8n", "dyhead")])
+@pytest.mark.wide
 def test_a_head_trains_resumes_fuses_and_exports(stocked, tmp_path, base, head):
     """benchmarks/heads.py does this for every head, family and task."""
     assert faults_in_life(stocked, tmp_path, [(base, head)]) == {}

@@ -22,6 +22,7 @@ def test_check_finds_nothing(stocked, yamls):
     assert result.findings == []
 
 
+@pytest.mark.wide
 def test_fusing_and_onnx_give_the_same_output(stocked, yamls):
     result = Project(stocked).check(yamls["asf"], onnx=True, cost=False, imgsz=64)
     assert result.findings == []

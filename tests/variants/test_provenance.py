@@ -32,6 +32,7 @@ def replay(commands):
         yoloinject(*words, *(["--no-verify"] if words[0] == "add" else []))
 
 
+@pytest.mark.wide
 def test_a_stacked_variant_s_commands_write_it_again_in_a_fresh_checkout(checkout, tmp_path, monkeypatch):
     Path("我的 blocks").mkdir()
     Path("我的 blocks/se.py").write_text(OWN_SE)

@@ -45,6 +45,7 @@ def weights(stocked, folder, monkeypatch):
     return ["weights", "--target", stocked]
 
 
+@pytest.mark.wide
 def test_a_file_and_a_checkpoint_both_arrive_and_the_model_trains_and_resumes(stocked, weights, dataset):
     child(stocked, "source", "yolo11n.yaml")
     result = yoloinject(*weights, "yolo11n-timm.yaml", "--backbone", "model.safetensors", "--from", "base.pt")

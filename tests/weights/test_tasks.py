@@ -72,6 +72,7 @@ def results(tmp_path_factory):
 
 @pytest.mark.parametrize("command", ["yaml", "weights"])
 @pytest.mark.parametrize("base", BASES)
+@pytest.mark.wide
 def test_the_printed_command_trains(results, base, command):
     task, terms = BASES[base]
     trained = results[base, command]

@@ -134,6 +134,7 @@ def test_a_dry_run_runs_no_code_and_remove_restores_the_checkout(checkout):
     assert snapshot(checkout) == original
 
 
+@pytest.mark.wide
 def test_a_pasted_head_trains_resumes_and_exports(added, tmp_path):
     assert faults_in_life(added[0], tmp_path, [("yolo11n", "SharedHead")]) == {}
 
