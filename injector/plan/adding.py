@@ -191,7 +191,10 @@ def _check_same_positions(checkout: Checkout, old: Record, new: Record) -> None:
     old_file, new_file = (
         ClassFile(Source.of_text(each.path, without_generated(each.body)), checkout) for each in (old, new)
     )
+    slots = {row.name: row.slot for row in new.classes}
     for row in old.classes:
+        if slots.get(row.name) != row.slot:  # parse_model now calls it in another way
+            continue
         if slot_named(row.slot).kind == "head":  # its row gives the options by name
             continue
         before = [each.name for each in old_file.parameters(row.name) if each.positional]
