@@ -23,9 +23,8 @@ def _choice_matrix(affinity: torch.Tensor, regions: int, topk: int) -> torch.Ten
 
     NCNN has no topk and no booleans, so a candidate's rank is counted: how many others beat it, or tie and come first.
     """
-    lead = affinity.unsqueeze(2) - affinity.unsqueeze(
-        3
-    )  # of the candidate on the last axis over that on the one before
+    # By how much the candidate on the last axis leads that on the one before.
+    lead = affinity.unsqueeze(2) - affinity.unsqueeze(3)
     wins, losses = lead.clamp(0, 1).ceil(), (-lead).clamp(0, 1).ceil()
     order = torch.arange(regions, dtype=torch.float32, device=affinity.device)
     comes_first = (order.reshape(1, 1, -1, 1) - order.reshape(1, 1, 1, -1)).clamp(0, 1)
