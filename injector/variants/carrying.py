@@ -1,6 +1,7 @@
 """Give a new class the values of the row that it replaces, by name, and say what it does not get."""
 
-from collections.abc import Mapping
+import ast
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from yoloinject.checkout.signatures import SPELLINGS, Parameter, meanings, usual_names
@@ -34,6 +35,17 @@ def receivers(parameters: list[Parameter], inherited: list[Parameter]) -> dict[s
     return found
 
 
+def namesakes(parameters: Sequence[Parameter]) -> dict[str, Parameter]:
+    """Return the parameters that are spelt like a value of the old block, whether or not they can take it."""
+    by_name = {each.name: each for each in parameters}
+    return {
+        meaning: by_name[name]
+        for meaning in ("k", "g", "e", "shortcut")
+        for name in reversed(SPELLINGS[meaning])  # the usual spelling wins
+        if name in by_name
+    }
+
+
 def carried(name: str, value: Any, parameter: Parameter) -> Any:
     """Return the old value in the form that the parameter takes, or Ellipsis if it must keep its default."""
     default = parameter.value
@@ -57,11 +69,14 @@ def is_same(old: Any, new: Any) -> bool:
     return new in (old, [old, old]) or old == [new, new]
 
 
-def lost_values(graph: Graph, row: Row) -> dict[str, Any]:
-    """Return the row's values that the user should hear of, if the new class has no parameter for them."""
+def lost_values(graph: Graph, row: Row, module: str, repeats: int | None, handled: Collection[str]) -> dict[str, Any]:
+    """Return the row's values that the user should hear of, since the new `module` has no parameter for them.
+
+    `repeats` are the new row's, where they differ from the old one's.
+    """
     values = graph.received(row)
     written = [*list(graph.arguments_by_name(row))[: len(row.arguments)], *graph.scale_values(row)]
-    unimportant = {"s", "p", "scale"}  # the map's size is always kept
+    unimportant = {"s", "p", "scale", *handled}  # the map's size is always kept
     if values.get("a2") is False:
         unimportant.update(AREA_ATTENTION)
 
@@ -70,7 +85,12 @@ def lost_values(graph: Graph, row: Row) -> dict[str, Any]:
             return False
         return name in SPELLINGS or value is True or (name in written and value is not False)
 
-    return {name: value for name, value in values.items() if matters(name, value)}
+    lost = {name: value for name, value in values.items() if matters(name, value)}
+    if repeats and graph.checkout.parser.takes_repeats(module):
+        lost.pop("n", None)
+    elif repeats and row.repeats > 1 and "repeats" not in handled:
+        lost["repeats"] = row.repeats
+    return lost
 
 
 def repeats_for(graph: Graph, row: Row, name: str) -> int | None:
@@ -88,6 +108,15 @@ def repeats_for(graph: Graph, row: Row, name: str) -> int | None:
 
 def no_parameter_note(name: str, row: Row, lost: Mapping[str, Any]) -> tuple[str, ...]:
     return (f"The old {row.module} has {spelt(lost)}. {name} has no parameter for that.",) if lost else ()
+
+
+def own_value_note(name: str, row: Row, old: Mapping[str, Any], own: Mapping[str, Any]) -> str:
+    return f"The old {row.module} has {spelt(old)}. {name} has {spelt(own)}."
+
+
+def default_of(parameter: Parameter) -> object:
+    """Return a default for a message: its code, where it is no plain value."""
+    return ast.unparse(parameter.default) if parameter.default and parameter.value is ... else parameter.value
 
 
 def spelt(values: Mapping[str, Any]) -> str:

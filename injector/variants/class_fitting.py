@@ -1,13 +1,12 @@
 """How one injected class fits one row: which arguments it gets, and how it then differs from the old block."""
 
-import ast
 from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
 from yoloinject.catalogue.manifest import RowClass
-from yoloinject.checkout.signatures import Parameter, same_size_padding, usual_names
+from yoloinject.checkout.signatures import Parameter, same_size_padding, signature, usual_names
 from yoloinject.errors import Refusal
 from yoloinject.model import stock_blocks as stock
 from yoloinject.model.document import Row, evaluated
@@ -183,27 +182,26 @@ class InjectedClass:
     # How the new row differs from the old
 
     def _differences(self, old: RowInGraph, call: Call) -> tuple[str, ...]:
-        values = old.received
-        chosen = {name for name, each in self.receivers.items() if each.name in self.choices.settings}
-        ours = {name: each for name, each in self.receivers.items() if name in values.keys() - {"s", "p", *chosen}}
+        values, counterparts = old.received, self._counterparts()
+        chosen = {name for name, each in counterparts.items() if each.name in self.choices.settings}
+        ours = {name: each for name, each in counterparts.items() if name in values.keys() - {"s", "p", *chosen}}
         by_parser = self.graph.scale_values(replace(old.row, module=self.name, arguments=call.arguments))
-        now = {name: by_parser.get(name, self._given.get(each.name, each.value)) for name, each in ours.items()}
+        now = {name: self._given.get(each.name, carrying.default_of(each)) for name, each in ours.items()} | by_parser
         kept = {name for name in ours if carrying.is_same(values[name], now[name])}
         notes = self._overruled_defaults(old, [ours[name] for name in ours if name in kept - by_parser.keys()])
-        if old.kind == "sppf":
-            return notes + self._unlike_the_pool(old, call, kept | chosen)
 
-        lost = carrying.lost_values(self.graph, old.row)
-        lost = {name: value for name, value in lost.items() if name not in self.receivers}
-        if call.repeats and self.parser.takes_repeats(self.name):
-            lost.pop("n", None)
-        elif call.repeats and old.row.repeats > 1:
-            lost["repeats"] = old.row.repeats
-        notes += carrying.no_parameter_note(self.name, old.row, lost)
+        if old.kind == "sppf":
+            notes += self._unlike_the_pool(old, call, {*ours, *chosen})
+            if not self.is_users and pool_size(old):  # the catalogue's pools are chained, so 5 gives 5, 9 and 13
+                kept.add("k")
+        else:
+            lost = carrying.lost_values(self.graph, old.row, self.name, call.repeats, handled=counterparts)
+            notes += carrying.no_parameter_note(self.name, old.row, lost)
         for name, parameter in ours.items():
             if name not in kept and values[name] is not ...:
-                own = ast.unparse(parameter.default) if parameter.default and now[name] is ... else now[name]
-                notes += (f"The old {old.module} has {name}={values[name]}. {self.name} has {parameter.name}={own}.",)
+                notes += (
+                    carrying.own_value_note(self.name, old.row, {name: values[name]}, {parameter.name: now[name]}),
+                )
         if added := {name: value for name, value in by_parser.items() if name not in values}:
             notes += (f"At this scale, parse_model gives {self.name} {carrying.spelt(added)}.",)
         if fixed := {
@@ -211,6 +209,12 @@ class InjectedClass:
         }:
             notes += (f"{carrying.spelt(fixed)} is right for this scale. For another scale, write the yaml again.",)
         return notes
+
+    def _counterparts(self) -> dict[str, Parameter]:
+        """Return the parameter that a reader would compare with each old value. Some cannot take that value."""
+        by_keyword = [each for each in signature(self.graph.checkout, self.name) or [] if not each.positional]
+        others = [each for each in (*self.parameters, *by_keyword) if each not in self.receivers.values()]
+        return carrying.namesakes(others) | self.receivers
 
     def _overruled_defaults(self, old: RowInGraph, kept: list[Parameter]) -> tuple[str, ...]:
         """A user may expect their own default, so say where the old row's value is used in its place."""
@@ -226,16 +230,13 @@ class InjectedClass:
             return ()
         return (f"{self.name} gets {carrying.spelt(changed)} from the old {old.module}. --set can change that.",)
 
-    def _unlike_the_pool(self, old: RowInGraph, call: Call, kept: set[str]) -> tuple[str, ...]:
+    def _unlike_the_pool(self, old: RowInGraph, call: Call, handled: set[str]) -> tuple[str, ...]:
+        """`handled` are the values for which this class has a parameter."""
         if self.parent == old.module:
             is_long = len(call.arguments[1:]) > FEW_OPTIONS and self.parser.counts_arguments(self.name)
             if is_long or not self.parser.counts_arguments(old.module):
-                kept = kept | {"act"}
-        pools = self.slot.kind == "sppf" and self.takes("k")
-        notes = unlike_the_pool(self.name, old, pools=pools, kept=kept)
-        if pools and "k" not in kept and (size := pool_size(old)):
-            parameter = self.receivers["k"]
-            own = self._given.get(parameter.name, parameter.value)
-            if as_yaml(own) not in (size, [size, 2 * size - 1, 3 * size - 2]):
-                notes += (f"The old {old.module} has k={old.received['k']}. {self.name} has {parameter.name}={own}.",)
+                handled = handled | {"act"}
+        notes = unlike_the_pool(self.name, old, pools=self.slot.kind == "sppf" and self.takes("k"), kept=handled)
+        if self.is_users and "k" in old.received.keys() - handled:
+            notes += carrying.no_parameter_note(self.name, old.row, {"k": old.received["k"]})
         return notes

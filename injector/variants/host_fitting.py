@@ -10,7 +10,7 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.plan.host_variants import LIKE_STOCK, TAKES_THEN, hosted_class, kept_parameters
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.variants.carrying import spelt
+from yoloinject.variants.carrying import default_of, is_same, namesakes, spelt
 from yoloinject.variants.settings import Choices, attention_key, ensure_current, value_needed
 
 
@@ -37,7 +37,7 @@ class HostBlock:
         arguments = list(row.arguments)
         if options and len(arguments) == 1 and "c3k" in values:  # the parser overwrites the second at larger scales
             arguments.append(self.graph.arguments_by_name(row)["c3k"])
-        notes = self._not_replaced(row) if on_output else self._differences(values)
+        notes = self._not_replaced(row) if on_output else (*self._differences(values), *self._own_values(row))
         return Call(self.name, [*arguments, options] if options else arguments, notes)
 
     def _not_replaced(self, row: Row) -> tuple[str, ...]:
@@ -101,3 +101,22 @@ class HostBlock:
             lost["lk"] = True
         name = self.record.prefix + hosted_class(self.hosting)
         return (f"The old bottlenecks have {spelt(lost)}. {name} does not get that.",) if lost else ()
+
+    def _own_values(self, row: Row) -> tuple[str, ...]:
+        """Name the defaults that a user's class keeps, where the stock bottleneck has another value."""
+        if not self.manifest.own_file or self.hosting.form == "attach":
+            return ()
+        parameters, replaces_whole = self._free_parameters(), self.hosting.form == "unit"
+        given = {*self.choices.settings, *(kept_parameters(parameters) if replaces_whole else ())}
+        stock = {"g": 1, "k": (1, 3) if self.graph.is_a(row, {"C3"}) else 3}
+        own = {
+            each.name: default_of(each)
+            for meaning, each in namesakes(parameters).items()
+            if each.name not in given
+            and (replaces_whole or meaning == "g")
+            and not is_same(stock.get(meaning, ...), default_of(each))
+        }
+        name = self.record.prefix + hosted_class(self.hosting)
+        return (
+            (f"{name} keeps its own {spelt(own)}, unlike the old bottlenecks. --set can change that.",) if own else ()
+        )

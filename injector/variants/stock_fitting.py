@@ -11,7 +11,7 @@ from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph, RowInGraph
 from yoloinject.slots._pooling import ensure_same_channels, pool_size, unlike_the_pool
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.variants.carrying import lost_values, no_parameter_note, repeats_for
+from yoloinject.variants.carrying import is_same, lost_values, no_parameter_note, own_value_note, repeats_for
 from yoloinject.variants.settings import Choices, as_argument, as_yaml, positions, value_needed
 
 
@@ -100,19 +100,25 @@ class StockBlock:
             values |= self._kernel_and_stride(old)
             implied |= {"s", "k"} if self.halves and given.get("k") == 3 else {"s"}
         handled = {*values, *implied, *self.choices.settings}
-        lost = {name: value for name, value in lost_values(self.graph, old.row).items() if name not in handled}
+        if "n" in self.choices.settings:
+            handled.add("repeats")
         repeats = repeats_for(self.graph, old.row, self.name)
-        if repeats and self.parser.takes_repeats(self.name):
-            lost.pop("n", None)
-        elif repeats and old.row.repeats > 1 and "n" not in self.choices.settings:
-            lost["repeats"] = old.row.repeats
+        lost = lost_values(self.graph, old.row, self.name, repeats, handled)
 
         at_least = len(written) if old.module == self.name else 0
         arguments = [old.arguments[0], *self._options(values, fixed="s", at_least=at_least)]
-        notes = no_parameter_note(self.name, old.row, lost)
+        notes = self._not_carried(old.row, lost)
         if self.parser.counts_arguments(self.name) and len(old.arguments) <= 2 < len(arguments):
             notes += (f"With these options, ultralytics builds the first Conv of {self.name} with no activation.",)
         return Call(self.name, arguments, notes, repeats)
+
+    def _not_carried(self, row: Row, lost: Mapping[str, Any]) -> tuple[str, ...]:
+        own = {each.name: each.value for each in self.parameters if each.name in lost and each.value is not ...}
+        notes = no_parameter_note(self.name, row, {name: value for name, value in lost.items() if name not in own})
+        for name, value in own.items():
+            if not is_same(lost[name], value):
+                notes += (own_value_note(self.name, row, {name: lost[name]}, {name: value}),)
+        return notes
 
     def _takes(self, name: str, value: Any) -> bool:
         """A namesake must be the same sort of value: Bottleneck's k is a pair, and GhostBottleneck's a number."""

@@ -38,7 +38,7 @@ def test_the_word_means_spp_sppf_and_sppelan(everything, base):
         ("SPPELAN, [1024, 64, 7]", "sppf_lska", [1024, 7], None),
         ("SPPF, [1024, 7]", "rfb", [1024], None),  # as its scale, 7 would build too
         ("SPPF, [1024, 7]", "SPP", [1024, [7, 13, 19]], None),
-        ("SPP, [1024, [3, 7]]", "simsppf", [1024], "pools at the sizes [3, 7]"),
+        ("SPP, [1024, [3, 7]]", "simsppf", [1024], "has k=[3, 7]. SimSPPF has k=5"),
         ("SPPF, [1024, 5, 4]", "simsppf", [1024], "pools 4 times"),
         ("SPPF, [1024, 5, 3, True]", "aspp", [1024], "adds its input to its output and has no activation"),
     ],

@@ -39,6 +39,9 @@ FILES = {
     "fast": "class C2f_Mine(C2f): ...\n",
     "eleven": "class C3k2_Mine(C3k2): ...\n",
     "pool": version("SPPF_Mine", "SPPF", "c1, c2, k=7", "c1, c2, k"),
+    "parallel": layer("WideSPP", "c1, c2, k=(5, 9, 13)", PLAIN),
+    "automatic": layer("AutoSPP", "c1, c2, k=None", PLAIN),
+    "wide": layer("WideBottleneck", "c1, c2, shortcut=True, k=7, groups=2, e=0.5", PLAIN),
     "whole": layer("Whole", "c1, c2", PLAIN),
     "spelt": layer("Spelt", "c1, c2, n=1, expansion=0.5, residual=False, c3k=False", PLAIN),
     "other": layer("Other", "c1, c2, n=1, expansion=4, attn=True, groups=2", PLAIN),
@@ -84,7 +87,7 @@ def opened(package):
         ("yolo11m", "eleven", 2, [256, False, 0.25], None),
         ("yolov8m", "eleven", 12, [512, False, 0.5, False, 1, False], "parse_model gives C3k2_Mine c3k=True"),
         ("yolo11m", "spelt", 2, [256, 0.25, True, True], "c3k=True is right for this scale"),
-        ("yolo26n", "other", 2, [256], "has e=0.25, shortcut=True. Other has no.*has g=1. Other has groups=2"),
+        ("yolo26n", "other", 2, [256], "Other has no.*e=0.25. Other has expansion=4.*g=1. Other has groups=2"),
         ("yolo11n", "fixed", 2, [256], "has e=0.25. Fixed has e=0.5"),
         ("yolo11n", "torchlike", 3, [256, 3, 2, 1], "gets kernel_size=3"),
         ("yolov5n", "torchlike", 0, [64, 6, 2, 2], "gets kernel_size=6"),
@@ -93,13 +96,18 @@ def opened(package):
         ("yolo11n", "grow", 11, [2], "has mode=nearest. GrowUp has mode=bilinear"),
         ("yolo11n", "pool", 9, [1024, 5], None),
         ("yolo26n", "pool", 9, [1024, 5], "adds its input to its output and has no activation"),
-        ("yolov3-spp", "pool", 12, [512, 5], None),
+        ("yolov3-spp", "pool", 12, [512, 5], "has k=.5, 9, 13.. SPPF_Mine has k=5"),
+        ("yolo11n", "parallel", 9, [1024], "has k=5. WideSPP has k=.5, 9, 13."),
+        ("yolov3-spp", "parallel", 12, [512], None),
+        ("yolo11n", "automatic", 9, [1024], "has k=5. AutoSPP has k=None"),
+        ("yolo11n", "whole", 9, [1024], "has k=5. Whole has no parameter"),
+        ("yolov8n", "wide", 2, [128, True, {"like_stock": True}], "keeps its own k=7, groups=2"),
     ],
 )
 def test_the_old_row_s_values_arrive_by_name_or_the_difference_is_said(opened, base, key, row, arguments, note):
     made = variant(opened, base, key, replace=str(row))
     assert changed(made)[row][3] == arguments
-    assert re.search(note, " ".join(made.notes)) if note else not made.notes
+    assert re.search(note, " ".join(made.notes)) if note else not made.notes, made.notes
 
 
 def test_a_class_with_two_channels_on_a_block_s_output_is_said_not_to_replace_it(opened):
