@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Iterator, Sequence
 
 import torch
@@ -9,6 +10,8 @@ import torch
 from .limits import TooSlow, limit_memory, parameter_limit, time_limit
 from .messages.own_fusion import ONE_INPUT, Call, Found, FusionCase, FusionRequest, FusionTried, Roles
 from .own_file import load_own
+from .row_classes.in_use import use
+from .row_classes.unfit import Unfit
 from .target import describe
 
 # Each way must work twice, with other channels. All are multiples of 32, for classes that split them into groups.
@@ -34,7 +37,7 @@ def _search(case: FusionCase) -> FusionTried:
         with time_limit(SECONDS):
             return _Search(case).first_that_works()
     except TooSlow:
-        return {"found": None, "error": f"no way had worked after {SECONDS} seconds"}
+        return {"found": None, "error": f"no way had worked after {SECONDS} seconds", "topic": None}
 
 
 class _Search:
@@ -47,13 +50,15 @@ class _Search:
         for call, strides, ratios in self._layouts():
             for roles in self.case["roles"]:
                 try:
-                    return {"found": self._try(call, roles, strides, ratios), "error": ""}
+                    return {"found": self._try(call, roles, strides, ratios), "error": "", "topic": None}
+                except Unfit as unfit:
+                    return {"found": None, "error": str(unfit), "topic": unfit.topic}
                 except Exception as error:
                     # Equal inputs suit nearly every fusion, so an error with those is the one to show.
                     is_plain = set(strides) == set(ratios) == {1}
                     message = str(error) if isinstance(error, _Unbuilt) else describe(error)
                     errors.append((isinstance(error, _Unbuilt), not is_plain, len(errors), message))
-        return {"found": None, "error": min(errors)[-1]}
+        return {"found": None, "error": min(errors)[-1], "topic": None}
 
     def _layouts(self) -> Iterator[tuple[Call, list[int], list[int]]]:
         """Yield the sizes and channels that inputs may have, from the freest to the most special."""
@@ -77,6 +82,7 @@ class _Search:
             is_one_number = roles.get(name) in (*ONE_INPUT, "sum")
             if is_one_number and self._works(call, {**arguments, name: arguments[name] // 2}, strides, second):
                 raise _Unbuilt(f"`{name}` is no number of channels")
+        shapes = [(count, *size) for count, size in zip(second, _sizes(strides))]
         return {
             "call": call,
             "roles": roles,
@@ -84,6 +90,7 @@ class _Search:
             "channels": ratios,
             "output_stride": stride,
             "any_number": set(strides) == {1} and set(ratios) <= {1} and self._takes_more(call, roles, ratios),
+            "in_use": use(self._build(arguments), partial(_joined, call), shapes),
         }
 
     def _takes_more(self, call: Call, roles: Roles, ratios: list[int]) -> bool:
@@ -108,10 +115,10 @@ class _Search:
     def _run(self, call: Call, arguments: dict[str, Any], strides: list[int], channels: list[int]) -> tuple[int, int]:
         """Take a training step. Return the output's channels and its stride."""
         fusion = self._build(arguments)
-        sizes = [[side * max(strides) // stride for side in SMALLEST_MAP] for stride in strides]
+        sizes = _sizes(strides)
         leaves = [torch.rand(2, count, *size, requires_grad=True) for count, size in zip(channels, sizes)]
         maps = [each.clone() for each in leaves]  # the class may work in place
-        output = fusion(maps) if call["as_list"] else fusion(*maps)
+        output = _joined(call, fusion, maps)
         if not isinstance(output, torch.Tensor) or output.dim() != 4 or len(output) != 2:
             raise ValueError("it does not give one feature map")
         if list(output.shape[2:]) not in sizes:
@@ -131,6 +138,14 @@ class _Search:
         if isinstance(self.built[key], str):
             raise _Unbuilt(self.built[key])
         return self.built[key]
+
+
+def _joined(call: Call, fusion: Any, maps: list[torch.Tensor]) -> Any:
+    return fusion(maps) if call["as_list"] else fusion(*maps)
+
+
+def _sizes(strides: Sequence[int]) -> list[list[int]]:
+    return [[side * max(strides) // stride for side in SMALLEST_MAP] for stride in strides]
 
 
 def _channels(count: int, ratios: Sequence[int]) -> list[list[int]]:

@@ -57,6 +57,9 @@ WORKING = {
     "Mmdet": ("block", "c1, c2, expand_ratio=0.5, num_blocks=1", "self.op = Conv(c1, c2)"),
     "Edges": ("layer", "c1", "self.op = nn.Conv2d(c1, c1, 1); self.op.weight.requires_grad = False"),
     "Floats": ("layer", "c1", "self.op = nn.Conv2d(c1, c1, 1)", "self.op(x.float())"),
+    "Rectified": ("layer", "c1", "self.op = nn.ReLU()", "self.op(x) + x"),
+    "Clamped": ("layer", "c1", "self.op = nn.Sequential(nn.Sigmoid(), nn.ReLU6())"),
+    "Dropped": ("layer", "c1", "self.op = nn.Sequential(Conv(c1, c1), nn.ReLU(), nn.Dropout())"),
     "Spectrum": ("layer", "gain=2", "self.gain = gain", "torch.fft.fft2(x).real * self.gain"),
 }
 FAILING = {
@@ -152,8 +155,21 @@ def test_a_class_that_needs_float32_runs_in_a_half_precision_model(tried, name):
     assert torch.equal(layer.half()(x), expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "formula"), [("Rectified", lambda x: x.clamp(min=0) + x), ("Clamped", lambda x: 1 / (1 + (-x).exp()))]
+)
+def test_an_activation_does_not_overwrite_a_map_that_is_still_needed(tried, name, formula):
+    layer, x = wrapped(tried, name), torch.randn(1, 8, 3, 5, requires_grad=True)
+    for part in layer.modules():
+        if hasattr(part, "inplace"):
+            part.inplace = True  # as ultralytics does
+    output = layer(x.clone())
+    output.sum().backward()
+    assert torch.allclose(output, formula(x))
+
+
 def test_a_class_that_needs_no_wrapper_gets_none(tried):
-    assert all(ALL[name] in tried[1] for name in ("Odd", "Unnamed", "Kernel", "Heads"))
+    assert all(ALL[name] in tried[1] for name in ("Odd", "Unnamed", "Kernel", "Heads", "Dropped"))
     assert "(self, _width, parts=8)" in tried[1] and "(self, _width, dim=1)" in tried[1]
 
 

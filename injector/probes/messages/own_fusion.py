@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Dict, Literal, TypedDict
 
 from . import Probe
+from .in_use import InUse, Topic
 
 # What a constructor parameter gets: the channels of one input, the list of them, their sum, the number of inputs, or
 # the channels of the output. A `value` is an option with no default, or one from --set.
@@ -39,11 +40,13 @@ class Found(TypedDict):
     channels: list[int]  # the ratios that their channels must have; empty if any will do
     output_stride: int
     any_number: bool
+    in_use: InUse
 
 
 class FusionTried(TypedDict):
     found: Found | None
     error: str  # with nothing found: that of the likeliest try which got as far as `forward`
+    topic: Topic | None  # only if it joins maps, and would stop a training. Then `error` follows its name.
 
 
 OWN_FUSION: Probe[FusionRequest, list[FusionTried]] = Probe("own_fusion")

@@ -1,10 +1,11 @@
-"""The messages of `row_classes`, which finds out how to call a user's classes and what they do to a map."""
+"""The messages of `row_classes.examine`, which finds out how to call a user's classes and what they do to a map."""
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from . import Probe
+from .in_use import InUse, Topic
 
 COARSEST_LEVEL = 5  # P5
 IMAGE_CHANNELS = 3
@@ -50,14 +51,6 @@ class RowsRequest(TypedDict):
     candidates: list[Candidate]
 
 
-class InUse(TypedDict):
-    """What training and validation have shown. A wrapper deals with each."""
-
-    changes_input: bool  # in place
-    frozen: list[str]  # the parameters that must stay fixed
-    needs_float32: bool
-
-
 class Found(TypedDict):
     call: int
     layout: Layout
@@ -72,13 +65,10 @@ class Found(TypedDict):
     in_use: InUse
 
 
-Topic = Literal["sizes", "channels", "copying", "saving", "fusing", "other"]
-
-
 class Failure(TypedDict):
     call: int  # the one that came furthest
     reason: str  # completes a sentence that starts with the class's name
-    topic: Topic  # each has its own fix
+    topic: Topic
 
 
 class Outcome(TypedDict):
@@ -86,4 +76,4 @@ class Outcome(TypedDict):
     failure: Failure | None
 
 
-ROW_CLASSES: Probe[RowsRequest, dict[str, Outcome]] = Probe("row_classes")
+ROW_CLASSES: Probe[RowsRequest, dict[str, Outcome]] = Probe("row_classes.examine")

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from yoloinject.catalogue.manifest import RENAMED, Manifest, Option, Reads, RowClass
 from yoloinject.errors import FailedTrial, Refusal
+from yoloinject.probes.messages.in_use import FROZEN_TO_BUFFERS
 from yoloinject.probes.messages.own_fusion import OWN_FUSION, Found, FusionCase, FusionRequest, Role
 from yoloinject.slots import concat, fuse, fusion, fusion_c2, merge, slot_named, zoom
 from yoloinject.slots import sum as adding
 from yoloinject.templates import render
 from yoloinject.user_modules.fusion_source import OwnFusion
+from yoloinject.user_modules.in_use import FIXES, UNTRIED, wrapper_notes
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading, ensure_settings_exist
 from yoloinject.user_modules.row_classes.choosing import singled_out
 
@@ -113,8 +115,7 @@ def read(offer: Offer) -> Reading:
     if not wrappers:
         return Reading(declined=declined)
     wrappers.sort(key=lambda each: len(each.strides))  # the key means the first, which should fit a Concat
-    unconfirmed = "" if offer.trial else "which channels and sizes it takes"
-    accepted = [Accepted(each.row, _evidence(each, is_tried=bool(offer.trial)), unconfirmed) for each in wrappers]
+    accepted = [_accepted(each, is_tried=bool(offer.trial)) for each in wrappers]
     options = {name: Option(f"a parameter of {wrappers[0].name}") for name in wrappers[0].options}
     is_one_of_many = len(names) - len(declined) > 1
     return Reading(
@@ -125,7 +126,7 @@ def read(offer: Offer) -> Reading:
             "", "", group="fusion", recommend=fusion.SLOT.places, options=options, needs_choice=is_one_of_many
         ),
         wrapped=[each.own_name for each in wrappers],
-        code=render("own_fusions.py", wrapper=WRAPPER, fusions=wrappers),
+        code=render("own_fusions.py", wrapper=WRAPPER, fusions=wrappers, frozen_to_buffers=FROZEN_TO_BUFFERS),
     )
 
 
@@ -140,13 +141,15 @@ def _tried(offer: Offer, sources: list[OwnFusion]) -> tuple[list[Wrapper], dict[
     answers = offer.trial.ask(OWN_FUSION, FusionRequest(cases=[_case(each) for each in sources]), offer.file.source)
     wrappers, declined = list[Wrapper](), dict[str, Refusal]()
     for source, answer in zip(sources, answers, strict=True):
+        subject = f"{offer.file.source.at(offer.file.classes[source.name].lineno)}: {source.name}"
+        error = offer.trial.with_own_lines(answer["error"], offer.file.source)
         if answer["found"]:
             wrappers.append(Wrapper(source, answer["found"]))
+        elif topic := answer["topic"]:
+            declined[source.name] = FailedTrial(f"{subject} {error}", FIXES.get(topic, "Correct the class."))
         elif offer.own.slot or source.is_surely_a_fusion:
-            error = offer.trial.with_own_lines(answer["error"], offer.file.source)
             declined[source.name] = FailedTrial(
-                f"{offer.file.source.at(offer.file.classes[source.name].lineno)}: {source.name} does not make one map "
-                f"of 2 to 4 feature maps, in any way that was tried: {error}",
+                f"{subject} does not make one map of 2 to 4 feature maps, in any way that was tried: {error}",
                 "Correct the class. `yoloinject new my_fusion --slot fusion` writes one that works.",
             )
     return wrappers, declined
@@ -174,15 +177,22 @@ def _guessed(source: OwnFusion) -> Wrapper:
         channels=[] if knows_all else equal,
         output_stride=1,
         any_number=len(source.all_calls) > 1,
+        in_use=UNTRIED,
     )
     return Wrapper(source, found)
 
 
-def _evidence(wrapper: Wrapper, *, is_tried: bool) -> str:
+def _accepted(wrapper: Wrapper, *, is_tried: bool) -> Accepted:
+    if not is_tried:
+        return Accepted(wrapper.row, "its `forward` takes several maps", "which channels and sizes it takes")
+    in_use = wrapper.found["in_use"]
+    on_copies = ["It changes an input in place. A wrapper gives it copies."] if in_use["changes_input"] else []
+    return Accepted(wrapper.row, _evidence(wrapper), notes=[*on_copies, *wrapper_notes(in_use)])
+
+
+def _evidence(wrapper: Wrapper) -> str:
     found = wrapper.found
     count = f"{len(wrapper.strides)}{' or more' if wrapper.any_number else ''} maps"
-    if not is_tried:
-        return "its `forward` takes several maps"
     sizes = "of one size" if set(wrapper.strides) == {1} else f"with strides in the ratio {_ratio(found['strides'])}"
     channels = f"channels in the ratio {_ratio(found['channels'])}" if found["channels"] else "any channels"
     words = {role: meaning for role, (_, meaning) in ROLES.items()} | {"output": "the channels of the output"}

@@ -10,8 +10,9 @@ from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.checkout.source import Splice
 from yoloinject.console import command_line, shown
 from yoloinject.errors import FailedTrial, Refusal
-from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest, Topic
+from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest
 from yoloinject.slots import slot_named
+from yoloinject.user_modules.in_use import FIXES, wrapper_notes
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading
 from yoloinject.user_modules.repairs import channels_parameter
 from yoloinject.user_modules.row_classes.choosing import are_versions, singled_out, with_its_blocks
@@ -23,13 +24,6 @@ MOST_IN_BLOCKS = 6  # each such class adds seven blocks, which are all verified
 TOO_MANY_FOR_BLOCKS = (
     "These classes go into no blocks such as C3k2, since they are many. For that, add one with --class."
 )
-
-FIXES: Mapping[Topic, str] = {
-    "sizes": "Training and validation use images of many sizes. Make the class take its sizes from its input.",
-    "copying": "The trainer copies the model. If `forward` keeps a tensor in `self`, keep its `.detach()`.",
-    "saving": "In place of a lambda or an inner function, use a method or a layer. Define classes at the top level.",
-    "fusing": "fuse() removes the `bn` of each Conv. To use a batch norm's values, make your own nn.BatchNorm2d.",
-}
 
 
 def read(offer: Offer) -> Reading:
@@ -128,7 +122,7 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
         else:
             passes_arguments = True
             options[name] = wrapper_parameters(parameters, way, proposal.settings)
-        if passes_arguments or not is_plain or choice.frozen or choice.float32_methods:
+        if passes_arguments or not is_plain or wrapper_notes(choice.in_use):
             wrappers[name] = wrapper(
                 name,
                 parameters,
@@ -137,7 +131,7 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
                 choice.layout,
                 proposal.settings,
                 passes_arguments=passes_arguments,
-                has_frozen=bool(choice.frozen),
+                in_use=choice.in_use,
                 float32_methods=choice.float32_methods,
             )
         unconfirmed = "" if choice.found else "that it runs when it is called so, and what it does to the map's size"
@@ -160,11 +154,7 @@ def _notes(choice: Choice, options: Sequence[Parameter], *, passes_arguments: bo
         notes.append(f"It takes {choice.layout['name']}, so the injected copy has a wrapper.")
     elif passes_arguments:
         notes.append("The injected copy has a wrapper that passes the arguments on.")
-    if frozen := choice.frozen:
-        names = f"`{frozen[0]}` and {len(frozen) - 1} more" if frozen[1:] else f"`{frozen[0]}`"
-        notes.append(f"The trainer would unfreeze {names}. A wrapper keeps such weights fixed, as buffers.")
-    if choice.float32_methods:
-        notes.append("It fails in half precision, which a GPU uses. So a wrapper always runs it in float32.")
+    notes += wrapper_notes(choice.in_use)
     from_the_row = [each for name, each in meanings(options).items() if name in ("k", "s", "p")]
     needed = [each.name for each in options if each.default is None and each not in from_the_row]
     if needed and not choice.row.parent:

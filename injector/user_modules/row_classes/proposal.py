@@ -10,6 +10,7 @@ from yoloinject.catalogue.manifest import RowClass
 from yoloinject.checkout.names import defined_by
 from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.errors import Refusal
+from yoloinject.probes.messages.in_use import InUse
 from yoloinject.probes.messages.row_classes import (
     COARSEST_LEVEL,
     FEWEST_CHANNELS,
@@ -20,6 +21,7 @@ from yoloinject.probes.messages.row_classes import (
     Layout,
 )
 from yoloinject.slots import slot_named, twin_of
+from yoloinject.user_modules.in_use import UNTRIED
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.repairs import ensure_forward_runs
 from yoloinject.user_modules.row_classes.layouts import forward_parameters, propose_layouts
@@ -115,17 +117,17 @@ class Choice:
             return self.proposal.layouts[0]
         # The rows before it still need that map. Stock blocks have other methods that export calls, and need no copy.
         is_stock = self.proposal.file.stock_ancestors(self.proposal.name)
-        on_a_copy = self.found["in_use"]["changes_input"] and self.found["layout"] == MAP and not is_stock
+        on_a_copy = self.in_use["changes_input"] and self.found["layout"] == MAP and not is_stock
         return ON_A_COPY if on_a_copy else self.found["layout"]
 
     @property
-    def frozen(self) -> list[str]:
-        return self.found["in_use"]["frozen"] if self.found else []
+    def in_use(self) -> InUse:
+        return self.found["in_use"] if self.found else UNTRIED
 
     @property
     def float32_methods(self) -> list[str]:
         """Return the methods that the wrapper must run in float32. fuse() and export call others than `forward`."""
-        if not self.found or not self.found["in_use"]["needs_float32"]:
+        if not self.in_use["needs_float32"]:
             return []
         ancestors = self.proposal.file.stock_ancestors(self.proposal.name)
         inherited = {name for each in ancestors for statement in each.body for name in defined_by(statement)}

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from yoloinject.checkout.signatures import Parameter
+from yoloinject.probes.messages.in_use import FROZEN_TO_BUFFERS, InUse
 from yoloinject.probes.messages.row_classes import MAP, Layout
 from yoloinject.templates import render
 from yoloinject.user_modules.row_classes.ways import Way, spelt_arguments
@@ -37,7 +38,7 @@ def wrapper(
     settings: Mapping[str, object],
     *,
     passes_arguments: bool,
-    has_frozen: bool,
+    in_use: InUse,
     float32_methods: Sequence[str],
 ) -> str:
     options = wrapper_parameters(parameters, way, settings)
@@ -57,7 +58,8 @@ def wrapper(
         same_channels=[names["c1"], names["c2"]] if "c2" in roles and not way.parameter_for("c2") else None,
         layout=layout,
         takes_a_map=layout == MAP,
-        has_frozen=has_frozen,
+        in_use=in_use,
+        frozen_to_buffers=FROZEN_TO_BUFFERS,
         float32_methods=float32_methods,
         needs_shape=bool({"b", "h"} & _names_in(layout)),
     )

@@ -1,9 +1,11 @@
 """A user's own fusions, in place of a Concat and in a neck."""
 
+import ast
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import yoloinject
@@ -61,8 +63,23 @@ def test_a_trial_run_finds_which_maps_each_class_takes(added):
         "Split": Reads((1, 1), channels=(1, 1), names=("a", "b")),
         "Enlarging": Reads((1, 2), names=("fine", "coarse")),
         "Three": Reads((1, 2, 4), output_stride=2),
+        "Careless": Reads((1, 1), channels=(1, 1), names=("deep", "skip")),
     }
     assert "does not use all of its 2 inputs" in said
+    assert "Listed fails in training mode" in said and "is never trained" in said
+
+
+def test_a_wrapper_guards_a_fusion_from_what_ultralytics_does_to_it(added):
+    body, names = ast.parse(Checkout(added[0]).records["joins"].body).body, {"torch": torch, "nn": torch.nn}
+    exec(compile(ast.Module([node for node in body if isinstance(node, ast.ClassDef)], []), "joins", "exec"), names)
+    fusion, (deep, skip) = names["Careless"]([8, 8]), torch.randn(2, 1, 8, 3, 5).half()
+    total, before = skip.float() + fusion.conv(deep.float()), skip.clone()
+    fusion.relu.inplace = True
+    assert torch.equal(fusion.half()([deep, skip]), (2 * total.relu() + total).half())
+    fusion([deep.float(), same := skip.float()])
+    assert torch.equal(same, before.float())
+    assert [name for name, _ in fusion.named_parameters()] == ["conv.weight", "conv.bias"]
+    assert "scale" in fusion.state_dict()
 
 
 def test_each_constructor_gets_the_right_channels(added):
