@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,7 @@ from yoloinject.probes.messages.training import Arguments
 
 PAIR = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 WORDS = {"none": None, "true": True, "false": False}
+LEAST_STRIDE = 32
 
 # Arguments that the study sets for each run, and what to do instead.
 RESERVED = {
@@ -56,7 +58,18 @@ def checked(arguments: Mapping[str, object]) -> Arguments:
     epochs = stored.get("epochs", 1)
     if type(epochs) is not int or epochs < 1:
         raise Refusal(f"epochs={epochs} is not a number of epochs", "Give a whole number from 1 up.")
+    imgsz = stored.get("imgsz", LEAST_STRIDE)
+    sides = imgsz if isinstance(imgsz, list) else [imgsz]
+    if not sides or any(type(side) is not int or side < 1 for side in sides):
+        raise Refusal(f"imgsz={imgsz} is not an image size", "Give one whole number, such as imgsz=640.")
     return stored
+
+
+def trained_size(imgsz: int | list[int], stride: int = LEAST_STRIDE) -> int:
+    """As the trainer does, take the longer side and round it up to a multiple of the model's largest stride."""
+    side = max(imgsz) if isinstance(imgsz, list) else imgsz
+    step = max(stride, LEAST_STRIDE)
+    return math.ceil(side / step) * step
 
 
 def deciding(arguments: Arguments) -> Arguments:

@@ -29,11 +29,11 @@ class Costs:
     error: str = ""  # why there are none
 
 
-def measure_costs(study: Study, models: Sequence[str], machine: Local) -> Costs:
+def measure_costs(study: Study, models: Sequence[str], size: int, machine: Local) -> Costs:
     device, variables = select(machine.devices[0])
     request = TimingRequest(
         configs=[study.models[name].config for name in models],
-        imgsz=study.settings.arguments["imgsz"],
+        imgsz=size,
         batch=study.settings.arguments["batch"],
         device=device,
     )

@@ -1,6 +1,5 @@
 """A diagram of each model, for the report. Whatever goes wrong here, the report is still written."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,11 +19,13 @@ class Diagrams:
     failed: dict[str, str] = field(default_factory=dict)  # the reason, by the model's name
 
 
-def draw_models(study: Study, models: Mapping[str, BuiltModel], checkout: Checkout, python: Path) -> Diagrams:
+def draw_models(
+    study: Study, models: Mapping[str, BuiltModel], size: int, checkout: Checkout, python: Path
+) -> Diagrams:
     """Draw the models with the study's classes and image size. The rows are marked against the first one's."""
     try:
         subjects = [Subject(stored_model(name, study.yaml_file(name), each["config"])) for name, each in models.items()]
-        measured = measure(checkout, python, subjects, _image_size(study, models))
+        measured = measure(checkout, python, subjects, size)
     except Exception as error:
         return Diagrams(failed=dict.fromkeys(models, reason_of(error)))
 
@@ -39,11 +40,3 @@ def draw_models(study: Study, models: Mapping[str, BuiltModel], checkout: Checko
         except Exception as error:
             diagrams.failed[name] = reason_of(error)
     return diagrams
-
-
-def _image_size(study: Study, models: Mapping[str, BuiltModel]) -> int:
-    """As the trainer does, take the longer side and round it up to a multiple of the stride."""
-    asked = study.settings.arguments["imgsz"]
-    side: int = max(asked) if isinstance(asked, list) else int(asked)
-    stride = max(model["stride"] for model in models.values())
-    return math.ceil(side / stride) * stride

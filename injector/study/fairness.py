@@ -1,14 +1,12 @@
 """Arguments under which the models would not be trained alike, and stored runs that were not."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from yoloinject.errors import Refusal
 from yoloinject.probes.messages.training import Arguments, BuiltModel
+from yoloinject.study.arguments import trained_size
 from yoloinject.weights.transfer import RowTransfer
-
-LEAST_STRIDE = 32  # the trainer rounds imgsz up to a multiple of this, or of the model's largest stride
 
 
 def unfair_arguments(arguments: Arguments) -> Iterator[Refusal]:
@@ -23,13 +21,10 @@ def unfair_arguments(arguments: Arguments) -> Iterator[Refusal]:
 def unfair_to_models(arguments: Arguments, models: Mapping[str, BuiltModel], baseline: str) -> Iterator[Refusal]:
     """Yield the faults that show once the models are built."""
     imgsz = arguments["imgsz"]
-    side = max(imgsz) if isinstance(imgsz, list) else imgsz
-    strides = {name: max(model["stride"], LEAST_STRIDE) for name, model in models.items()}
-    sizes = {_round_up(side, stride): name for name, stride in strides.items()}
+    sizes = {trained_size(imgsz, model["stride"]): name for name, model in models.items()}
     if len(sizes) > 1:
         rounded = " and ".join(f"to {size} for {name}" for size, name in sizes.items())
-        common = _round_up(side, math.lcm(*strides.values()))
-        yield Refusal(f"ultralytics rounds imgsz={imgsz} {rounded}", f"Use imgsz={common}.")
+        yield Refusal(f"ultralytics rounds imgsz={imgsz} {rounded}", f"Use imgsz={max(sizes)}.")
     unfrozen = [name for name, model in models.items() if not model["frozen"]]
     if 0 < len(unfrozen) < len(models):
         yield Refusal(
@@ -64,7 +59,3 @@ def _was_carried_wrongly(rows: Sequence[RowTransfer]) -> bool:
     if any(row.left_out for row in rows):
         return True
     return any(row.arrived and copy.source is None and copy.module == row.module for row, copy in pairwise(rows))
-
-
-def _round_up(size: int, stride: int) -> int:
-    return math.ceil(size / stride) * stride

@@ -136,7 +136,8 @@ def usable_splits(splits: Mapping[str, SplitFacts], reported: str, data: str) ->
                 f"{data} has no {name} split", "Add one, or leave out --split." if name == "test" else "Add one."
             )
         if not split["usable"]:
-            raise Refusal(f"the {name} split of {data} cannot be used: {split['fault']}", "Fix this, and try again.")
+            cause = f"the {name} split of {data} cannot be used: {split['fault']}"
+            raise Refusal(cause, "Check the data set and each key=value.")
     usable = {name: split for name, split in splits.items() if split["usable"]}
     if reported == "test" and usable["test"]["hashes"] in (usable["val"]["hashes"], usable["train"]["hashes"]):
         raise Refusal(f"the test split of {data} repeats another split", "Give it other images, or leave out --split.")

@@ -12,6 +12,7 @@ from yoloinject.errors import Refusal, reason_of
 from yoloinject.probes.messages.training import RunRequest
 from yoloinject.progress import Progress, Step
 from yoloinject.study import consistency, fairness
+from yoloinject.study.arguments import trained_size
 from yoloinject.study.backbone_weights import backbone_files, require_pretrained
 from yoloinject.study.code import Code
 from yoloinject.study.comparison import Comparison
@@ -214,10 +215,12 @@ class _Sitting:
 
     def _report(self, found: Preflight, machine: Local) -> Comparison:
         self.progress(Step("time", f"the speed of each model on device {machine.devices[0]}"))
-        costs = measure_costs(self.study, self.names, machine)
+        stride = max(model["stride"] for model in found.models.values())
+        size = trained_size(found.settings.arguments["imgsz"], stride)
+        costs = measure_costs(self.study, self.names, size, machine)
         if costs.error:  # no reason to withhold the accuracy
             self._note([f"The costs could not be measured: {costs.error}. Try again, perhaps with --device cpu."])
-        diagrams = draw_models(self.study, found.models, self.checkout, self.python)
+        diagrams = draw_models(self.study, found.models, size, self.checkout, self.python)
         labels = self.design.layout.labels
         self._note([f"{labels[name]}: its diagram could not be drawn: {why}." for name, why in diagrams.failed.items()])
         summary = summarise(self.study, self.design.layout, self.design.seeds, self.design.split, costs, self.notes)

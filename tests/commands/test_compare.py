@@ -61,7 +61,7 @@ def study(tmp_path_factory):
 
     def words(*more, out=home / "study"):
         sweep = ["--base", home / f"{BASE}.yaml", "--module", "se", "--insert", "after:3", "--from", home / "source.pt"]
-        pairs = [f"{key}={value}" for key, value in {**ARGUMENTS, "freeze": 5}.items()]
+        pairs = [f"{key}={value}" for key, value in {**ARGUMENTS, "imgsz": "40,60", "freeze": 5}.items()]
         return [
             str(word) for word in ("compare", *sweep, *pairs, "--data", data, "--target", package, "--out", out, *more)
         ]
@@ -139,6 +139,7 @@ def test_the_report_has_every_figure_for_the_split_asked_for(study):
         100 * run["scores"]["test"]["metrics"]["recall(B)"] for run in runs
     ]
     assert base["cost"]["parameters"] == sum(each.numel() for each in build({**CONFIG, "nc": 2}).parameters())
+    assert report["conditions"].startswith("imgsz=64 ")  # as the trainer rounds it
     assert all(figure > 0 for figure in variant["cost"].values())
     assert variant["cost"]["fps"] * variant["cost"]["latency_ms"] == pytest.approx(1000)
     assert all((study.folder / f"report.{kind}").stat().st_size for kind in ("html", "csv", "md", "tex"))
@@ -148,7 +149,7 @@ def test_the_folder_records_how_the_results_came_about(study):
     index = read(study.folder / "study.json")
     assert index["format"] == 1
     assert index["settings"]["versions"]["ultralytics"] == "8.4.190"
-    assert index["settings"]["arguments"]["imgsz"] == 64
+    assert index["settings"]["arguments"]["imgsz"] == [40, 60]
     assert index["settings"]["data"]["images"] == {"train": 8, "val": 4, "test": 3}
     assert index["settings"]["weights"] == sha256((study.home / "source.pt").read_bytes()).hexdigest()
     model, injected = index["models"][VARIANT], "nn/modules/injected_se.py"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from yoloinject.errors import Refusal
-from yoloinject.study.arguments import checked, deciding, split_words
+from yoloinject.study.arguments import checked, deciding, split_words, trained_size
 
 
 def test_values_are_read_as_the_yolo_command_reads_them():
@@ -28,11 +28,17 @@ def test_a_file_with_an_equals_sign_is_a_model(tmp_path, monkeypatch):
         ("project=runs", "--out"),
         ("epochs=0", "from 1 up"),
         ("imgsz=", "no value"),
+        ("imgsz=640x480", "imgsz=640x480 is not an image size"),
     ],
 )
 def test_arguments_that_would_spoil_a_comparison_are_refused(word, cure):
     with pytest.raises(Refusal, match=cure):
         checked(split_words([word])[1])
+
+
+@pytest.mark.parametrize(("imgsz", "stride", "size"), [(600, 32, 608), (144, 16, 160), ([480, 600], 64, 640)])
+def test_the_size_is_rounded_as_the_trainer_rounds_it(imgsz, stride, size):
+    assert trained_size(imgsz, stride) == size
 
 
 def test_values_from_python_are_stored_as_plain_data():

@@ -122,7 +122,7 @@ class RunAnswer(TypedDict):
 
 class TimingRequest(TypedDict):
     configs: list[Config]
-    imgsz: int | list[int]
+    imgsz: int
     batch: int
     device: str
 

@@ -53,6 +53,8 @@ def main(request: PreflightRequest) -> PreflightAnswer:
     baseline = new_model(trainer_of(request["baseline"]), request["baseline"]) if is_freezing else None
     effective = json.loads(json.dumps(vars(trainer.args), default=str))
     trainer.args.cache = False  # each image is read only once here
+    if isinstance(trainer.args.imgsz, list):  # the trainer does the same, but only when the training starts
+        trainer.args.imgsz = max(trainer.args.imgsz)
     skipped = _SkippedImages()
     logging.getLogger(place().package.name).addHandler(skipped)
     splits = {split: _split(trainer, split) for split in ("train", "val", "test") if trainer.data.get(split)}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import platform
 import statistics
 import sys
@@ -24,8 +23,7 @@ def main(request: TimingRequest) -> TimingAnswer:
     torch_utils = sys.modules[load("nn.tasks").initialize_weights.__module__]  # it has moved between releases
     device = torch_utils.select_device(request["device"])
     models = [build(config, config.get("nc")).to(device) for config in request["configs"]]
-    stride = max(32, *(int(model.stride.max()) for model in models))
-    size = math.ceil(int(torch.tensor(request["imgsz"]).max()) / stride) * stride  # as the trainer rounds it
+    size = request["imgsz"]
     # The models take turns, so that a device that warms up or slows down does so for all of them.
     rounds = [[latency_ms(model, size, SECONDS) for model in models] for _ in range(ROUNDS)]
     timed: list[TimedModel] = [
