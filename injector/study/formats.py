@@ -31,7 +31,8 @@ def as_markdown(summary: Summary) -> str:
     parts = [f"**{markdown_text(alarm(summary))}**"] if summary.not_learnt else []
     for table in tables(summary):
         headers, *rows = ([markdown_text(cell) for cell in row] for row in (table.headers, *table.rows))
-        parts += [f"**{table.title}**", _lay_out(replace(table, headers=headers, rows=rows), "pipe"), table.caption]
+        grid = _lay_out(replace(table, headers=headers, rows=rows), "pipe")
+        parts += [f"**{table.title}**", grid, markdown_text(table.caption)]
     listed = "".join(f"- {_list_item(note)}\n" for note in remarks(summary))
     return "\n\n".join(filter(None, [*parts, listed]))
 

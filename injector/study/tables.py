@@ -56,13 +56,22 @@ def paper(summary: Summary, tick: str = TICK) -> ReportTable:
     columns += ["step"] * len(steps)
     columns += ["number"] * len(figures)
     columns += ["difference"] * len(compared_with)
-    over = f"means over {summary.seeds} seeds" if summary.seeds > 1 else "of one seed"
-    caption = (
-        f"Scores are percentages, {over}. Differences are in {summary.headline.label}, with 95% intervals. "
-        f"GFLOPs and FPS are at imgsz={summary.settings.arguments['imgsz']}."
-    )
     title = f"{'Ablation' if steps else 'Comparison'} on the {summary.split} split"
-    return ReportTable(title, headers, rows, columns, caption)
+    return ReportTable(title, headers, rows, columns, " ".join(_caption(summary)))
+
+
+def _caption(summary: Summary) -> Iterator[str]:
+    """A table goes into a paper without the notes, so its caption must be true alone."""
+    differences = f"Differences are in {summary.headline.label}"
+    if summary.seeds > 1:
+        yield f"Scores are percentages, means over {summary.seeds} seeds. {differences}, with 95% intervals."
+    else:
+        yield f"Scores are percentages, from one seed. {differences}."
+    for result in summary.results:
+        if failed := summary.seeds - len(result.runs):
+            yield f"For {printable(result.label)}, {failed} of {summary.seeds} runs failed."
+    if summary.conditions:
+        yield f"GFLOPs and FPS are at {summary.conditions}."
 
 
 def mark(row: PaperRow, step: str, tick: str = TICK) -> str:

@@ -47,6 +47,12 @@ def test_one_row_has_the_steps_the_scores_the_costs_and_both_differences(report)
     assert table.rows[3] == ["+ C", "✓", "✓", "✓", "90.00", "80.00", "70.00", "54.00", *costs, *differences]
 
 
+def test_the_caption_is_true_of_failed_runs_and_of_one_seed(tmp_path):
+    caption = paper(made_up_summary(tmp_path / "a", {**SCORES, "a": [0.5, "Diverged", 0.6]})).caption
+    assert "with 95% intervals. For a, 1 of 3 runs failed. GFLOPs" in caption
+    assert "interval" not in paper(made_up_summary(tmp_path / "b", {"base": [0.5], "a": [0.6]})).caption
+
+
 def test_it_comes_first_everywhere(report):
     for name, text in report[1].items():
         before = text[: text.index("row before")]
