@@ -8,11 +8,11 @@ CURES = {
     f"^{CHANGED}": "Put it back as it was (on Ray: give each worker the same data set), and run the command again.",
     "(?i)out of memory|MemoryError|can't allocate|ALLOC_FAILED": "Free the device and run the command again, "
     "or lower batch or imgsz for all models in a new study.",
-    "status -9$": "It was killed, most often for lack of RAM. Lower workers and run the command again.",
-    "DataLoader worker|paging file": "Lower workers and run the command again.",
+    "ended with status -9": "It was killed, most often for lack of RAM. Lower workers and run the command again.",
+    r"DataLoader worker \(pid|paging file": "Lower workers and run the command again.",
     "^the Ray worker": "Check the cluster's nodes and their memory, and run the command again.",
-    "Dataset .* error|FileNotFoundError": "Each machine needs the data set at the same path. "
-    "Put it there and run the command again.",
+    "Dataset .* error|FileNotFoundError": "Check that the data set is at its path (on Ray: on each worker), "
+    "and run the command again.",
     "'numpy' has no attribute": "This ultralytics is older than its numpy. Install an older numpy, and run it again.",
     "No module named": "Install it in the Python that trains, and run the command again.",
 }

@@ -34,7 +34,9 @@ def test_one_seed_concludes_nothing(tmp_path):
         ("Diverged: the loss became nan in epoch 2", "amp=False"),
         ("OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB", "lower batch"),
         ("RuntimeError: DefaultCPUAllocator: can't allocate memory", "lower batch"),
-        ("the process ended with status -9", "RAM"),
+        ("the process ended with status -9 1/100 0G 3.1", "RAM"),  # with the log's last line
+        ("RuntimeError: DataLoader worker (pid(s) 71) exited unexpectedly", "Lower workers"),
+        ("FileNotFoundError: Caught FileNotFoundError in DataLoader worker process 0", "data set"),
         ("KeyError: 3", "log.txt"),
     ],
 )
