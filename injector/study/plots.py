@@ -1,7 +1,5 @@
 """The report's figures, as SVG."""
 
-import io
-import warnings
 from collections.abc import Iterator
 from itertools import cycle, product
 from statistics import fmean
@@ -14,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from yoloinject.console import printable
+from yoloinject.figures.saving import as_bytes, figure_style
 from yoloinject.study.summary import ModelResult, Summary
 
 WIDE, NARROW = 9, 3.8  # inches
@@ -21,8 +20,6 @@ GREY = "#57606a"
 # Okabe and Ito's, which are safe for colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",  # the viewer draws the text, so that names in any script show
-    "text.parse_math": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],  # of about one width: the layout is made for the first
     "font.size": 9,
     "figure.constrained_layout.use": True,
@@ -41,14 +38,12 @@ STYLE: dict[Any, Any] = {
 def plots(summary: Summary, narrow: bool = False) -> dict[str, str]:
     """Return each figure for which there are numbers, by name. The narrow ones are for a phone."""
     drawings = {}
+    names = printable("".join(result.label for result in summary.results))
     for draw in (differences, latency, curves):
         salt = f"{draw.__name__} {narrow}"  # one page holds them all, so their ids must differ
-        with matplotlib.rc_context({**STYLE, "svg.hashsalt": salt}), warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of glyphs that matplotlib's own font lacks
+        with figure_style(names, salt), matplotlib.rc_context(STYLE):
             if summary.measures and (figure := draw(summary, narrow)):
-                text = io.StringIO()
-                figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-                drawings[draw.__name__] = "<svg" + text.getvalue().partition("<svg")[2]
+                drawings[draw.__name__] = as_bytes(figure, "svg", figure.dpi).decode()
     return drawings
 
 

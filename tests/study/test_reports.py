@@ -3,6 +3,7 @@ import json
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 
 from tests.study.made_up import made_up_summary
@@ -35,7 +36,8 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     scores = dict(zip(MODELS, ([0.49, 0.50, 0.51], [0.44, 0.45, 0.46], [0.5, "<b>Boom</b>", 0.6]), strict=True))
     summary = made_up_summary(folder, scores, CLASS, [NOTE])
-    write_reports(Study(folder), summary)
+    with matplotlib.rc_context({"text.usetex": True}):  # the user's own style must not reach the plots
+        write_reports(Study(folder), summary)
     return lambda name: (folder / name).read_text(encoding="utf-8-sig")
 
 
