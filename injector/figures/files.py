@@ -13,6 +13,7 @@ from yoloinject.plan.output import ensure_folder, write_output
 Kind = Literal["diagram", "heatmap"]
 KINDS: tuple[Kind, ...] = ("diagram", "heatmap")
 PNG_START, PNG_END = b"\x89PNG", b"\0\0\0\0IEND\xaeB`\x82"
+TAIL = 100  # the checksum lies within so many bytes of a picture's end
 
 
 def picture_format(output: Path, formats: Sequence[str], kind: Kind) -> str:
@@ -41,12 +42,14 @@ def ensure_replaceable(output: Path, kind: Kind) -> None:
 def picture_kind(path: Path) -> Kind | None:
     """Return None unless the file is a picture that yoloinject wrote, and that nobody has edited."""
     try:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - TAIL, 0))
+            if b"yoloinject" not in file.read():  # saves reading each image of a data set
+                return None
         data = path.read_bytes()
     except OSError:  # a folder, or a file that is missing or locked
         return None
     body, end = _split(data)
-    if b"yoloinject" not in body[-100:]:  # saves two checksums of each image in a data set
-        return None
     for kind in KINDS:
         if _with_checksum(body[: -len(_checksum(data, kind))] + end, kind) == data:
             return kind
