@@ -50,12 +50,10 @@ def compare(
     ray: str | None = None,
     train: Mapping[str, object] | None = None,
     progress: Progress = ignore,
-    **keywords: object,
 ) -> "Comparison":
     """Train models over several seeds, and report their differences from the first.
 
-    The first of `models` may be a recipe. `weights` is the command's `--from`.
-    Every other keyword, such as `epochs`, goes to ultralytics' trainer, and so does each entry of `train`.
+    The first of `models` may be a recipe. `weights` is the command's `--from`. `train` goes to ultralytics' trainer.
     """
     if type(seeds) is not int or not 1 <= seeds <= MAX_SEEDS:
         raise Refusal(f"{seeds!r} is not a number of seeds", f"Give a whole number from 1 to {MAX_SEEDS}.")
@@ -63,7 +61,7 @@ def compare(
         raise Refusal(f"a study cannot report the split {split!r}", f"Choose {' or '.join(SPLITS)}.")
     if weights and not str(weights).lower().endswith(".pt"):
         raise Refusal(f"--from {weights} is not a checkpoint", "Give a .pt file, such as yolo11n.pt.")
-    arguments = checked({**(train or {}), **keywords})
+    arguments = checked(train or {})
     require_extra("run")
     if ray:
         require_extra("ray")

@@ -1,6 +1,5 @@
 """Real runs and checks that go wrong."""
 
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -9,10 +8,9 @@ import pytest
 
 from tests.study.tiny import ARGUMENTS, TINY
 from tests.support.cli import refusal
-from yoloinject.checkout.checkout import Checkout
+from yoloinject import Project
 from yoloinject.errors import Refusal
 from yoloinject.probes.training.run import Monitor
-from yoloinject.study.compare import compare
 from yoloinject.study.costs import Costs
 from yoloinject.study.failures import cure
 from yoloinject.study.preflight import usable_splits
@@ -28,12 +26,10 @@ def test_a_run_that_diverges_or_meets_other_data_or_code_fails_and_the_next_goes
             file, text = edits.pop(0)
             file.write_text(text, encoding="ascii")
 
-    arguments = {**ARGUMENTS, "optimizer": "SGD", "lr0": 1.0, "box": 1e300, "device": "cpu", "progress": meddle}
+    arguments = {**ARGUMENTS, "optimizer": "SGD", "lr0": 1.0, "box": 1e300, "device": "cpu"}
     with patch("yoloinject.study.run.precheck", return_value={}), patch("yoloinject.study.run.measure_costs") as costs:
         costs.return_value = Costs(error="Boom")
-        result = compare(
-            Checkout(checkout), Path(sys.executable), "a.yaml", "b.yaml", data=dataset, seeds=2, **arguments
-        )
+        result = Project(checkout, progress=meddle).compare("a.yaml", "b.yaml", data=dataset, seeds=2, **arguments)
 
     errors = {(failure.model, failure.seed): failure.error for failure in result.summary.failures}
     assert errors["a", 0].startswith("Diverged: the loss became") and "in epoch 1" in errors["a", 0]

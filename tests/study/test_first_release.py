@@ -6,7 +6,6 @@ Never write the sample again.
 
 import json
 import shutil
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -16,9 +15,9 @@ import torch
 
 from tests.support.checkouts import copy_checkout, snapshot
 from tests.support.cli import yoloinject
-from yoloinject.checkout.checkout import Checkout
+from yoloinject import Project
 from yoloinject.errors import Refusal
-from yoloinject.study.compare import compare
+from yoloinject.progress import ignore
 from yoloinject.study.costs import Costs
 
 SAMPLE = Path(__file__).parent / "format_1_whole"
@@ -26,13 +25,13 @@ BASE, VARIANT = "yolo11n-tiny", "yolo11n-tiny-se-after-3"
 ARGUMENTS = {"epochs": 2, "imgsz": 64, "batch": 2, "nbs": 2, "plots": False, "optimizer": "MuSGD", "freeze": 2}
 
 
-def resume(home, **options):
+def resume(home, progress=ignore, **options):
     options = {"base": home / f"{BASE}.yaml", "module": "se", "insert": "after:3", "seeds": 1, **ARGUMENTS, **options}
     # To save time: these two steps store nothing that the sample could contradict.
     with patch("yoloinject.study.run.precheck", return_value={}), patch("yoloinject.study.run.measure_costs") as costs:
         costs.return_value = Costs()
-        checkout, data = Checkout(home / "ultralytics"), home / "data" / "data.yaml"
-        return compare(checkout, Path(sys.executable), data=data, out=home / "study", device="cpu", **options)
+        project, data = Project(home / "ultralytics", progress=progress), home / "data" / "data.yaml"
+        return project.compare(data=data, out=home / "study", device="cpu", **options)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """YOLO-World and YOLOE, whose trainers open the model's yaml again by its name."""
 
 import os
-import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -9,8 +8,7 @@ import pytest
 import torch
 
 from tests.study.tiny import ARGUMENTS, TINY
-from yoloinject.checkout.checkout import Checkout
-from yoloinject.study.compare import compare
+from yoloinject import Project
 
 HEAD = "[[3, 5], 1, Detect, [nc]]"
 # The real text encoder is a download of 340 MB.
@@ -41,7 +39,7 @@ def test_both_are_trained_and_scored(checkout, dataset, monkeypatch):
     arguments = {**ARGUMENTS, "epochs": 1, "seeds": 1, "device": "cpu"}
     with patch("yoloinject.study.run.precheck", return_value={}):  # to save time
         files = [f"{name}.yaml" for name in heads]
-        result = compare(Checkout(checkout), Path(sys.executable), *files, data=dataset, **arguments)
+        result = Project(checkout).compare(*files, data=dataset, **arguments)
 
     assert not result.summary.failures
     assert all(each.scores and each.cost for each in result.summary.results)
