@@ -118,8 +118,7 @@ class Parser:
 
     def takes_repeats(self, name: str) -> bool:
         """Tell whether the row's repeat count becomes this class's third argument."""
-        nested = [test for test in self.main.naming(name) if test is not self.main.width_test]
-        inserting = [test for test in nested if any(".insert(2, n)" in ast.unparse(node) for node in test.body)]
+        inserting = [test for test in self.main.naming(name) if test.passes_repeats]
         return bool(inserting) and all(isinstance(test.node.ops[0], ast.In | ast.Is | ast.Eq) for test in inserting)
 
     def counts_arguments(self, name: str) -> bool:
