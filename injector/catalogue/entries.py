@@ -63,6 +63,11 @@ def with_needs(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in found.values() if entry.manifest.has_code]
 
 
+def needed_keys(manifest: Manifest) -> list[str]:
+    """Return the keys of the catalogue's entries that `add` injects together with this one."""
+    return [entry.key for entry in with_needs([find_entry(key) for key in manifest.needs])]
+
+
 def load_folder(folder: Path) -> Entry:
     """Load an entry from a folder that holds `manifest.toml` and `module.py`. The folder's name is its key."""
     path, key = folder / "manifest.toml", folder.name.lower()

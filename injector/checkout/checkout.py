@@ -7,8 +7,8 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
-from yoloinject.catalogue.entries import find_entry
-from yoloinject.catalogue.manifest import Manifest, RowClass
+from yoloinject.catalogue.entries import find_entry, is_bundled
+from yoloinject.catalogue.manifest import KEY, Manifest, RowClass
 from yoloinject.catalogue.spelling import correction
 from yoloinject.checkout.criterion import Criterion, files_holding, find_criterion
 from yoloinject.checkout.files import Change, Files
@@ -103,8 +103,12 @@ class Checkout:
         """Return the injected files by key, those too that an upgrade has left in the other layout's folder."""
         other = self.folder / "modules" if self.single_file else self.folder.parent
         paths = [path for folder in (other, self.folder) for path in self.files.matching(folder, f"{STEM}*.py")]
-        records = (read_record(path, self.files) for path in paths)
-        return {record.key: record for record in records if record}
+        # A spare copy is the user's, and no module: `injected_se - Copy.py`, or `injected_se_old.py`.
+        records = (read_record(path, self.files) for path in paths if KEY.fullmatch(path.stem.removeprefix(STEM)))
+        return {record.key: record for record in records if record and self._is_a_module(record)}
+
+    def _is_a_module(self, record: Record) -> bool:
+        return bool(record.manifest) or is_bundled(record.key) or record.key in self.reexports
 
     @cached_property
     def reexports(self) -> dict[str, ast.ImportFrom]:

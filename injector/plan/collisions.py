@@ -17,6 +17,11 @@ def check_collisions(checkout: Checkout, records: Sequence[Record]) -> None:
     siblings = {path.name.lower().removesuffix(".py"): path for path in present}
     for record in records:
         if record.key not in checkout.records and (taken := siblings.get(record.path.stem)):
+            if taken == record.path:
+                raise Refusal(
+                    f"{shown(taken)} has no `# yoloinject.` lines at its top, so yoloinject does not overwrite it",
+                    "If you have deleted those lines, put them back. Or rename the file.",
+                )
             raise Refusal(
                 f"{shown(taken)} would hide {record.path.name}, and yoloinject did not write it", "Rename it."
             )

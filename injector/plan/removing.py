@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from yoloinject.catalogue.entries import is_bundled
 from yoloinject.catalogue.losses import LOSSES
 from yoloinject.catalogue.manifest import RENAMED
 from yoloinject.checkout.checkout import Checkout
@@ -44,11 +45,20 @@ def _notes(checkout: Checkout, keys: Sequence[str]) -> list[str]:
         notes.append(f"Checkpoints trained with {' or '.join(modules)} load only after you add the same code again.")
     if own:
         notes.append(f"A model that chose {' or '.join(own)} trains only after you add the same code again.")
-    if own and not losses and LOSSES in checkout.traces:
-        notes.append("The catalogue's losses stay. `yoloinject remove loss` takes them out.")
+    for key in _left_over(checkout, keys):
+        notes.append(f"The catalogue's {key} stays. `yoloinject remove {key}` takes it out.")
     if losses:
         notes.append("All the losses are removed together. Yamls and some checkpoints that chose one need them.")
     return notes
+
+
+def _left_over(checkout: Checkout, keys: Sequence[str]) -> list[str]:
+    """Return the modules that stay, though only those that go need them."""
+    known = [key for key, record in checkout.records.items() if record.manifest or is_bundled(key)]
+    needs = {key: checkout.manifest(key).needs for key in known}
+    brought = {needed for key in keys for needed in needs.get(key, ())}
+    still_needed = {needed for key in known if key not in keys for needed in needs[key]}
+    return [key for key in known if key in brought - still_needed and key not in keys]
 
 
 def _check_nothing_lost(checkout: Checkout, record: Record) -> None:

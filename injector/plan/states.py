@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from yoloinject.catalogue.losses import LOSSES
+from yoloinject.catalogue.entries import needed_keys
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import dangling_classes, plan_sync, still_defined
 from yoloinject.plan.wiring import edits_for, ensure, is_wired_as_another_kind
 from yoloinject.slots import makes_rows
-from yoloinject.slots._own_loss import loss_functions
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,9 @@ def missing_wiring(checkout: Checkout, key: str) -> str | None:
         return f"{path.name} has been deleted"
     if record.path != path:
         return f"{path.name} is in the folder that another release used"
-    if loss_functions(record.manifest) and LOSSES not in checkout.records:
-        return "it needs the catalogue's losses, which are not injected"
     try:
+        if lacking := [each for each in needed_keys(checkout.manifest(key)) if each not in checkout.records]:
+            return f"it needs the catalogue's {lacking[0]}, which is not injected"
         if dangling := dangling_classes(checkout, record):
             return f"{path.name} no longer has {dangling[0]}, which is still imported"
         if missing := _missing(checkout, key, "unwired"):

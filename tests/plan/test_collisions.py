@@ -75,7 +75,7 @@ def test_a_stock_class_that_is_imported_already_is_wired_and_its_import_stays(im
 @pytest.mark.parametrize("taken", ["injected_se", "Injected_SE", "injected_se/__init__"])
 def test_a_taken_file_name_is_refused(taken, tmp_path):
     package = lookalike(tmp_path, **{taken: "mine = 1\n"})
-    assert "would hide" in refusal("add", "se", "--target", package)
+    assert "rename" in refusal("add", "se", "--target", package).lower()
 
 
 @pytest.mark.parametrize("anchor", ["from ultralytics.nn.modules import (", "from ultralytics.utils import ("])

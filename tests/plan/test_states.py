@@ -55,6 +55,25 @@ def test_sync_restores_a_deleted_file(tmp_path, monkeypatch, prefix):
     assert snapshot(package) == wired
 
 
+def test_a_module_is_unwired_without_one_that_it_needs(package):
+    yoloinject("add", "timm", "--no-verify")
+    yoloinject("remove", "pick")
+    assert "unwired  timm  it needs the catalogue's pick" in yoloinject("status", code=1).stdout
+    yoloinject("sync", "--no-verify")
+    assert "wired  timm  Timm" in yoloinject("status").stdout
+    assert "`yoloinject remove pick` takes it out" in yoloinject("remove", "timm").stderr
+
+
+@pytest.mark.parametrize("name", ["injected_se - 副本.py", "injected_se_old.py"])
+def test_a_spare_copy_of_an_injected_file_is_no_module(package, name):
+    spare = package / "nn/modules" / name
+    spare.write_bytes(spare.with_name("injected_se.py").read_bytes())
+    assert state(0) == "wired"
+    assert "Nothing to do" in yoloinject("sync", "--no-verify").stderr
+    yoloinject("remove", "--all")
+    assert spare.is_file()
+
+
 def test_sync_updates_an_older_source(package):
     path, current = package / "nn/modules/injected_se.py", snapshot(package)
     record = read_record(path, Files())
