@@ -20,7 +20,8 @@ class Table:
     def _render(self, form: str) -> str:
         from tabulate import tabulate
 
-        alignment = ["right" if header in self.right else "left" for header in self.headers]
+        # tabulate 0.9 cannot align a table with no rows.
+        alignment = ["right" if header in self.right else "left" for header in self.headers] if self.rows else None
         return str(tabulate(self.rows, self.headers, tablefmt=form, disable_numparse=True, colalign=alignment))
 
 

@@ -1,15 +1,15 @@
 """A checkout's files: those on disk, with the planned ones in front of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Change:
     path: Path
-    before: bytes | None  # None: the file does not exist
-    after: bytes | None
+    before: bytes | None = field(repr=False)  # None: the file does not exist
+    after: bytes | None = field(repr=False)
 
     @property
     def verb(self) -> str:

@@ -35,7 +35,8 @@ project = Project()
 results = [project.add("cot", "wiou", dry_run=True), project.add("cot", "wiou", verify=False), project.status()]
 results += [project.yaml(base="yolo11n", replace="P4,P5", loss="wiou"), Project.list("cot"), Project.show("cot")]
 results += [project.layers("yolo11n"), project.sync(verify=False), project.remove(all=True)]
-assert "+class CoTBN(" in results[0].diff
+assert "+class CoTBN(" in results[0].diff and "class CoTBN(" not in repr(results[0])
+results.append(Project.list("nothing like it"))
 assert all(each._repr_html_().startswith("<table>") for each in results)
 assert project.run("python", "-c", "print('被调用')").stdout.strip() == "被调用"
 """
