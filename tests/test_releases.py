@@ -68,3 +68,10 @@ def test_sync_after_an_upgrade_wires_again_and_adds_the_new_hosts(tmp_path):
     yoloinject("sync", "--target", new, "--no-verify")
     assert "C3k2_CoT" in yoloinject("status", "--target", new).stdout
     assert "if m in {C3k2, C3k2_CoT} and scale" in (new / "nn/tasks.py").read_text(encoding="utf-8")
+
+
+def test_the_first_release_is_given_its_task_and_mode_as_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy_checkout(tmp_path, "8.0.0")
+    yoloinject("add", "cot", "--no-verify")
+    assert "yolo task=segment mode=train model=" in yoloinject("yaml", "--base", "yolov8n-seg").stderr

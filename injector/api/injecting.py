@@ -95,12 +95,9 @@ def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> 
         entries: dict[str, Entry] = {}
         for word in words:
             entry, inferred = entry_for(word, checkout, run.python, own, run=run.runs_code)
-            if entry.bundled and find_loss(word) and own_source(checkout, entry.key):
-                entry = find_entry(LOSSES)  # the user's own focal stays
-            if entries.setdefault(entry.key, entry) != entry:
-                raise Refusal(f"two of these modules have the key {entry.key}", "Rename one of the files.")
-            if entry.bundled and find_loss(word):  # focal is both a module and a loss
-                entries.setdefault(LOSSES, find_entry(LOSSES))
+            for each in _with_loss(word, entry, checkout):
+                if entries.setdefault(each.key, each) != each:
+                    raise Refusal(f"two of these modules have the key {each.key}", "Rename one of the files.")
             if inferred:
                 run.progress(Step("read", inferred))  # now, since it may explain a failure
         plan_for = partial(plan_add, checkout, prefix=prefix)
@@ -189,6 +186,13 @@ def write_plan(run: Run, plan: Plan, proof: "Proof | None", outputs: Sequence[Ch
         warnings = [*warnings, *restart_warnings(run.package)]
     apply([*plan.changes, *outputs])
     return replace(unwritten(run, plan), written=True, proof=proof, warnings=warnings)
+
+
+def _with_loss(word: str, entry: Entry, checkout: Checkout) -> list[Entry]:
+    """A word such as focal names a module and a loss. It adds both, unless the user's own module has that key."""
+    if not entry.bundled or not find_loss(word):
+        return [entry]
+    return [find_entry(LOSSES)] if own_source(checkout, entry.key) else [entry, find_entry(LOSSES)]
 
 
 def _split(words: Sequence[str]) -> list[str]:

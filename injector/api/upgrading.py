@@ -46,6 +46,8 @@ def upgrade(run: Run, *, force: bool) -> Upgrade:
         raise Refusal(
             f"{shown(root)} was not made by `yoloinject init`", "Upgrade it with git, then run `yoloinject sync`."
         )
+    if Path.cwd().resolve().is_relative_to(package):
+        raise Refusal(f"the current folder is inside {package}, which an upgrade replaces", f"Run this from {root}.")
     source = installed_package(run.python)
 
     with locked(package):

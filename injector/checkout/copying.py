@@ -47,6 +47,11 @@ def _is_worked_on(package: Path) -> bool:
 
 def copy_installed(source: Path, root: Path) -> Path:
     """Copy the package into a new project folder that `pip install -e` accepts, and return the new package."""
+    if is_package(root) or is_package(root / "ultralytics"):
+        raise Refusal(
+            f"{root} is a checkout already",
+            "Use it as it is, with `yoloinject add`. For a second copy, give the name of a new folder.",
+        )
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise Refusal(f"{root} exists and is not an empty folder", "Give the name of a new one.")
     installed = next(iter(distributions(name="ultralytics", path=[str(source.parent)])), None)

@@ -84,11 +84,8 @@ def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:
 
 def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
     from yoloinject.commands.advice import explain_copy_once, our_command
-    from yoloinject.model.backbone_faults import options_for
     from yoloinject.model.lookup import stock_model
     from yoloinject.variants.fusions import fits_no_concat
-    from yoloinject.variants.own_classes import first_options
-    from yoloinject.variants.own_heads import first_use, own_heads
 
     checkout, key = Checkout(done.package), done.keys[0]
     if not done.changes and key not in checkout.records:
@@ -97,26 +94,37 @@ def _say_what_next(done: Injection, first_word: str, python: Path) -> None:
         say(f"Nothing to do: {shown(done.package)} already has {', '.join(done.keys)}.")
     explain_copy_once(done, python)
     manifest = checkout.manifest(key)
-    if manifest.group == "fusion" and fits_no_concat(manifest.classes[0]):
+    if key == "pick" and not checkout.records[key].manifest:
+        say(f"\n{manifest.advice[0]}")
+    elif manifest.group == "fusion" and fits_no_concat(manifest.classes[0]):
         say(f"\nA Concat has two inputs, so name {manifest.classes[0].name} in a neck of your own.")
         say("Next: yoloinject new my_neck --slot neck")
-        return
-    stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
-    module = first_options(checkout, key)
-    if "--module" not in module and list(checkout.records) != [key]:
-        module = ["--module", key, *module]
-    record = checkout.records.get(key)
+    else:
+        options = _yaml_options(checkout, key, first_word)
+        if "--base" not in options:
+            stock = stock_model(checkout, holding=manifest.classes[0].parent if manifest.classes else "")
+            options = ["--base", stock.name if stock else "PATH", *options]
+        say(f"\nNext: {our_command('yaml', done.package, python, *options)}")
+
+
+def _yaml_options(checkout: Checkout, key: str, first_word: str) -> list[str]:
+    """Return the options with which `yaml` puts this module to use."""
+    from yoloinject.model.backbone_faults import options_for
+    from yoloinject.variants.own_classes import first_options
+    from yoloinject.variants.own_heads import first_use, own_heads
+
+    manifest, record = checkout.manifest(key), checkout.records.get(key)
     if record and own_heads(record) and not manifest.head:
-        module = first_use(checkout, record)
-    elif manifest.group in ("neck", "head"):
-        module = [f"--{manifest.group}", key]
-    elif manifest.classes and manifest.classes[0].models:
-        module = ["--backbone", key, *(options_for(manifest.classes[0].strides) or [])]
-    elif manifest.group == "backbone":
-        module = ["--backbone", "resnet18"]
-    elif functions := list(loss_functions(manifest)):
-        module = ["--loss", key if len(functions) == 1 else f"{key}.{functions[0]}"]
-    elif not makes_rows(manifest):
-        module = ["--loss", "wiou" if first_word.lower() == key else first_word]
-    base = [] if "--base" in module else ["--base", stock.name if stock else "PATH"]
-    say(f"\nNext: {our_command('yaml', done.package, python, *base, *module)}")
+        return first_use(checkout, record)
+    if manifest.group in ("neck", "head"):
+        return [f"--{manifest.group}", key]
+    if manifest.classes and manifest.classes[0].models:
+        return ["--backbone", key, *(options_for(manifest.classes[0].strides) or [])]
+    if manifest.group == "backbone":
+        return ["--backbone", "resnet18"]
+    if functions := list(loss_functions(manifest)):
+        return ["--loss", key if len(functions) == 1 else f"{key}.{functions[0]}"]
+    if not makes_rows(manifest):
+        return ["--loss", "wiou" if first_word.lower() == key else first_word]
+    options = first_options(checkout, key)
+    return options if "--module" in options or list(checkout.records) == [key] else ["--module", key, *options]

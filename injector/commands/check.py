@@ -9,11 +9,13 @@ from yoloinject.api.project import Project
 from yoloinject.check.case import Settings
 from yoloinject.check.costs import cost_lines
 from yoloinject.check.run import CheckedModel
+from yoloinject.checkout.locate import import_name
 from yoloinject.commands import completion
-from yoloinject.commands.advice import other_copy
-from yoloinject.commands.options import json_option, python_option, target_option
+from yoloinject.commands.advice import our_command, warn_if_shadowed
+from yoloinject.commands.options import base_option, json_option, python_option, target_option
 from yoloinject.commands.printing import say, warn
 from yoloinject.console import shown
+from yoloinject.interpreter import imported_copy
 
 
 @click.command("check")
@@ -22,12 +24,7 @@ from yoloinject.console import shown
 @click.option("--ncnn", is_flag=True, help="Also export to NCNN, run the result, and compare it with torch.")
 @click.option("--openvino", is_flag=True, help="Also export to OpenVINO, run the result, and compare it with torch.")
 @click.option("--torchscript", is_flag=True, help="Also export to TorchScript, run it, and compare it with torch.")
-@click.option(
-    "--base",
-    metavar="MODEL",
-    shell_complete=completion.models,
-    help="The model to compare strides and cost with.  [default: the one that a variant was written from]",
-)
+@base_option("The model to compare strides and cost with.")
 @click.option("--imgsz", default=640, show_default=True, help="The image size for the cost and the exports.")
 @click.option("--no-cost", is_flag=True, help="Only look for errors.")
 @target_option
@@ -72,8 +69,10 @@ def command(
         click.echo(json.dumps([_as_json(model) for model in result.models], indent=2))
     else:
         click.echo("\n\n".join("\n".join(_lines(model, result.settings)) for model in result.models))
-    if other_copy(project.package, python):
-        say("Train with `yoloinject run yolo ...`: plain `yolo` does not import this checkout.")
+    warn_if_shadowed(project.package, python)
+    if imported_copy(python, import_name(project.package)) != project.package:
+        run = our_command("run", project.package, python)
+        say(f"Train with `{run} yolo ...`: plain `yolo` does not import this checkout.")
         if any(model.report.gpus > 1 for model in result.models):
             say("Your own script needs `yoloinject run` too: on several GPUs, its workers start in another folder.")
     if not result.ok:

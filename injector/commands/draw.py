@@ -4,7 +4,7 @@ import click
 
 from yoloinject.api.project import Project
 from yoloinject.commands import completion
-from yoloinject.commands.options import python_option, target_option
+from yoloinject.commands.options import base_option, python_option, target_option
 from yoloinject.commands.printing import report, warn
 from yoloinject.console import shown
 from yoloinject.handover.stored_yaml import model_name
@@ -18,12 +18,7 @@ from yoloinject.handover.stored_yaml import model_name
     type=click.Path(path_type=Path),
     help="The picture: an .svg, .png or .pdf file.  [default: the name of the model or its run, with .svg]",
 )
-@click.option(
-    "--base",
-    metavar="MODEL",
-    shell_complete=completion.models,
-    help="Mark the rows that differ from this model.  [default: the one that a variant was written from]",
-)
+@base_option("Mark the rows that differ from this model.")
 @click.option("--imgsz", default=640, show_default=True, help="The image size for the output shapes.")
 @target_option
 @python_option

@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from yoloinject.api.project import Project
-from yoloinject.commands.advice import NOTEBOOK_ADVICE, in_notebook, our_command
+from yoloinject.commands.advice import explain_copy, in_notebook, notebook_advice, our_command, pip_command
 from yoloinject.commands.options import python_option, verify_option
 from yoloinject.commands.printing import report, say
-from yoloinject.console import command_line, shown
+from yoloinject.console import shown
 from yoloinject.errors import Refusal
 
 
@@ -31,17 +31,22 @@ def command(folder: Path | None, upgrade: bool, force: bool, no_verify: bool, py
     project = Project.init(
         folder or "ultralytics", python=python, progress=lambda step: report(step.verb, step.subject)
     )
-    install = command_line("pip", "install", "-e", project.package.parent)
-    say(NOTEBOOK_ADVICE if in_notebook() else f"To make your Python import it from any folder: {install}")
+    if in_notebook():
+        say(notebook_advice(project.package))
+    else:
+        say(f"To make your Python import it from any folder: {pip_command(project.package, python)}")
     say(f"\nNext: {our_command('add', project.package, python, 'cot', '--dry-run')}")
 
 
 def _upgrade(project: Project, force: bool, *, verify: bool) -> None:
     from yoloinject.commands.injecting import print_injection, reporting_failures
 
+    if project.is_fallback:
+        raise Refusal("there is no checkout in or above this folder", "Name its folder: yoloinject init --upgrade DIR")
     with reporting_failures():
         done = project.upgrade(force=force, verify=verify)
     report("upgrade", f"{shown(project.package)}, from {done.old_version} to {done.new_version}")
     if done.backup:
         report("create", f"{shown(done.backup)}, the old copy")
     print_injection(done.wiring)
+    explain_copy(project.package, project.python)  # `pip install -U` has undone any `pip install -e`

@@ -51,7 +51,7 @@ def print_injection(done: Injection, *, count: bool = True) -> None:
     if done.verified:
         report("verified", done.proof)
     elif done.proof:
-        say(f"The change is written, but not verified: {done.proof}.")
+        say(f"{'The change is written, but not' if done.changes else 'Not'} verified: {done.proof}.")
     for note in done.notes:
         say(note)
     for warning in done.warnings:

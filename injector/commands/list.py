@@ -6,6 +6,7 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.catalogue.manifest import GROUP_TITLES
 from yoloinject.catalogue.names import OWN_FILE, typo_hint
+from yoloinject.commands.options import json_option
 from yoloinject.modules.loss.options import MODIFIERS
 
 LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss slide, or both: --loss wiou+slide)"}
@@ -13,7 +14,7 @@ LOSS_TITLES = {"box": "Box losses (--loss wiou)", "cls": "Class losses (--loss s
 
 @click.command("list")
 @click.argument("word", default="")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(word: str, as_json: bool) -> None:
     """List the catalogue's modules, necks, heads and losses, or those that mention WORD.
 

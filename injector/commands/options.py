@@ -1,9 +1,12 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
+from yoloinject.commands import completion
 from yoloinject.interpreter import find_python
 
 target_option = click.option(
@@ -20,3 +23,8 @@ python_option = click.option(
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
 verify_option = click.option("--no-verify", is_flag=True, help="Do not build and run the result.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def base_option(purpose: str) -> Callable[[Any], Any]:
+    default = "[default: the one that a variant was written from]"
+    return click.option("--base", metavar="MODEL", shell_complete=completion.models, help=f"{purpose}  {default}")

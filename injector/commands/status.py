@@ -47,7 +47,7 @@ def command(target: Path | None, python: Path, as_json: bool) -> None:
         for state in states:
             word = click.style(f"{state.state:>9}", fg=COLOURS.get(state.state, "red"))
             click.echo(f"{word}  {state.key:<{width}}  {state.detail}")
-        if states and status.imports != package:
+        if states:
             say()
             explain_copy(package, python)
     if not status.ok:

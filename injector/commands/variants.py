@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from yoloinject.commands.advice import our_command, yolo_command
+from yoloinject.commands.advice import our_command, train_command
 from yoloinject.commands.printing import report, say, warn
 from yoloinject.model.heads import SAMPLE_DATA
 from yoloinject.model.spelling import row_text
@@ -29,17 +29,15 @@ def say_what_was_written(variant: WrittenVariant, package: Path, python: Path) -
     report(str(variant.verb), variant.file)
     if variant.file != variant.path:
         say(f"This ultralytics finds the file only without its scale letter. Still call it {variant.path} in commands.")
-    loss = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
+    why = " (rows have moved, so ultralytics' own loading would lose most of them)" if variant.rows_moved else ""
     backbone = ["--backbone", "BACKBONE.pth"] if variant.has_own_backbone else ["--backbone"]
     sources = (*(backbone if variant.backbone else []), "--from", variant.pretrained or "PRETRAINED.pt")
     files = (variant.path, *sources, "-o", variant.path.with_suffix(".pt"))
-    say(f"\nTo start from pretrained weights{loss}:\n  {our_command('weights', package, python, *files)}")
+    say(f"\nTo start from pretrained weights{why}:\n  {our_command('weights', package, python, *files)}")
 
-    # The first releases take the mode only as a setting.
-    mode = "train" if any((package / folder).is_dir() for folder in ("cfg", "yolo/cfg")) else "mode=train"
     settings = (f"data={SAMPLE_DATA[variant.task]}", *variant.fair.settings)
-    train = yolo_command(package, python, mode, f"model={variant.path}", *settings)
+    train = train_command(package, python, variant.task, f"model={variant.path}", *settings)
     say(f"To train it from scratch, with your own data in place of the sample:\n  {train}")
     if variant.fair.settings:
-        baseline = yolo_command(package, python, mode, f"model={variant.baseline}", *settings)
+        baseline = train_command(package, python, variant.task, f"model={variant.baseline}", *settings)
         say(f"{variant.fair.reason}\n  {baseline}")

@@ -5,7 +5,7 @@ import click
 
 from yoloinject.api.project import Project
 from yoloinject.commands import completion
-from yoloinject.commands.advice import yolo_command
+from yoloinject.commands.advice import train_command
 from yoloinject.commands.options import python_option, target_option
 from yoloinject.commands.printing import report, say, warn
 from yoloinject.console import shown
@@ -63,7 +63,7 @@ def command(
 
     data = "dataset" if weights.task == "classify" else "data.yaml"  # a classifier's data is a folder
     words = (f"model={shown(weights.path)}", f"data={data}", *weights.fair.settings)
-    say(f"\nTo train from it, with your own data:\n  {yolo_command(project.package, python, 'train', *words)}")
+    say(f"\nTo train from it, with your own data:\n  {train_command(project.package, python, weights.task, *words)}")
     if weights.fair.reason:
         say(weights.fair.reason)
 

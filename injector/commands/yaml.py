@@ -35,9 +35,9 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
 @click.command("yaml", cls=_Command)
 @click.option(
     "--base",
-    "bases",
     required=True,
-    multiple=True,  # only so that a second one is refused, and does not silently win
+    multiple=True,
+    callback=_once,
     metavar="MODEL",
     shell_complete=completion.models,
     help="A stock model's name (yolo11n, yolov8s-seg) or a yaml's path.",
@@ -58,7 +58,7 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
 @click.option(
     "--module",
     "modules",
-    multiple=True,  # the same
+    multiple=True,  # only so that a second one is refused, with advice
     metavar="KEY",
     shell_complete=completion.injected_keys,
     help="An injected module's key or class, or a stock block. Several: cot+sa.  [default: the only one]",
@@ -98,7 +98,7 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[str, ..
 @target_option
 @python_option
 def command(
-    bases: tuple[str, ...],
+    base: str,
     levels: str | None,
     trim_backbone: bool,
     neck: str | None,
@@ -130,18 +130,16 @@ def command(
       yoloinject yaml --base yolo11n --levels P2-P4 --neck hsfpn --head lscd
     """
     project = Project(target, python=python)
-    if len(set(bases)) > 1:
-        raise Refusal("--base is given more than once, and a variant has one base", "Run `yaml` once for each.")
     if len(modules) > 1:
         parts = Changes(levels=levels, trim_backbone=trim_backbone, neck=neck, backbone=backbone, head=head)
-        steps = [our_command("yaml", project.package, python, *each) for each in _steps(bases[0], parts, nc, output)]
+        steps = [our_command("yaml", project.package, python, *each) for each in _steps(base, parts, nc, output)]
         raise Refusal(
             "--module is given more than once, and one command cannot say which position belongs to which module",
             f"To put them all in the same positions, write --module {'+'.join(modules)}. To give each module its own "
             f"position, write one variant on top of the other:\n  " + "\n  ".join(steps),
         )
     variant = project.yaml(
-        base=bases[0],
+        base=base,
         levels=levels,
         trim_backbone=trim_backbone,
         neck=neck,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 
 from yoloinject.catalogue.entries import find_entry
@@ -48,7 +47,7 @@ class Proof:
             )
         if self.stepped:
             facts.append("in a training step a chosen loss changes only its own term")
-        return self.gap or ", and ".join(facts)
+        return self.gap or ", and ".join(facts) or "the checkout imports"
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def prove(plan: Plan, checkout: Checkout, python: Path) -> Proof:
         steps=stock_step + [each["config"] for each in steps],
     )
     theirs = VerifyRequest(stock=config, names=names, rows=list(stock_rows.values()), steps=stock_step)
-    planned = {str(change.path): decode_source(change.after) for change in plan.changes if change.after}
+    planned = checkout.with_changes(plan.changes).planned_text
 
     with (
         started(VERIFY, ours, checkout.package, python, planned=planned) as as_planned,

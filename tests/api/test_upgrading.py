@@ -73,6 +73,15 @@ def test_an_edited_module_is_carried_over_and_a_failed_proof_changes_nothing(roo
     assert injected.read_bytes() == before["ultralytics/nn/modules/injected_gate.py"]
 
 
+def test_an_upgrade_keeps_the_current_folder_and_says_which_copy_python_imports(root, monkeypatch):
+    monkeypatch.chdir(root / "ultralytics/nn")
+    before = snapshot(root)
+    assert f"Run this from {root}." in refusal("init", "--upgrade", "--no-verify")
+    assert snapshot(root) == before
+    monkeypatch.chdir(root)
+    assert f"pip install -e {root}" in yoloinject("init", "--upgrade", "--no-verify").stderr
+
+
 def test_a_clone_is_not_replaced(tmp_path):
     assert "was not made by `yoloinject init`" in refusal("init", "--upgrade", lookalike(tmp_path))
 

@@ -46,6 +46,7 @@ def test_add_names_both_copies_the_cure_and_the_next_command(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path / "elsewhere")
     printed = yoloinject("add", "cot", "--no-verify", "--target", package.parent).stderr
     assert "site-packages" in printed and f"pip install -e {package.parent}" in printed
+    assert f"Put `yoloinject run --target {package}` before your commands" in printed
     assert printed.endswith(f"Next: yoloinject yaml --target {package} --base yolo11n\n")
 
 

@@ -25,5 +25,6 @@ def test_the_demo_builds_both_models_in_a_checkout_that_pip_accepts(tmp_path, mo
     ).stdout
     assert found.strip() == str(root / "ultralytics" / "__init__.py")
 
-    assert "not an empty folder" in refusal("init", root)
+    assert "is a checkout already" in refusal("init", root)
+    assert "not an empty folder" in refusal("init", tmp_path / "site")
     assert "not empty" in refusal("demo", root)

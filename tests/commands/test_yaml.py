@@ -78,7 +78,7 @@ def test_a_second_module_is_refused_with_commands_that_give_each_its_place(stock
     modules = [row[2] for row in config["backbone"]]
     assert config["nc"] == 3
     assert modules[2:10:2] == ["C3k2_Faster"] * 4 and modules[9:] == ["SPPF", "C2PSA", "EMA"]
-    assert "one base" in refusal("yaml", "--target", stocked, "--base", "yolo11n", "--base", "yolov8n")
+    assert "more than once" in refusal("yaml", "--target", stocked, "--base", "yolo11n", "--base", "yolov8n")
 
 
 def test_the_training_commands_are_fair_where_musgd_goes_by_a_row_number(tmp_path, monkeypatch):
