@@ -12,7 +12,7 @@ from yoloinject.checkout.records import CATALOGUE, STEM
 from yoloinject.console import shown
 from yoloinject.errors import Refusal
 from yoloinject.handover.pickles import Contents, Instance, Name, items_of, read_checkpoint
-from yoloinject.model.document import inner_key_in
+from yoloinject.model.document import SECTIONS, inner_key_in
 from yoloinject.model.header import OWN_KEY
 from yoloinject.model.lookup import load_model
 from yoloinject.model.losses import own_choices
@@ -54,8 +54,8 @@ def read_stored(checkout: Checkout, word: str) -> StoredModel:
 
 def _yaml(checkout: Checkout, word: str) -> StoredModel:
     model = load_model(checkout, word)
-    rows, _ = _named_in(model.document.config)
-    losses = {choice.key for choice in own_choices(model.document.config).values()}
+    config = model.document.config
+    losses = {choice.key for choice in own_choices(config).values()}
     wanted = [
         Wanted(
             need.key,
@@ -70,7 +70,7 @@ def _yaml(checkout: Checkout, word: str) -> StoredModel:
         )
         for need in needs_in_use(model)
     ]
-    return StoredModel(model.document.path, rows, _completed(checkout, wanted, model.document.config))
+    return StoredModel(model.document.path, _classes(config), _completed(checkout, wanted, config))
 
 
 def open_checkpoint(path: Path) -> tuple[Contents, dict[str, Any]]:
@@ -108,29 +108,28 @@ def _checkpoint(checkout: Checkout, path: Path) -> StoredModel:
         )
         for key, names in classes.items()
     ]
-    rows, _ = _named_in(config)
-    return StoredModel(path, rows, _completed(checkout, wanted, config), str(config.get("activation", "")), others)
+    activation = str(config.get("activation", ""))
+    return StoredModel(path, _classes(config), _completed(checkout, wanted, config), activation, others)
 
 
-def _named_in(config: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """Return the classes that a model's rows name, and the keys that their `then` options do."""
-    sections = (config.get(name) for name in ("backbone", "head"))
-    rows = [
-        row for each in sections if isinstance(each, list) for row in each if isinstance(row, list) and len(row) > 3
-    ]
-    inner = [inner_key_in(list(map(items_of, row[3]))) for row in rows if isinstance(row[3], list)]
-    classes = [
-        row[2] for row in rows if isinstance(row[2], str) and "." not in row[2] and row[2] not in (*config, GUARD)
-    ]
-    return list(dict.fromkeys(classes)), list(filter(None, inner))
+def _rows(config: Mapping[str, Any]) -> list[list[Any]]:
+    """A checkpoint may hold anything, so what is no row is skipped."""
+    sections = [config[name] for name in SECTIONS if isinstance(config.get(name), list)]
+    return [row for section in sections for row in section if isinstance(row, list) and len(row) > 3]
+
+
+def _classes(config: Mapping[str, Any]) -> list[str]:
+    """Return the modules that the rows name, without torch's own and those that stand for a top-level key."""
+    names = dict.fromkeys(row[2] for row in _rows(config) if isinstance(row[2], str))
+    return [name for name in names if "." not in name and name not in (*config, GUARD)]
 
 
 def _completed(checkout: Checkout, stated: list[Wanted], config: Mapping[str, Any]) -> list[Wanted]:
     """Add what the rows need and the file does not account for."""
-    rows, inner = _named_in(config)
+    inner = (inner_key_in(list(map(items_of, row[3]))) for row in _rows(config) if isinstance(row[3], list))
     accounted = {name for each in stated for name in each.classes}
-    unknown = [name for name in rows if name not in accounted and not _is_built_here(checkout, name)]
-    found = [*stated, *_by_name(checkout, unknown), *(Wanted(key) for key in inner)]
+    unknown = [name for name in _classes(config) if name not in accounted and not _is_built_here(checkout, name)]
+    found = [*stated, *_by_name(checkout, unknown), *(Wanted(key) for key in inner if key)]
     if KEY in config:
         found.append(Wanted(LOSSES, source=CATALOGUE))
     found += [Wanted(each.key, (each.function,), is_loss=True) for each in own_choices(config).values()]

@@ -106,12 +106,16 @@ class Draft:
         self.document.ensure_connected()
         reader.reads = reads
 
+    def reread(self, reader: Node, replacements: Mapping[Node, Node]) -> None:
+        """Make a row read other rows in place of some of its inputs."""
+        inputs = [replacements.get(each, each) for each in reader.inputs]
+        self.reconnect(reader, inputs if isinstance(reader.reads, list) else inputs[0])
+
     def redirect(self, old: Node, new: Node) -> None:
         """Make every row that reads `old` read `new`, except `new` itself."""
         for reader in self.readers(old):
             if reader is not new:
-                inputs = [new if each is old else each for each in reader.inputs]
-                self.reconnect(reader, inputs if isinstance(reader.reads, list) else inputs[0])
+                self.reread(reader, {old: new})
 
     def delete(self, node: Node) -> None:
         """Take a row out. Its readers read what it read, which must then be one row, or the image."""

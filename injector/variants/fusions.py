@@ -44,10 +44,7 @@ class Feeding:
             return f"The inputs of {self.module} cannot be swapped, since it needs a different size for each."
         if len(set(self.reads.channels)) > 1:
             ratio = ":".join(map(str, self.reads.channels))
-            return (
-                f"To swap the inputs of {self.module}, reverse the `from` list of its row in the yaml. Then give them "
-                f"channels in the ratio {ratio} again, with a 1x1 Conv."
-            )
+            return f"The inputs of {self.module} cannot be swapped, since it needs channels in the ratio {ratio}."
         return f"To swap the inputs of {self.module}, reverse the `from` list of its row in the yaml."
 
     @property

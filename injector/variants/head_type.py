@@ -34,6 +34,16 @@ def keys_for_same_head(graph: Graph, modules: Iterable[str]) -> dict[str, bool]:
     return {HEAD_KEY: not before}
 
 
+def ensure_head_key_is_read(graph: Graph) -> None:
+    """A base may bring the key to a checkout that would ignore it without a word."""
+    checkout, has_key = graph.checkout, HEAD_KEY in graph.model.document.config
+    if has_key and checkout.parser.passes_head_type(graph.rows[-1].module) and not reads_head_key(checkout):
+        raise Refusal(
+            f"{graph.model.name} has the line `{HEAD_KEY}`, and parse_model does not read it, so the head may change",
+            "Run `yoloinject sync` first. If the model has no block from your own file, delete that line.",
+        )
+
+
 def _deciding_blocks(graph: Graph, modules: Iterable[str]) -> tuple[list[str], list[str]]:
     """Return the blocks that choose YOLO11's head, in the model as it is and among these modules."""
     parser, head = graph.checkout.parser, graph.rows[-1].module

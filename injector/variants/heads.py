@@ -121,8 +121,7 @@ class NewHead:
         if new.head:
             self._replace(revision, anatomy.head, new.head)
         else:
-            outputs = {inputs[level]: node for level, node in new.outputs.items()}
-            draft.reconnect(head, [outputs[node] for node in head.inputs])
+            draft.reread(head, {inputs[level]: node for level, node in new.outputs.items()})
         if anatomy.head.module not in HEADS and anatomy.head.module not in self.checkout.injected_classes:
             self._ensure_builds(revision)
 
@@ -191,7 +190,7 @@ def _equalise_inputs(revision: Revision, anatomy: Anatomy, name: str) -> None:
         convs = {draft.node(row): Node("Conv", [common, 1, 1], draft.node(row)) for row in unequal.values()}
         for conv in convs.values():
             draft.insert(conv, "before", head)
-        draft.reconnect(head, [convs.get(each, each) for each in head.inputs])
+        draft.reread(head, convs)
         revision.notes.append(
             f"{name} needs equal channels at all levels, so a new 1x1 Conv [{common}] comes before it at "
             f"{levels_text(unequal)}."

@@ -17,6 +17,7 @@ from yoloinject.model.losses import lacking_loss
 from yoloinject.modules.loss.options import KEY
 from yoloinject.plan.states import missing_wiring
 from yoloinject.variants.backbones import freeze_notes
+from yoloinject.variants.head_type import ensure_head_key_is_read
 from yoloinject.variants.losses import replaced_words
 from yoloinject.variants.module_words import only_module
 from yoloinject.variants.naming import default_name
@@ -139,6 +140,7 @@ def _finished(built: _Built, base: Model, origin: Origin) -> Variant:
     revision = built.revision
     checkout, document = revision.graph.checkout, revision.graph.model.document
     _ensure_wired(checkout, document)
+    ensure_head_key_is_read(revision.graph)
     trial_notes = revision.trials.ensure_it_runs(revision.graph)
     data = with_header(checkout, Model(origin.name, document, base.letter), base, origin)
     notes = [*dict.fromkeys(revision.notes), *freeze_notes(revision), *trial_notes]

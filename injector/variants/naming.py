@@ -21,12 +21,9 @@ def default_name(
 
     `family` is a word that the variant's new head needs in the name.
     """
-    stem = base.name
+    stem = lettered_name(loader, base)
     for run in outdated:
         stem = re.sub(rf"-{re.escape(_slug(run))}(?=-|$)", "", stem)
-    lettered = re.sub(r"\d+", lambda number: number[0] + base.scale, stem, count=1)
-    if not base.letter and base.scale and loader.scale_letter(Path(f"{lettered}.yaml")) == base.scale:
-        stem = lettered
     tail = _slug(words)
     if len(stem + tail) > MAX_STEM:
         tail = f"{tail[:40]}-{hashlib.sha256(tail.encode()).hexdigest()[:8]}"
@@ -42,6 +39,13 @@ def default_name(
     if tail.endswith("u") and re.search("yolov[35]", stem):
         tail += "_"
     return f"{stem}{tail}.yaml"
+
+
+def lettered_name(loader: Loader, model: Model) -> str:
+    """Return yolo11n for yolo11, which builds its first scale."""
+    lettered = re.sub(r"\d+", lambda number: number[0] + model.scale, model.name, count=1)
+    is_read = loader.scale_letter(Path(f"{lettered}.yaml")) == model.scale
+    return lettered if not model.letter and is_read else model.name
 
 
 def _slug(words: Sequence[str]) -> str:

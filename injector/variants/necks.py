@@ -117,9 +117,7 @@ def _replace_rows(draft: Draft, old: OldNeck, new: NewRows) -> None:
         draft.insert(node, "before", first)
     outputs = {draft.node(old.graph.rows[index]): new.outputs[level] for index, level in old.outputs.items()}
     for row in (*old.kept, old.head):
-        reader = draft.node(row)
-        inputs = [outputs.get(each, each) for each in reader.inputs]
-        draft.reconnect(reader, inputs if isinstance(row.sources, list) else inputs[0])
+        draft.reread(draft.node(row), outputs)
     for row in reversed(old.rows):
         if row not in old.kept:
             draft.delete(draft.node(row))

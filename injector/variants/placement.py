@@ -135,6 +135,7 @@ def _replace(graph: Graph, fitter: Fitter, place: Place, row: Row, placement: Pl
     key = holder.key if holder else record and record.key
     if not key:
         if "down" in map(str.lower, place.words) and not graph.is_a(row, {"Conv"}):
+            fitter.unused().replacing(row)  # so that the advice is given only where the module fits
             raise Misfit(f"is not a plain Conv. To replace it anyway, use `--replace {row.index}`")
         call = fitter.replacing(row)
         if fusion := feeding(graph, row, call.module):

@@ -153,8 +153,8 @@ def _matching(graph: Graph, word: str, place: Place) -> list[Row]:
         return named
     known = [*(row.module for row in rows), *SECTIONS, *KINDS, "Detect"]
     spelt = next(each for each in place.words if each.lower() == word)
-    hint = did_you_mean(word, known) or " Use a stage (P4), a block's name or a row number."
-    raise Refusal(f"{graph.model.name} has no stage or block {spelt!r}", f"{hint} See `yoloinject layers`.")
+    hint = did_you_mean(word, known) or " Use a level (P4), a block's name or a row number."
+    raise Refusal(f"{graph.model.name} has no level or block {spelt!r}", f"{hint} See `yoloinject layers`.")
 
 
 def _names(graph: Graph, row: Row) -> set[str]:

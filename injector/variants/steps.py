@@ -86,6 +86,8 @@ def _with_earlier_levels(revision: Revision, step: Step, earlier: Sequence[Step]
     last = next((each for each in reversed(earlier) if each.levels), None)
     if last and step.trim_backbone and not step.levels:
         return replace(step, levels=last.levels)
+    if not last and step.levels and any(each.trim_backbone for each in earlier):
+        return replace(step, trim_backbone=True)
     if last and last.levels and last.trim_backbone and step.levels and not step.trim_backbone:
         if parse_levels(step.levels)[-1] <= parse_levels(last.levels)[-1]:
             return replace(step, trim_backbone=True)

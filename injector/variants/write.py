@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,7 @@ from yoloinject.model.file_names import Loader
 from yoloinject.model.graph import Graph
 from yoloinject.model.header import WHOLE_HEADER
 from yoloinject.model.heads import Task
-from yoloinject.model.lookup import SUFFIXES, ancestors
+from yoloinject.model.lookup import SUFFIXES, Model, ancestors
 from yoloinject.model.losses import loss_line
 from yoloinject.model.optimizer import FairTraining, fair_training
 from yoloinject.model.spelling import row_text
@@ -25,12 +26,13 @@ from yoloinject.plan.changes import diff_lines
 from yoloinject.plan.output import plan_output
 from yoloinject.tables import ShownAsTable, Table
 from yoloinject.variants.make import Variant, make_variant
-from yoloinject.variants.naming import file_for
+from yoloinject.variants.naming import file_for, lettered_name
 from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import parse_settings
 from yoloinject.variants.trial_build import own_classes
 
 STDOUT = "-"  # as an output: no file, and so no rule for its name
+UNPUBLISHED = re.compile("yolov6|-ghost|-resnet|-rtdetr")  # stock models for which ultralytics has no weights
 NOT_BUILT = (
     "The model was not built, because {} runs none of your code. It may not run, and a real run may choose another "
     "default position."
@@ -148,7 +150,7 @@ def described(
         loss=loss_line(variant.model.document),
         task=Graph(checkout, variant.model, python).task,
         baseline=baseline,
-        pretrained=_pretrained_name(first.name) if first.document.path.is_relative_to(checkout.package) else None,
+        pretrained=_pretrained_name(checkout, first),
         rows_moved=len(variant.rows) != len(first.document.rows),
         backbone=backbone_name(checkout, variant.model),
         has_own_backbone=has_own_backbone(checkout, variant.model),
@@ -178,6 +180,11 @@ def _texts(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:
     return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))
 
 
-def _pretrained_name(stock_name: str) -> str:
-    """ultralytics publishes its YOLOv3 and YOLOv5 weights with a u."""
-    return f"{stock_name}u.pt" if stock_name.startswith(("yolov3", "yolov5")) else f"{stock_name}.pt"
+def _pretrained_name(checkout: Checkout, model: Model) -> str | None:
+    """Return the name under which ultralytics publishes the nearest weights for a stock model."""
+    if not model.document.path.is_relative_to(checkout.package) or UNPUBLISHED.search(model.name):
+        return None
+    name = lettered_name(Loader(checkout), model)
+    if name.startswith(("yolov3", "yolov5")):
+        return f"{name.replace('-p6', '6')}u.pt"
+    return f"{re.sub('-p[26]$', '', name)}.pt"

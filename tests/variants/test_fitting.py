@@ -80,6 +80,7 @@ def test_an_options_mapping_stays_clear_of_the_position_that_the_parser_overwrit
         ("yolo11n", "spd", {"replace": "P4"}, "This works: --replace down:P4"),
         ("yolo11n", "spd", {"insert": "before:SPPF"}, "row of its own"),
         ("yolov10n", "spd", {"replace": "down:P4"}, "not a plain Conv"),
+        ("yolov9c", "adown", {"replace": "down:P4"}, "needs no change to be ADown"),
         ("yolov5n", "gsconv", {"replace": "0"}, "kernel or a padding"),
         ("yolo11n", "VoVGSCSP", {"replace": "all"}, "would change the head"),
         ("yolov8n-p2", "asff", {}, "three levels in a row"),

@@ -145,7 +145,7 @@ def test_the_line_for_the_head_goes_with_the_last_block(checkout):
     assert snapshot(checkout) == original
 
 
-def test_check_and_status_notice_that_the_line_for_the_head_is_gone(checkout):
+def test_check_yaml_and_status_notice_that_the_line_for_the_head_is_gone(checkout):
     def causes():
         opened = Checkout(checkout)
         graph = Graph(opened, load_model(opened, "yolo11n-mine.yaml"), PYTHON)
@@ -159,6 +159,7 @@ def test_check_and_status_notice_that_the_line_for_the_head_is_gone(checkout):
 
     [cause] = causes()
     assert "would get YOLOv8's head" in cause
+    assert "does not read it" in refusal("yaml", "--base", "yolo11n-mine.yaml", "--nc", "3", "--no-verify")
     assert "outdated  fast" in yoloinject("status", code=1).stdout
     yoloinject("sync", "--no-verify")
     assert not causes()

@@ -80,6 +80,12 @@ def test_options_and_a_trimmed_backbone_last_through_a_later_step(project):
     )
 
 
+def test_a_step_that_trims_the_backbone_may_come_before_the_one_with_the_levels(project):
+    Path("paper.toml").write_text('base = "yolo11n"\n[[step]]\ntrim-backbone = true\n[[step]]\nlevels = "P2-P4"\n')
+    applied = load_model(Checkout(project.package), str(project.apply("paper.toml", verify=False).path))
+    assert applied.config == stacked(project, {"levels": "P2-P4", "trim_backbone": True}).config
+
+
 def test_an_earlier_step_does_not_take_away_the_block_that_a_later_neck_names(project):
     with pytest.raises(Refusal, match="C2f would replace the new neck's RepC3"):
         stacked(project, {"module": "C2f", "replace": "neck"}, {"neck": "ccfm", "set": {"block": "RepC3"}})

@@ -30,6 +30,14 @@ def test_a_stacked_variant_is_compared_with_the_stock_model(everything):
     assert not third.path.exists()
 
 
+@pytest.mark.parametrize(
+    ("base", "weights"),
+    [("yolo11.yaml", "yolo11n.pt"), ("yolov5s-p6", "yolov5s6u.pt"), ("yolov8s-p2", "yolov8s.pt"), ("yolov6n", None)],
+)
+def test_the_weights_in_the_advice_are_ones_that_ultralytics_publishes(everything, base, weights):
+    assert write_variant(everything, PYTHON, base=base, loss="wiou", dry_run=True).pretrained == weights
+
+
 @pytest.mark.parametrize("wrong", [{"nc": 0}, {"nc": True}, {"nc": "3"}, {"module": ["cot", "se"]}, {"output": "."}])
 def test_a_caller_s_mistake_is_refused(everything, wrong):
     with pytest.raises(Refusal):

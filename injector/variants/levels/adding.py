@@ -44,7 +44,7 @@ def add_finer(neck: Neck, draft: Draft, factor: Fraction) -> None:
         way_back = list(copy_rows(graph, draft, up.rows, factor, finer).values())
         way_back[-1].comment = f"({_label(level)})"
         for reader in old_readers:
-            _reread(draft, reader, {old_output: way_back[-1]})
+            draft.reread(reader, {old_output: way_back[-1]})
     insert_all(draft, [*new_rows, *way_back], "after", old_output)
     _feed_head(neck, draft, new_output, factor, like=level, before=level)
 
@@ -85,7 +85,7 @@ def add_coarser(neck: Neck, draft: Draft) -> None:
     new_lead = list(copy_rows(graph, draft, last_up.lead, middle / lower, {last_up.entry.index: new_up[-1]}).values())
     replacements = {draft.node(graph.rows[number]): node for number, node in new_down.items()}
     for row in last_up.rest:
-        _reread(draft, draft.node(row), {old_resizer: new_lead[-1], **replacements})
+        draft.reread(draft.node(row), {old_resizer: new_lead[-1], **replacements})
     insert_all(draft, [*new_up, *new_lead], "after", old_resizer)
     _feed_head(neck, draft, new_up[-1], middle / lower, like=level - 1, before=level)
 
@@ -126,8 +126,3 @@ def _ensure_inputs_known(neck: Neck, step: Step, known: Mapping[int, Node]) -> N
 
 def _label(level: int) -> str:
     return f"P{level}/{2**level}"
-
-
-def _reread(draft: Draft, reader: Node, replacements: Mapping[Node, Node]) -> None:
-    inputs = [replacements.get(each, each) for each in reader.inputs]
-    draft.reconnect(reader, inputs if isinstance(reader.reads, list) else inputs[0])
