@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from yoloinject.catalogue.losses import TERMS
+from yoloinject.checkout.checkout import Checkout
 from yoloinject.errors import Refusal
 from yoloinject.model.anatomy import anatomy_of
 from yoloinject.model.graph import Graph
 from yoloinject.variants.levels.choice import parse_levels
-from yoloinject.variants.losses import find_losses
+from yoloinject.variants.losses import find_losses, option_names
 from yoloinject.variants.recipe import Recipe, Step, blaming
 
 
@@ -23,6 +24,23 @@ def ensure_steps_add_up(recipe: Recipe, base: Graph) -> None:
                 f"step {second.name} undoes the {undone} of step {first.name}",
                 "Keep one of them. To compare the two, write a recipe for each.",
             )
+        earlier, later = (_loss_options(base.checkout, step) for step in (first, second))
+        for name in earlier.keys() & later.keys():
+            if dropped := earlier[name] - later[name]:
+                raise Refusal(
+                    f"step {second.name} undoes the `{min(dropped)}` of step {first.name}, since it names {name} again",
+                    f"Give `{min(dropped)}` in the `set` of step {second.name} too.",
+                )
+
+
+def _loss_options(checkout: Checkout, step: Step) -> dict[str, set[str]]:
+    """Return the options that a step gives each of its losses. A loss keeps none from an earlier step."""
+    found = {}
+    for loss in find_losses(checkout, step.losses):
+        written = (setting.rpartition(".") for setting in step.settings)
+        names = {name for whose, _, name in written if whose.lower() in ("", loss.name.lower())}
+        found[loss.name] = {*loss.options, *names.intersection(option_names(checkout, loss))}
+    return found
 
 
 def _undone(first: Step, second: Step, base: Graph) -> Iterator[str]:

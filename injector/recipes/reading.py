@@ -48,9 +48,11 @@ def load_recipe(checkout: Checkout, path: Path) -> Recipe:
                 "Give each its own `name`: it is the title of a column in the table.",
             )
     base = recipe.base
+    if "/" in base and not base.lower().endswith(SUFFIXES):
+        base += ".yaml"
     if not in_header:
         base = _base(checkout, base, path.parent)
-    elif not Path(base).is_file():  # it is written as seen from the folder in which the command ran
+    elif not _is_yaml_file(checkout, Path(base)):  # it is written as seen from the folder in which the command ran
         base = _base(checkout, Path(base).name, path.parent)
     return Recipe(base, tuple(_with_paths(step, path.parent) for step in steps))
 
@@ -86,9 +88,13 @@ def _default_name(step: Step) -> str:
 
 def _base(checkout: Checkout, word: str, folder: Path) -> str:
     """A yaml's name that is not in the recipe's folder may be a stock one, as yolo11n.yaml is."""
-    names = (Path(word), Loader(checkout).without_letter(Path(word)))
-    is_beside = word.lower().endswith(SUFFIXES) and any((folder / name).is_file() for name in names)
-    return _from_here(folder / word) if "/" in word or is_beside else word
+    return _from_here(folder / word) if "/" in word or _is_yaml_file(checkout, folder / word) else word
+
+
+def _is_yaml_file(checkout: Checkout, path: Path) -> bool:
+    """The file may lack the name's scale letter."""
+    letterless = path.parent / Loader(checkout).without_letter(Path(path.name))
+    return path.suffix.lower() in SUFFIXES and (path.is_file() or letterless.is_file())
 
 
 def _with_paths(step: Step, folder: Path) -> Step:

@@ -153,7 +153,7 @@ def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
 def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Changes:
     naming = [each.step for each in group if getattr(each.step, kind)]
     words = [getattr(step, kind) for step in naming]
-    superseded = [word for word in words if word != words[-1]]
+    superseded = [word for word in words if word.lower() != words[-1].lower()]
     revision.superseded += [word.rpartition(":")[2] for word in superseded]  # as the file's name has them
     revision.notes += [f"--{kind} {words[-1]} replaces {word}." for word in superseded]
     return naming[-1] if naming else Changes()

@@ -112,6 +112,7 @@ def test_a_late_mistake_names_its_step_and_nothing_is_written(checkout, step, wo
     ("first", "second", "undone"),
     [
         ('loss = "wiou"', 'loss = "nwd"', "box loss"),
+        ('loss = "wiou"\nset = { inner = 0.7 }', 'loss = "wiou"\nset = { focus = 0.5 }', "`inner`"),
         ('neck = "ccfm"', 'neck = "slim"', "neck"),
         ('levels = "P2-P5"', 'levels = "P3-P4"', "levels"),
     ],
@@ -135,6 +136,14 @@ def test_a_header_s_recipe_finds_a_base_in_another_folder_and_is_not_used_after_
     assert Project().apply(path, output=path, verify=False).variant.verb == "identical"
     path.write_bytes(path.read_bytes().replace(b"SPPF, [1024, 5]", b"SPPF, [1024, 9]"))
     assert "has been edited" in refusal("apply", path, "-o", "new.yaml")
+
+
+@pytest.mark.parametrize("base", ["m/yolo11s-own.yaml", "m/yolo11-own"])
+def test_a_header_s_base_may_be_typed_with_a_scale_letter_or_without_a_suffix(checkout, base):
+    Path("m").mkdir()
+    shutil.copy(checkout / "cfg/models/11/yolo11.yaml", "m/yolo11-own.yaml")
+    written = Project().yaml(base=base, module="C2f", replace="P5")
+    assert Project().apply(written.path, dry_run=True).variant.changes[0].module == "C2f"
 
 
 def test_nothing_is_injected_if_the_yaml_is_in_the_way_or_does_not_run(checkout):
