@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from .messages import Config
+from .row_hooks import after_each_row
 from .target import load
 
 # ultralytics picks these front ends by the file's name, which a parsed yaml lacks. Each has a head of its own.
@@ -96,17 +97,12 @@ def fused_copy(model: Any) -> Any:
 
 def output_shapes(model: Any, images: torch.Tensor) -> list[list[int] | None]:
     """Run the model, and return each row's output shape; None where that is not one tensor."""
-    shapes: dict[nn.Module, list[int]] = {}
+    shapes: list[list[int] | None] = [None] * len(model.model)
 
-    def record(layer: nn.Module, inputs: Any, output: Any) -> None:
+    def note(index: int, output: Any) -> None:
         if isinstance(output, torch.Tensor):
-            shapes[layer] = list(output.shape)
+            shapes[index] = list(output.shape)
 
-    hooks = [layer.register_forward_hook(record) for layer in model.model]
-    try:
-        with torch.no_grad():
-            model(images)
-    finally:
-        for hook in hooks:
-            hook.remove()
-    return [shapes.get(layer) for layer in model.model]
+    with after_each_row(model.model, note), torch.no_grad():
+        model(images)
+    return shapes
