@@ -1,13 +1,13 @@
 """Write the checkpoints with which variants start from another model's weights. Only the probe opens a checkpoint."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoloinject.catalogue.losses import LOSSES
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import STEM
-from yoloinject.console import shown
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.file_names import Loader
 from yoloinject.model.lookup import Model, find_origin
@@ -33,6 +33,7 @@ REFUSALS: dict[Reason, tuple[str, str]] = {
         "Give --backbone a file from `torch.save(model.state_dict(), FILE)`. A YOLO checkpoint goes after --from.",
     ),
 }
+LACKS_INJECTED_FILE = re.compile(rf"\.{STEM}(\w+)'")
 PARTS_SHOWN = 4
 
 
@@ -74,7 +75,7 @@ class Transfer:
     front_end: str  # the class with which ultralytics loads it: YOLO, RTDETR, YOLOWorld, ...
     classes: int  # in the checkpoint
     offered: int  # the tensors in the source
-    from_own_family: bool  # the model is a variant, and the source has the blocks of its base
+    from_own_family: bool  # the model is a variant, and the source has the backbone of its base
     spare: list[str]  # the tensors in the backbone's file that have no layer in it
 
     @property
@@ -115,7 +116,8 @@ class Transfer:
         if self.job.source and carried < self.offered / 2 and not self.from_own_family:
             warnings.append(
                 f"only {carried} of the {self.offered} tensors in {shown(self.job.source)} fit into "
-                f"{model.name}. If it is of another family, use the weights of {model.base or 'the base model'}."
+                f"{model.name}. If it is of another family or size, use the weights of "
+                f"{model.base or 'the base model'}."
             )
         return warnings
 
@@ -171,28 +173,27 @@ def _message(loader: Loader, job: Job) -> TransferJob:
 
 
 def _transfer(checkout: Checkout, job: Job, answer: Carried) -> Transfer:
-    rows = [RowTransfer(**row) for row in answer["rows"]]
     # A new backbone and a new neck leave little to carry, even from the right source.
     origin = find_origin(checkout, job.model) if job.model.base else None
-    blocks = {row.module for row in origin.document.rows} if origin else set()
-    own_family = bool(origin) and {row.source_module for row in rows[:-1] if row.source is not None} <= blocks
+    origin_rows = origin.document.rows if origin else []
+    backbone = [f"{row.module} {row.arguments[:1]}" for row in origin_rows if row.section == "backbone"]
     return Transfer(
         job,
-        rows,
-        answer["task"],
-        answer["front_end"],
-        answer["classes"],
-        answer["offered"],
-        own_family,
-        answer["spare"],
+        rows=[RowTransfer(**row) for row in answer["rows"]],
+        task=answer["task"],
+        front_end=answer["front_end"],
+        classes=answer["classes"],
+        offered=answer["offered"],
+        from_own_family=backbone == answer["source_backbone"],
+        spare=answer["spare"],
     )
 
 
 def _refusal(job: Job, answer: Refused) -> tuple[str, str]:
     cause, cure = REFUSALS[answer["reason"]]
-    if f"{STEM}{LOSSES}'" in answer["detail"]:
-        cure = "It was trained with another loss. Run `yoloinject add loss` first."
     source, backbone = (shown(file) if file else "" for file in (job.source, job.backbone))
+    if answer["reason"] == "unreadable" and (lacking := LACKS_INJECTED_FILE.search(answer["detail"])):
+        cure = f"It needs {lacking[1]}. Run `{command_line('yoloinject', 'add', source)}` first."
     return cause.format(source=source, backbone=backbone, name=job.model.name, detail=answer["detail"]), cure
 
 

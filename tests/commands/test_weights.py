@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ save(model, "base.pt")
 save(model.state_dict(), "tensors.pt")
 save(model.fuse(), "fused.pt")
 save(DetectionModel("yolo11m-base.yaml", verbose=False), "wider.pt")
+save(DetectionModel("yolo11n-other.yaml", verbose=False), "other.pt")
 """
 # Trains as `yolo train model=out.pt` does, and looks at the model before the first step.
 TRAIN = """
@@ -84,6 +86,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     copy_checkout(folder)
     (folder / "yolo11-base.yaml").write_text(small("[-1, 1, SPPF, [64]]"), encoding="utf-8")
+    (folder / "yolo11-other.yaml").write_text(
+        small("[-1, 1, SPPF, [64]]").replace("[16, 3", "[48, 3").replace("[64, ", "[96, "), encoding="utf-8"
+    )
     inserted = small("[-1, 1, nn.Identity, []]\n  - [-1, 1, SPPF, [64]]").replace("[[6]", "[[7]")
     (folder / "yolo11n-more.yaml").write_text(inserted, encoding="utf-8")
     in_checkout(folder, MAKE)
@@ -148,6 +153,22 @@ def test_sources_that_do_not_fit_are_refused(folder):
     assert all(f"{source} {cause}" in str(raised.value) for source, cause in causes.items())
     assert not Path("refused.pt").exists()
     assert Path("yolo11s.pt").exists()  # ultralytics deletes a damaged stock checkpoint that it is given by name
+
+
+def test_a_source_with_a_module_that_is_not_injected_gets_the_command_that_adds_it():
+    with zipfile.ZipFile("base.pt") as stock, zipfile.ZipFile("theirs.pt", "w") as theirs:
+        for name in stock.namelist():
+            theirs.writestr(name, stock.read(name).replace(b".block\nSPPF", b".injected_sa\nSPPF"))
+    assert "It needs sa. Run `yoloinject add theirs.pt` first." in refusal(
+        "weights", "yolo11n-more", "--from", "theirs.pt"
+    )
+
+
+def test_a_source_with_the_same_blocks_and_other_channels_gets_a_warning(folder):
+    text = small("[-1, 1, nn.MaxPool2d, [7, 1]]")  # which also needs an image of 224 or more
+    Path("yolo11n-large-pool.yaml").write_text(f'# base: "yolo11n-base"\n{text}', encoding="utf-8")
+    result = yoloinject("weights", "yolo11n-large-pool", "--from", "other.pt")
+    assert "another family or size" in result.stderr
 
 
 @pytest.mark.parametrize("name", REWRITTEN_NAMES)

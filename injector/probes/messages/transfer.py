@@ -38,7 +38,8 @@ class Carried(TypedDict):
     task: str
     front_end: str  # the name of the class that loads it: YOLO, RTDETR, ...
     classes: int
-    offered: int
+    offered: int  # the tensors in the source
+    source_backbone: list[str]  # each row's module and first argument, as in `Conv [64]`
     spare: list[str]  # the tensors in the backbone's file that have no layer in it
 
 

@@ -11,7 +11,7 @@ from ..messages import Config
 from ..messages.transfer import Carried, CarriedRow, Reason, Refused, TransferJob, TransferRequest
 from ..models import Kind, build, kind_of
 from ..target import describe, load
-from .own_backbone import Filling, is_own, own_state
+from .own_backbone import BackboneWeights, is_own, own_state
 from .pairing import Classes
 from .pretrained_backbone import pretrained_state
 from .rows import Row, read_rows
@@ -43,10 +43,7 @@ def start_afresh(job: TransferJob) -> Carried:
     """Write a checkpoint in which only the backbone is trained."""
     model, rows = _build(job["config"], job["seed"])
     report = [_without_source(index, row) for index, row in enumerate(rows)]
-    backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
-    if backbone:
-        report[0] = _fill_backbone(rows[0], backbone.state)
-    return _write(model, job, report, backbone, offered=0)
+    return _finish(model, rows, job, report, [])
 
 
 def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
@@ -61,13 +58,10 @@ def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
             values.pop("channels", None)  # a backbone fits its first layer to the yaml's
         config = {**config, **values}
     model, rows = _build(config, job["seed"])
-    backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
     with torch.no_grad():
         report = transfer(classes, rows, source_rows)
     if not any(row["arrived"] for row in report):
         raise Unusable("nothing")
-    if backbone:
-        report[0] = _fill_backbone(rows[0], backbone.state)
 
     for name in ATTRIBUTES:
         if shares_classes and hasattr(source, name):
@@ -75,7 +69,7 @@ def carry(classes: Classes, job: TransferJob, source_file: str) -> Carried:
     arguments = (checkpoint.get("train_args") or {}) if same_task else {}
     defaults = {name: value for name, value in dict(arguments).items() if name in TRAINING_DEFAULTS}
     licence = {name: checkpoint[name] for name in ("license", "docs") if name in checkpoint}
-    return _write(model, job, report, backbone, offered=len(source.state_dict()), train_args=defaults, **licence)
+    return _finish(model, rows, job, report, source_rows, train_args=defaults, **licence)
 
 
 def _build(config: Config, seed: int) -> tuple[Any, list[Row]]:
@@ -87,9 +81,11 @@ def _build(config: Config, seed: int) -> tuple[Any, list[Row]]:
         raise Unusable("model", describe(error)) from error
 
 
-def _read_backbone(row: Row, file: str) -> Filling:
+def _read_backbone(row: Row, file: str) -> BackboneWeights:
     try:
-        return own_state(row.layer, file) if is_own(row.layer) else Filling(pretrained_state(row.layer, file), [])
+        if is_own(row.layer):
+            return own_state(row.layer, file)
+        return BackboneWeights(pretrained_state(row.layer, file), spare=[])
     except Exception as error:
         detail = describe(error).partition(" (nn/modules/")[0]
         raise Unusable("own backbone" if is_own(row.layer) else "backbone", detail) from error
@@ -117,9 +113,13 @@ def _without_source(index: int, row: Row) -> CarriedRow:
     )
 
 
-def _write(
-    model: Any, job: TransferJob, report: list[CarriedRow], backbone: Filling | None, *, offered: int, **fields: Any
+def _finish(
+    model: Any, rows: list[Row], job: TransferJob, report: list[CarriedRow], source_rows: list[Row], **fields: Any
 ) -> Carried:
+    """Fill the backbone from its own file, which wins over the source. Then write the checkpoint."""
+    backbone = _read_backbone(rows[0], job["backbone"]) if job["backbone"] else None
+    if backbone:
+        report[0] = _fill_backbone(rows[0], backbone.state)
     if hasattr(model.model[-1], "kpt_shape"):
         model.kpt_shape = model.model[-1].kpt_shape  # prediction needs it, and most releases set it only in training
     write_checkpoint(model, job["output"], **fields)
@@ -130,7 +130,8 @@ def _write(
         task=kind.task,
         front_end=kind.front_end.__name__,
         classes=model.yaml["nc"],
-        offered=offered,
+        offered=sum(len(row.layer.state_dict()) for row in source_rows),
+        source_backbone=[f"{row.module} {row.settings[1][:1]}" for row in source_rows if row.in_backbone],
         spare=backbone.spare if backbone else [],
     )
 

@@ -16,7 +16,7 @@ State = Dict[str, torch.Tensor]
 CONTAINERS = ("state_dict", "model", "model_state_dict", "model_state", "net", "state_dict_ema", "model_ema", "ema")
 
 
-class Filling(NamedTuple):
+class BackboneWeights(NamedTuple):
     state: State  # under the layer's own names
     spare: list[str]  # the file's tensors that have no layer here
 
@@ -25,7 +25,7 @@ def is_own(layer: Any) -> bool:
     return hasattr(layer, "backbone_models")
 
 
-def own_state(layer: Any, file: str) -> Filling:
+def own_state(layer: Any, file: str) -> BackboneWeights:
     """Return the file's tensors that fit the layer. Raise if none does."""
     offered, ours = _tensors_in(_read(Path(file))), layer.body.state_dict()
     prefix = _prefix(offered, ours)
@@ -44,7 +44,7 @@ def own_state(layer: Any, file: str) -> Filling:
     # Old files have no such counters, and a batch norm with a momentum never reads them.
     counters = {name: ours[name] for name in ours if name.endswith(".num_batches_tracked")}
     fitting.update({name: each for name, each in counters.items() if f"{_owner(name)}.running_mean" in fitting})
-    return Filling({f"body.{name}": tensor for name, tensor in fitting.items()}, spare)
+    return BackboneWeights({f"body.{name}": tensor for name, tensor in fitting.items()}, spare)
 
 
 def _read(file: Path) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from torch import nn
 from ..models import input_channels
 from ..tensors import map_tensors, maps_in, tensors_in
 
-SIZE = 128  # a multiple of every stock stride, with enough positions for RT-DETR's queries
+SIZE = 256  # ultralytics measures strides at this size, so a block that fails on smaller maps still runs
 
 
 @dataclass
@@ -62,16 +63,12 @@ def read_rows(model: Any) -> list[Row]:
         module = "Conv" if module == "Conv_needs_injected_loss" else module  # the same class, under a second name
         rows.append(Row(layer, module, [repeats, arguments], index < len(backbone), layer is model.model[-1], inputs))
 
-    hooks = []
-    for row in rows:
-        hooks.append(row.layer.register_forward_pre_hook(partial(_note_arguments, row)))
-        hooks += [part.register_forward_hook(partial(_note_shape, row)) for part in row.layer.modules()]
-    try:
-        with torch.no_grad():
-            model.eval()(torch.rand(1, input_channels(model.yaml), SIZE, SIZE))
-    finally:
-        for hook in hooks:
-            hook.remove()
+    with contextlib.ExitStack() as hooks, torch.no_grad():
+        for row in rows:
+            hooks.callback(row.layer.register_forward_pre_hook(partial(_note_arguments, row)).remove)
+            for part in row.layer.modules():
+                hooks.callback(part.register_forward_hook(partial(_note_shape, row)).remove)
+        model.eval()(torch.rand(1, input_channels(model.yaml), SIZE, SIZE))
     return rows
 
 
