@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from yoloinject.catalogue.names import explain_name, look_up
 from yoloinject.catalogue.spelling import correction
 from yoloinject.check.findings import Finding, at
-from yoloinject.check.origins import is_wired_stock_class, need_for
+from yoloinject.check.origins import is_wired_stock_class, need_for, supplying_command
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE
 from yoloinject.model.document import Row
@@ -43,7 +43,7 @@ def unknown_name(graph: Graph, row: Row) -> Finding:
     if name in checkout.injected_classes:
         return at(row, "name", cause, "It is injected but no longer registered: run `yoloinject sync`")
     if need := need_for(graph.model, name):
-        return at(row, "name", cause, f"Run `{need.add_command()}`, which the yaml was written for")
+        return at(row, "name", cause, f"Run `{supplying_command(graph, need)}`, which the yaml was written for")
     for trace in checkout.traces.values():
         if name in trace.names and trace.source:
             lost = Need(trace.key, "", trace.source, trace.names)

@@ -6,6 +6,7 @@ from yoloinject.catalogue.names import look_up
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.records import CATALOGUE, Record
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.header import Need
@@ -21,17 +22,17 @@ def origin_findings(graph: Graph) -> Iterator[Finding]:
         need = need_for(graph.model, row.module)
         if need and (other := _other_origin(checkout, row.module, need)):
             cause = f"the yaml was written for the class from {_spelt(need.source)}, but this one is from {other}"
-            yield at(row, "source", cause, _replace(checkout, row.module, need))
+            yield at(row, "source", cause, _replace(graph, row.module, need))
         if (key := row.inner_key) and row.module in checkout.injected_classes and key not in checkout.records:
             inner = next((each for each in graph.model.needs if each.key == key), Need(key, "", CATALOGUE, ()))
-            yield at(
-                row, "name", f"its bottlenecks contain {key}, which is not injected", f"Run `{inner.add_command()}`"
-            )
+            cause = f"its bottlenecks contain {key}, which is not injected"
+            yield at(row, "name", cause, f"Run `{supplying_command(graph, inner)}`")
     for need in graph.model.needs:
         record = checkout.records.get(need.key)
         if not need.classes and record and record.source != need.source:  # no row names it
             cause = f"the yaml was written for {need.key} from {_spelt(need.source)}, not from {_spelt(record.source)}"
-            yield at(None, "source", cause, f"Run `yoloinject remove {record.key}`, and then `{need.add_command()}`")
+            cure = f"Run `yoloinject remove {record.key}`, and then `{supplying_command(graph, need)}`"
+            yield at(None, "source", cause, cure)
     for need in needs_in_use(graph.model):
         record = checkout.records.get(need.key)
         if record and record.source == need.source and _has_other_code(record, need):
@@ -49,6 +50,15 @@ def _has_other_code(record: Record, need: Need) -> bool:
 
 def need_for(model: Model, name: str) -> Need | None:
     return next((need for need in model.needs if name in need.classes), None)
+
+
+def supplying_command(graph: Graph, need: Need) -> str:
+    """A user's file is added together with the yaml, whose header says which class and which kind it was."""
+    if need.source == CATALOGUE:
+        return need.add_command()
+    lacking = [each for each in needs_in_use(graph.model) if each.key not in graph.checkout.records]
+    files = dict.fromkeys(each.source for each in (need, *lacking) if each.source != CATALOGUE)
+    return command_line("yoloinject", "add", shown(graph.model.document.path), *files)
 
 
 def is_wired_stock_class(name: str) -> bool:
@@ -71,12 +81,13 @@ def _other_origin(checkout: Checkout, name: str, need: Need) -> str | None:
     return found.place
 
 
-def _replace(checkout: Checkout, name: str, need: Need) -> str:
+def _replace(graph: Graph, name: str, need: Need) -> str:
+    checkout, command = graph.checkout, supplying_command(graph, need)
     if name in checkout.injected_classes:
         first = f"Run `yoloinject remove {checkout.injected_classes[name][0].key}`"
     else:
         first = "Rename that class"
-    return f"{first}, and then run `{need.add_command()}`. If you mean this class, delete the `# needs:` line"
+    return f"{first}, and then run `{command}`. If you mean this class, delete the `# needs:` line"
 
 
 def _spelt(source: str) -> str:

@@ -59,12 +59,12 @@ def test_a_yaml_passes_where_it_was_written(folder, name):
     assert findings(folder / name / "ultralytics", folder / f"yolo11n-{name}.yaml") == []
 
 
-@pytest.mark.parametrize(("name", "command"), [("own", "add se.py --key my_se"), ("catalogue", "add se")])
+@pytest.mark.parametrize(("name", "command"), [("own", "add yolo11n-own.yaml se.py"), ("catalogue", "add se")])
 def test_the_advice_brings_the_right_module(folder, tmp_path, monkeypatch, name, command):
     package, yaml = copy_checkout(tmp_path), folder / f"yolo11n-{name}.yaml"
+    monkeypatch.chdir(folder)
     [finding] = findings(package, yaml)
     assert finding.cure == f"Run `yoloinject {command}`, which the yaml was written for"
-    monkeypatch.chdir(folder)
     yoloinject(*shlex.split(command), "--no-verify", "--target", package)
     assert findings(package, yaml) == []
 
