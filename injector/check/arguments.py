@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from yoloinject.check.branches import WIDTH_NAME, branch_cure, one_width_branches, positional
+from yoloinject.check.branches import branch_cure, names_channels, one_width_branches, positional
 from yoloinject.check.findings import Finding, at
 from yoloinject.checkout.signatures import Parameter
 from yoloinject.model.document import Row
@@ -13,6 +13,7 @@ from yoloinject.model.heads import HEADS
 
 EXPONENT_FORM = re.compile(r"([-+]?\d+)\.?(\d*)[eE]([-+]?)(\d+)")
 ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
+MOST_REPEATS = 24  # a larger number is more likely a count of channels
 
 
 def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[Finding]:
@@ -20,6 +21,7 @@ def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[
     for row in graph.rows:
         found = (
             _anchors(graph, row)
+            or _concat_axis(row)
             or _overwritten_options(graph, row)
             or _scaled_option(graph, row, calls)
             or _wrong_type(graph, row, calls)
@@ -65,6 +67,14 @@ def _anchors(graph: Graph, row: Row) -> Finding | None:
     return at(row, "arguments", cause, f"Write {right}. The model is then anchor-free, as yolov5nu is")
 
 
+def _concat_axis(row: Row) -> Finding | None:
+    """Catch the number of inputs, written where the axis belongs."""
+    if row.module != "Concat" or row.arguments not in ([0], [2], [3], [4]):
+        return None
+    cause = f"its argument is the axis to join along, and the channels are axis 1, not {row.arguments[0]}"
+    return at(row, "arguments", cause, f"Write {_spelt(row, row.repeats, [1])}")
+
+
 def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
     ruled = graph.is_a(row, {"C3k2"}) and graph.checkout.parser.has_scale_rule(row.module, graph.model.scale)
     if ruled and graph.model.scale and len(row.arguments) > 1 and isinstance(row.arguments[1], dict):
@@ -80,7 +90,7 @@ def _scaled_option(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Fi
     if not graph.checkout.parser.scales_width(row.module) or len(parameters) < 2 or not row.arguments:
         return None
     second = parameters[1]
-    if not isinstance(second.value, int | float) or WIDTH_NAME.search(second.name):
+    if not isinstance(second.value, int | float) or names_channels(second):
         return None
     cause = f"parse_model scales {row.arguments[0]} as output channels, and passes it as `{second.name}`"
     branches = one_width_branches(graph, row, calls.get(row.index, []))
@@ -106,10 +116,19 @@ def _wrong_type(graph: Graph, row: Row, calls: Mapping[int, list[Any]]) -> Findi
     cure = f"Give the arguments in the order {', '.join(each.name for each in graph.parameters(row.module))}"
     if not graph.checkout.parser.scales_width(row.module):
         cure = f"Match the arguments to {row.module}({', '.join(each.name for each in parameters)})"
-    elif graph.checkout.parser.takes_repeats(row.module) and len(row.arguments) > 1 and type(row.arguments[1]) is int:
+    elif _holds_repeat_count(graph, row):
         width, repeats, *rest = row.arguments
         cure = f"The repeat count belongs before the name: {_spelt(row, repeats, [width, *rest])}"
     return at(row, "arguments", " and ".join(wrong), cure)
+
+
+def _holds_repeat_count(graph: Graph, row: Row) -> bool:
+    """Tell whether the second argument may be a repeat count, and the others suit their parameters without it."""
+    if not graph.checkout.parser.takes_repeats(row.module) or len(row.arguments) < 2:
+        return False
+    _, count, *rest = row.values
+    others_suit = not any(map(_clash, graph.parameters(row.module)[1:], rest))
+    return type(count) is int and 0 < count <= MOST_REPEATS and others_suit
 
 
 def _clash(parameter: Parameter, value: object) -> bool:

@@ -16,12 +16,17 @@ IN_PLACE = "c2 = ch[f]; args = [ch[f], *args[1:]]"
 SCALED = "c2 = make_divisible(min(args[0], max_channels) * width, 8); args = [ch[f], c2, *args[1:]]"
 BOTH_FROM_INPUT = "c2 = ch[f]; args = [ch[f], c2, *args]"
 
-WIDTH_NAME = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
+CHANNEL_WORDS = re.compile("c2|c_|cm|out|ou[pc]|dim|ch|planes|width|feat|filters|^nc$|^c$")
+OTHER_WORDS = re.compile("dropout|patch|branch")  # which hold such letters by chance
 LARGEST_OPTION = 64  # a larger number is not tried as one: as a kernel's size it could take all the memory
 
 
 def positional(graph: Graph, row: Row) -> list[Parameter]:
     return [each for each in signature(graph.checkout, row.module) or [] if each.positional]
+
+
+def names_channels(parameter: Parameter) -> bool:
+    return bool(CHANNEL_WORDS.search(OTHER_WORDS.sub("", parameter.name)))
 
 
 def branches_to_try(graph: Graph, row: Row) -> list[str]:
@@ -86,7 +91,7 @@ def _is_added_by_hand(graph: Graph, row: Row) -> bool:
 
 def _takes_output_channels(graph: Graph, row: Row) -> bool:
     parameters = positional(graph, row)
-    return len(parameters) > 1 and bool(WIDTH_NAME.search(parameters[1].name))
+    return len(parameters) > 1 and names_channels(parameters[1])
 
 
 def _may_be_channels(row: Row) -> bool:

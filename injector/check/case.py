@@ -30,6 +30,7 @@ from yoloinject.probes.messages.trials import (
 )
 
 TOO_LARGE_TO_RUN = 2e9  # bytes of attention for one image
+DEEP_STRIDES = (64, 128)  # of P6 and P7
 # A finding of one of these kinds is reason enough for a later row to fail.
 STOPS_BUILD = {"name", "source", "parser", "arguments", "index", "inputs", "stride", "head"}
 STRAY_WEIGHTS = {"hidden layers", "made in forward"}
@@ -67,6 +68,7 @@ class Case:
         self.passed: list[str] = []
         self.unchecked: dict[str, str] = {}
         self.results: TrialResults | None = None  # once the model has been built and tried
+        self.runs_at_full_size = False
         self.cost: ModelCost | None = None
         self.base_cost: ModelCost | None = None
 
@@ -80,10 +82,6 @@ class Case:
             "checkpoint": str(self.saved),
             "size": self.settings.size,
         }
-
-    @property
-    def runs_at_full_size(self) -> bool:
-        return self.results is not None and max(self.results["quadratic_bytes"], default=0) < TOO_LARGE_TO_RUN
 
     def report(self) -> Report:
         gpus = self.results["gpus"] if self.results else 0
@@ -161,6 +159,16 @@ class Case:
             if not (is_unread or stays_float32):  # those only follow from another finding
                 self.findings.append(fault_finding(self.graph, fault))
         self.findings += memory_findings(self.graph, results["quadratic_bytes"], strides, settings.size, settings.batch)
-        if not self.runs_at_full_size:
+        if obstacle := self._obstacle_at_full_size(results, strides):
             for skipped in ("cost", *settings.formats) if settings.cost else settings.formats:
-                self.unchecked[skipped] = f"it would take too much memory at imgsz={settings.size}"
+                self.unchecked[skipped] = obstacle
+        self.runs_at_full_size = not obstacle
+
+    def _obstacle_at_full_size(self, results: TrialResults, strides: wiring.Strides) -> str | None:
+        size, head = self.settings.size, self.graph.rows[-1]
+        if max(results["quadratic_bytes"], default=0) >= TOO_LARGE_TO_RUN:
+            return f"it would take too much memory at imgsz={size}"
+        deepest = max((stride or 0 for index, stride in enumerate(strides) if index in head.inputs), default=0)
+        if deepest in DEEP_STRIDES and size % deepest:
+            return f"this model needs an --imgsz that is a multiple of {deepest:g}, and {size} is not"
+        return None

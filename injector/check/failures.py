@@ -16,16 +16,18 @@ from yoloinject.probes.messages.trials import BuildFailure, SeenRow
 
 OWN_BRANCH = "Give it a branch in parse_model"
 MISSING_NAME = "^(NameError|ModuleNotFoundError|ImportError)"
-INCOMPLETE = "The class needs more code than was copied. Paste or install what the error names"
+INCOMPLETE = "Paste or install what the error names, or correct its spelling"
+ON_THE_CPU = "ultralytics builds every model on the CPU: remove any .cuda(), and give GPU-only code a CPU path"
 # A pattern in the error, the kind of finding, and the cure.
 CURES = (
     ("blocks the network", "download", "Build it once with `yoloinject run`, so that its download is on disk"),
     (MISSING_NAME, "incomplete", INCOMPLETE),
-    (r"CUDA|\bcuda\b|\bGPU\b|\bCPU\b", "device", "Give it a CPU path: ultralytics measures strides on the CPU"),
+    (r"CUDA|\bcuda\b|\bGPU\b|\bCPU\b", "device", ON_THE_CPU),
     ("more than 1 spatial element", "batch of one", "Remove that instance norm: it cannot work on a 1×1 map"),
 )
 NO_CHANNELS = r"^ZeroDivisionError|modulo by zero|weight of size \[(0|\d+, 0),|groups must be (a )?positive"
-CLAMP = "A head count or a reduced number of channels rounds down to zero here: clamp it with max(..., 1)"
+CLAMP = "A number is zero here. If it is a head count or a reduced number of channels, clamp it with max(..., 1)"
+ABOUT_SHAPES = "channel|size|shape|dim|element|AssertionError"
 GETS_A_LIST = r"'list' object has no attribute|must be Tensor, not list|invalid combination of arguments - got \(list"
 
 
@@ -42,7 +44,7 @@ def explain_failure(graph: Graph, failure: BuildFailure, observed: Sequence[Seen
     found = (
         _told_by_error(row, error)
         or _wrong_inputs(graph, row, error)
-        or (_earlier_fault(graph, row, observed) if failure["running"] else None)
+        or (_earlier_fault(graph, row, error, observed) if failure["running"] else None)
         or (_wrong_branch(graph, row, call, failure, observed) if call is not None else None)
     )
     if found:
@@ -90,7 +92,7 @@ def _forward_parameters(graph: Graph, row: Row) -> list[str]:
     return []
 
 
-def _earlier_fault(graph: Graph, failing: Row, observed: Sequence[SeenRow]) -> Finding | None:
+def _earlier_fault(graph: Graph, failing: Row, error: str, observed: Sequence[SeenRow]) -> Finding | None:
     for row in graph.rows[: failing.index]:
         seen = observed[row.index]
         if graph.gives_list(row) or graph.is_a(row, NOT_ONE_MAP | {"TorchVision"}):
@@ -98,9 +100,14 @@ def _earlier_fault(graph: Graph, failing: Row, observed: Sequence[SeenRow]) -> F
         if seen["returns"] and row.index in failing.inputs:
             cause = f"it returns a {seen['returns']}, but row {failing.index} expects one tensor"
             return at(row, "outputs", cause, "Return one map, or pick one with an Index row")
-        if seen["stride"] and seen["shape"] and seen["recorded_width"] not in (None, seen["shape"][0]):
-            cause = f"it gives {seen['shape'][0]} channels, but parse_model records {seen['recorded_width']}"
-            return at(row, "width", f"{cause}, so row {failing.index} fails", f"{OWN_BRANCH} that sets c2")
+        given = seen["shape"][0] if seen["stride"] and seen["shape"] else None
+        recorded = seen["recorded_width"]
+        if given and recorded not in (None, given) and re.search(ABOUT_SHAPES, error):
+            cause = f"it gives {given} channels, but parse_model records {recorded}, so row {failing.index} fails"
+            cure = f"{OWN_BRANCH} that sets c2"
+            if graph.checkout.parser.main.naming(row.module):
+                cure = f"Make the class give {recorded} channels, or make parse_model set c2 to what the class gives"
+            return at(row, "width", cause, cure)
     return None
 
 

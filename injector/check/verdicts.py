@@ -22,6 +22,10 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "Validation batches are rectangular, and of many sizes: take the height and the width from the input, and pad "
         "it if the block needs a multiple of some size",
     ),
+    "small image": (
+        "it runs on a larger image, but on a {}",
+        "Do not train or predict on images so small, or pad the map in forward()",
+    ),
     "batch of one": (
         "it has a batch norm on a 1×1 map, which fails in training mode on a batch of one image",
         "Remove that norm, or use nn.GroupNorm(1, channels). ultralytics' Conv holds one: use nn.Conv2d in its place",
@@ -88,14 +92,11 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "Give forward_split the same steps",
     ),
     "channels-last": ("its output changes in channels-last memory format", "Do not rely on the order in memory"),
-    "half types": (
-        "in a half-precision model, as validation uses, {}",
-        SAME_TYPE,
-    ),
+    "half types": ("in a half-precision model, as validation uses, {}", SAME_TYPE),
     "half values": ("in half precision its output is wrong or not finite", FLOAT32),
     "autocast": ("under autocast its {} is not finite, which gives a NaN loss with amp=True", FLOAT32),
 }
-WARNINGS = {"frozen", "not repeatable"}
+WARNINGS = {"frozen", "not repeatable", "small image"}
 # These kinds quote an error, and their cure holds only for an error that says this.
 SIGNS = {
     "backward": "in-?place",
@@ -118,7 +119,7 @@ def fault_finding(graph: Graph, fault: FoundFault) -> Finding:
     kind, detail = fault["kind"], fault["detail"]
     if kind == "raises":
         cure = next((cure for sign, cure in AFTER_ERROR.items() if re.search(sign, detail)), NOT_KNOWN)
-        return at(row, fault["trial"], f"the {fault['trial']} trial raises {detail}", cure)
+        return at(row, fault["trial"], f"the {fault['trial']} test raises {detail}", cure)
     if kind in UNEXPLAINED and not detail:
         return at(row, kind, UNEXPLAINED[kind], NOT_KNOWN)
     cause, cure = VERDICTS[kind]

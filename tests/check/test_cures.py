@@ -30,6 +30,7 @@ POOLED = "return x * self.conv(x.mean((2, 3), keepdim=True)).sigmoid()"
 BLOCKS = {
     "Window": block("Window", WINDOW, parameters="c1, k=7"),
     "OptionFirst": block("OptionFirst", WINDOW, parameters="c1, k=7"),
+    "Dropping": block("Dropping", "self.conv = nn.Dropout(dropout)", parameters="c1, dropout=0.1"),
     "NoDefault": block("NoDefault", WINDOW, parameters="c1, k"),
     "Unlisted": block("Unlisted", WINDOW, parameters="c1, k=7"),
     "EvenKernel": block("EvenKernel", WINDOW, parameters="c1, k=7"),
@@ -47,10 +48,13 @@ BLOCKS = {
     "Reassigned": block("Reassigned", "pass", f"self.conv = nn.Conv2d(32, 32, 1).to(x); {GATE}"),
     "Aliased": block("Aliased", "self.conv = nn.Conv2d(32, 1, 1); self.convs = [self.conv]"),
     "Broken": block("Broken", "pass", "raise RuntimeError('no luck')"),
+    "Doubles": block("Doubles", "pass", "return torch.cat([x, x], 1)"),
+    "Narrow": block("Narrow", "self.conv = nn.Conv2d(c1, c2 // 2, 1)", "return self.conv(x)", "c1, c2"),
+    "Patches": block("Patches", "pass", "return x * nn.functional.avg_pool2d(x, 7).mean()"),
     "Picky": block("Picky", "pass", "assert x.is_contiguous(), 'no luck'; return x"),
     "Moody": block("Moody", "pass", "return x if x.dtype == torch.float32 else x.reshape(7, 11)"),
 }
-IN_WIDTH_SET = ["Window", "OptionFirst", "NoDefault"]
+IN_WIDTH_SET = ["Window", "OptionFirst", "NoDefault", "Dropping", "Narrow"]
 AS_WRITTEN = "c2 = args[0]; args = [ch[f], c2]"
 BRANCHES = {
     "EvenKernel": "c2 = ch[f]; args = [c2, *args]",
@@ -62,6 +66,7 @@ BRANCHES = {
 FAULTS = {
     "Window": ("[-1, 1, Window, [64, 5]]", "arguments", "passes it as `k`"),
     "OptionFirst": ("[-1, 1, OptionFirst, [5]]", "arguments", "passes it as `k`"),
+    "Dropping": ("[-1, 1, Dropping, [64]]", "arguments", "passes it as `dropout`"),
     "NoDefault": ("[-1, 1, NoDefault, [64, 5]]", "arguments", "NoDefault(32, 32, 5) raises TypeError"),
     "Unlisted": ("[-1, 1, Unlisted, [5]]", "arguments", "Unlisted(5) raises"),
     "Unscaled": ("[-1, 1, Unscaled, [64]]", "width", "passes 64 channels as written, and does not scale them"),
@@ -92,6 +97,7 @@ UNKNOWN = {
 YAMLS = {
     "four values": small().replace("n: [1.0, 0.5, 1024]", "n: [1.0, 0.5, 1024, 8]"),
     "two values": small().replace("n: [1.0, 0.5, 1024]", "n: [1.0, 0.5]"),
+    "two faults": small("[-1, 1, Doubles, []]").replace("Conv, [64, 1, 1]", "Broken, []"),
     "anchors": "anchors: [[8, 8, 16, 16]]\n" + small().replace("Detect, [nc]", "Detect, [nc, anchors]"),
 }
 
@@ -117,7 +123,7 @@ def quoted(finding):
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     checkout = wired(tmp_path_factory.mktemp("faulty"), BLOCKS, IN_WIDTH_SET, BRANCHES)
-    rows = [*UNKNOWN, "[-1, 1, Aliased, []]"]
+    rows = [*UNKNOWN, "[-1, 1, Aliased, []]", "[-1, 1, Narrow, [64]]", "[-1, 1, Patches, []]"]
     yamls = {name: small(fault[0]) for name, fault in FAULTS.items()} | {row: small(row) for row in rows}
     return examine(checkout, yamls | YAMLS)
 
@@ -125,7 +131,7 @@ def reports(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cured(reports, tmp_path_factory):
     blocks, branches = dict(BLOCKS), dict(BRANCHES)
-    for name in ("Window", "OptionFirst", "NoDefault", "Unlisted", "Unscaled", "TooWide"):
+    for name in ("Window", "OptionFirst", "Dropping", "NoDefault", "Unlisted", "Unscaled", "TooWide"):
         [branches[name]] = quoted(reports[name].findings[0])
     definition, first_line = quoted(reports["Two"].findings[0])
     blocks["Two"] = replace_once(blocks["Two"], "def forward(self, deep, skip):", f"{definition}\n        {first_line}")
@@ -175,6 +181,21 @@ def test_an_unknown_cause_is_not_guessed(reports, row):
     for finding in reports[row].findings:
         assert UNKNOWN[row] in finding.cause
         assert finding.cure.startswith("The cause is not known")
+
+
+def test_wrong_channels_are_not_blamed_for_an_error_about_something_else(reports):
+    [finding] = reports["two faults"].findings
+    assert (finding.row, finding.cure) == (6, "The cause is not known")
+
+
+def test_a_class_that_the_parser_knows_is_not_told_to_get_a_branch(reports):
+    [finding] = reports["[-1, 1, Narrow, [64]]"].findings
+    assert finding.cure.startswith("Make the class give 32 channels")
+
+
+def test_a_block_that_needs_a_larger_map_is_not_said_to_need_a_square_one(reports):
+    [finding] = reports["[-1, 1, Patches, []]"].findings
+    assert (finding.kind, finding.row, finding.warning) == ("small image", 5, True)
 
 
 def test_a_list_of_layers_that_torch_sees_elsewhere_is_fine(reports):

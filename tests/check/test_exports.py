@@ -40,6 +40,12 @@ def test_sound_models_pass(in_onnx, in_ncnn):
     assert (in_ncnn["Gate"].findings, in_ncnn["Gate"].passed[-1]) == ([], "ncnn")
 
 
+def test_a_size_that_does_not_suit_p6_is_no_fault_of_the_model(edited):
+    [report] = examine(edited, {"": small("[-1, 1, Conv, [64, 3, 2]]")}, torchscript=True, imgsz=96).values()
+    assert report.findings == []
+    assert "a multiple of 64" in report.unchecked["torchscript"]
+
+
 def test_a_row_that_does_not_export(in_onnx):
     assert found(in_onnx["Adaptive"]) == [("onnx export", 5)]
     assert "adaptive_avg_pool2d" in in_onnx["Adaptive"].errors[0].cause

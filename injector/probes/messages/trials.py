@@ -11,6 +11,7 @@ FaultKind = Literal[
     "no channels",
     "unchanged",
     "non-square",
+    "small image",
     "batch of one",
     "loss",
     "not finite",

@@ -77,7 +77,7 @@ def _try(build: Build, job: TryJob) -> TrialResults:
         except Exception as error:
             tally.untested["memory growth"] = describe(error)
     else:
-        tally.untested["the other trials"] = "each needs a copy of the model"
+        tally.untested["the other tests"] = "each needs a copy of the model"
     return {
         "passed": tally.passed,
         "faults": tally.faults,
@@ -93,7 +93,7 @@ def _try_copies(tally: Tally, build: Build, job: TryJob, size: tuple[int, int]) 
     try:
         comparer = RowComparer(build.model, size)
     except Exception as error:
-        tally.untested["the other trials"] = f"fed random features, the model raises {describe(error)}"
+        tally.untested["the other tests"] = f"on random features, the model raises {describe(error)}"
         return
     tally.run("derived blocks", lambda: unchanged_blocks(build, job["parents"]))
 

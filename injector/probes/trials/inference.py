@@ -21,14 +21,21 @@ from .row_compare import RowComparer, differing_rows
 TOLERANCE = 1e-3  # of the mean size of a row's output; rounding alone stays near 1e-6
 
 
-def oblong_size(model: Any) -> tuple[int, int]:
-    """Return a size at which the deepest map is 3 by 5."""
+def oblong_size(model: Any, height: int = 3, width: int = 5) -> tuple[int, int]:
+    """Return the size of the image at which the deepest map has this height and width."""
     step = max(int(max(getattr(model, "stride", [32]))), 32)
-    return 3 * step, 5 * step
+    return height * step, width * step
 
 
 def non_square(build: Build) -> Iterator[Fault]:
-    model, (height, width) = build.model, oblong_size(build.model)
+    if fault := _fault_at(build, *oblong_size(build.model)):
+        # The block may only need a larger map. Both of these sides are longer than those that it was built on.
+        runs_on_larger = not _fault_at(build, *oblong_size(build.model, 9, 11))
+        yield Fault("small image", fault.row, fault.detail) if runs_on_larger else fault
+
+
+def _fault_at(build: Build, height: int, width: int) -> Fault | None:
+    model = build.model
     sizes: list[Any] = []
     try:
         watching = after_each_row(model.model[:-1], lambda _, output: sizes.append(getattr(output, "shape", ())[2:]))
@@ -40,9 +47,9 @@ def non_square(build: Build) -> Iterator[Fault]:
             stride = build.rows[index]["stride"]
             if stride and stride < SIZE and tuple(size) != (height / stride, width / stride):
                 detail = f"{height}×{width} image, it gives a {size[0]}×{size[1]} map at stride {stride:g}"
-                yield Fault("non-square", index, detail)
-                return
-        yield Fault("non-square", running_row(error), f"{height}×{width} image, it raises {describe(error)}")
+                return Fault("non-square", index, detail)
+        return Fault("non-square", running_row(error), f"{height}×{width} image, it raises {describe(error)}")
+    return None
 
 
 def fusing(comparer: RowComparer) -> Iterator[Fault]:
