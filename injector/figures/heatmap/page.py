@@ -90,8 +90,13 @@ class Page:
         if not detections:
             return f"Nothing detected at conf {self.request['conf']:g}"
         counts = Counter(found["name"] for found in detections).most_common()
-        listed = ", ".join(f"{name} × {count}" for name, count in counts)
-        return listed if has_heat else f"No heat in these rows; {listed}"
+        entries = [f"{name} × {count}" for name, count in counts]
+        start = "" if has_heat else "No heat; "
+        caption = start + ", ".join(entries)
+        while len(entries) > 1 and _shortened(caption) != caption:  # a cut through a count would give a wrong one
+            entries.pop()
+            caption = start + ", ".join([*entries, "…"])
+        return caption
 
     def _draw_key(self, sheet: "_Sheet", top: float) -> None:
         middle = sheet.width / 2

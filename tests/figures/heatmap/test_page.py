@@ -58,3 +58,11 @@ def test_the_user_s_words_stay_text():
     svg = page(name="$\\x$", title="<b>&改进", file="$^$.png").saved_as("svg")
     texts = {each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")}
     assert {"<b>&改进", "$\\x$ × 7", "$^$.png", "Nothing detected at conf 0.25", "64 px, P3/P4, rows 3, 5"} <= texts
+
+
+def test_a_long_caption_loses_whole_classes():
+    crowded = page()
+    seen = crowded.rows[0].look["models"][0]
+    counts = {"pedestrian": 25, "motorcycles": 12, "tricycle": 11}
+    seen["detections"] = [{**seen["detections"][0], "name": name} for name in counts for _ in range(counts[name])]
+    assert "pedestrian × 25, motorcycles × 12, …" in ElementTree.fromstring(crowded.saved_as("svg")).itertext()
