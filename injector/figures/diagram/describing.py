@@ -73,7 +73,7 @@ def _title(model: Model, row: Row) -> str:
 
 def _contents(graph: Graph, row: Row) -> Iterator[str]:
     """Name what a row holds, where its module's name does not."""
-    if row.index == 0 and (name := backbone_name(graph.checkout, graph.model)):
+    if row.index == 0 and (name := backbone_name(graph.checkout, graph.model)) and name != row.module:
         yield printable(name)
     if row.module == "TorchVision" and len(row.arguments) > 1:
         yield printable(str(row.arguments[1]))
