@@ -4,6 +4,7 @@ Each kind is a folder under `templates/new/`. Its `next.jinja` has the commands 
 Every other file there becomes a file of the part.
 """
 
+import keyword
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from yoloinject.catalogue.losses import find_loss
 from yoloinject.catalogue.manifest import KEY
 from yoloinject.console import command_line
 from yoloinject.errors import Refusal, did_you_mean
+from yoloinject.model.stock_blocks import STOCK
 
 SCAFFOLDS = Path(templates.__file__).parent / "new"
 NEXT = "next.jinja"
 KINDS = sorted(path.parent.name for path in SCAFFOLDS.glob(f"*/{NEXT}"))
 DEFAULT_KIND = "layer"
+TAKEN = {*STOCK, "Attention", *keyword.kwlist}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def scaffold(folder: Path, kind: str = DEFAULT_KIND) -> Scaffold:
     path = folder.as_posix()
     values = {
         "key": folder.name,
-        "name": folder.name.title().replace("_", ""),
+        "name": _class_name(folder.name),
         "folder": command_line(path if folder.is_absolute() else f"./{path}"),
     }
     sources = [source for source in sorted((SCAFFOLDS / kind).glob("*.jinja")) if source.name != NEXT]
@@ -54,6 +57,12 @@ def _check(folder: Path, kind: str) -> None:
         raise Refusal(f"{folder} exists already", "Choose another name.")
     if is_bundled(key) or find_loss(key):
         raise Refusal(f"{key} is in the catalogue already", f"Choose another name, such as my_{key}.")
+    if (name := _class_name(key)) in TAKEN:
+        raise Refusal(f"ultralytics or Python already uses the name {name}", f"Choose another name, such as my_{key}.")
+
+
+def _class_name(key: str) -> str:
+    return key.title().replace("_", "")
 
 
 def _written(source: Path, values: dict[str, str]) -> tuple[str, str]:

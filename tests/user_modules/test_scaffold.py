@@ -47,6 +47,7 @@ def test_a_bad_name_or_kind_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "not a valid key" in refusal("new", "My-Gate")
     assert "such as my_wiou" in refusal("new", "wiou")
+    assert "such as my_conv" in refusal("new", "conv", "--slot", "conv")
     with pytest.raises(Refusal, match="Did you mean neck"):
         Project.new("mine", slot="nek")
     assert not list(tmp_path.iterdir())
