@@ -17,7 +17,7 @@ from yoloinject.plan.injected import without_generated
 from yoloinject.plan.scopes import undefined_names
 from yoloinject.user_modules.tidying.editing import edited, first_line
 from yoloinject.user_modules.tidying.foreign_text import read_pasted
-from yoloinject.user_modules.tidying.linking import linked, with_plain_imports
+from yoloinject.user_modules.tidying.linking import linked, with_current_timm, with_plain_imports
 from yoloinject.user_modules.tidying.origins import Origins
 from yoloinject.user_modules.tidying.outline import imports_in
 from yoloinject.user_modules.tidying.side_effects import without_main_blocks, without_registries, without_side_effects
@@ -41,7 +41,7 @@ def read_tidy(path: Path, checkout: Checkout, python: Path, wanted: Collection[s
     source, methods = without_idle_methods(source, origins)
     source, optional = with_optional_imports(source, origins)
     source, unusable = without_unusable(source, origins, wanted)
-    source, links = linked(source, origins)
+    source, links = linked(with_current_timm(source, origins), origins)
     source, copied_effects = without_side_effects(source)
     notes = [*foreign, *registries, *effects, *methods, *optional, *unusable, *links]
     if copied_effects:

@@ -254,6 +254,11 @@ def test_imports_from_other_homes(tidy, old, new):
     assert code_of(tidy(f"{old}\n{code}")) == plain(f"{new or old}\n{code}")
 
 
+def test_an_old_module_of_timm_is_also_found_as_an_attribute(tidy):
+    code = "import timm\n" + block("A", "timm.{}.DropPath(0.1)")
+    assert code_of(tidy(code.format("models.layers"))) == plain(code.format("layers"))
+
+
 HELPERS = """\
 import absent
 from math import floor

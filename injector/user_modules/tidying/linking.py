@@ -33,6 +33,17 @@ def with_plain_imports(source: Source, origins: Origins) -> Source:
     return edited(source, splices)
 
 
+def with_current_timm(source: Source, origins: Origins) -> Source:
+    """After a plain `import timm`, newer releases have no `timm.models.layers.DropPath`."""
+    splices = []
+    for node in ast.walk(source.tree):
+        match node:
+            case ast.Attribute(ast.Attribute(ast.Attribute(ast.Name("timm"), "models"), "layers") as module, name):
+                if home := origins.libraries.in_timm(Import(ast.unparse(module), name)):
+                    splices.append(Splice(*source.span(module), home.module))
+    return edited(source, splices)
+
+
 def linked(source: Source, origins: Origins) -> tuple[Source, list[str]]:
     file = Outline(source)
     read = set[str]().union(*map(file.reads, file.code))
