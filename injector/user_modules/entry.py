@@ -73,6 +73,12 @@ def _could_be_guessed(file: OwnFile, own: OwnOptions, earlier: Manifest | None, 
 def _injected_copy(file: OwnFile, reading: Reading) -> str:
     for each in reading.accepted:
         ensure_forward_runs(file, each.row.name)
+    for name in reading.wrapped:
+        if taken := file.classes.get(f"_{name}") or file.functions.get(f"_{name}"):
+            cause = (
+                f"{file.source.at(taken.lineno)}: {name} needs a wrapper, and the file already uses the name _{name}"
+            )
+            raise Refusal(cause, f"Rename _{name}.")
     source = edited(file.source, [*split_forwards(file), *reading.splices])
     text = add_prefix(source, "_", reading.wrapped) if reading.wrapped else source.text
     return text.rstrip("\n") + f"\n\n\n{reading.code}" if reading.code else text

@@ -42,7 +42,7 @@ def channels_parameter(file: OwnFile, name: str) -> Splice | None:
             first = method.args.args[0]
             end = source.span(ast.copy_location(ast.Name(first.arg), first))[1]
             return Splice(end, end, ", _width")  # headers hold the checksum of code with this name
-    if file.parameters(name):
+    if file.parameters(name) or node.body[0].lineno == node.lineno:  # no method can follow `class A(B): pass`
         return None
     indent, end = source.indent(node.body[-1].lineno), source.line_end(last_line(node))
     return Splice(end, end, f"\n\n{indent}def __init__(self, _width):\n{indent * 2}super().__init__()")

@@ -259,6 +259,13 @@ def test_without_verification_none_of_the_code_runs(tmp_path, monkeypatch, optio
     assert not Path("ran").exists()
 
 
+def test_a_class_on_one_line_gets_a_wrapper(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lookalike(tmp_path)
+    Path("mine.py").write_text("class Plain(nn.Identity): pass\n")
+    assert "class Plain(_Plain):" in yoloinject("add", "mine.py", "--dry-run").stdout
+
+
 def test_a_file_keeps_its_blocks_when_it_is_added_again(tmp_path, monkeypatch):
     """The first release took a replacement for SPPF for a convolution, and checkpoints may hold its blocks."""
     monkeypatch.chdir(tmp_path)

@@ -1,9 +1,12 @@
 """Read the fusions in a user's file: classes that make one map of several, as `forward(deep, skip)` or from a list."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from yoloinject.catalogue.manifest import RENAMED, Manifest, Option, Reads, RowClass
+from yoloinject.checkout.files import Files
+from yoloinject.checkout.records import read_record
 from yoloinject.errors import FailedTrial, Refusal
 from yoloinject.probes.messages.in_use import FROZEN_TO_BUFFERS
 from yoloinject.probes.messages.own_fusion import OWN_FUSION, Found, FusionCase, FusionRequest, Role
@@ -103,6 +106,8 @@ def read(offer: Offer) -> Reading:
     names = [name for name in offer.names if name in offer.file.classes]
     if offer.own.slot and offer.own.slot in FIXED_KINDS:
         return _as_it_is(names, offer.own.slot)
+    if wrapped := _wrapped_already(offer):
+        return wrapped
     if not offer.own.class_name and (pointed_at := singled_out(offer.file)[0]):
         names = [name for name in names if name in pointed_at]
     sources = [OwnFusion(offer.file, name, offer.own.values) for name in names]
@@ -117,16 +122,31 @@ def read(offer: Offer) -> Reading:
     wrappers.sort(key=lambda each: len(each.strides))  # the key means the first, which should fit a Concat
     accepted = [_accepted(each, is_tried=bool(offer.trial)) for each in wrappers]
     options = {name: Option(f"a parameter of {wrappers[0].name}") for name in wrappers[0].options}
-    is_one_of_many = len(names) - len(declined) > 1
     return Reading(
         accepted,
         declined,
         helpers=[each.own_name for each in wrappers],
-        manifest=Manifest(
-            "", "", group="fusion", recommend=fusion.SLOT.places, options=options, needs_choice=is_one_of_many
-        ),
+        manifest=_manifest(options, needs_choice=len(names) - len(declined) > 1),
         wrapped=[each.own_name for each in wrappers],
         code=render("own_fusions.py", wrapper=WRAPPER, fusions=wrappers, frozen_to_buffers=FROZEN_TO_BUFFERS),
+    )
+
+
+def _wrapped_already(offer: Offer) -> Reading | None:
+    """Know a copy of an injected file, which people send along with a checkpoint. Its header has the rows."""
+    record = read_record(offer.file.source.path, Files()) if WRAPPER in offer.file.classes else None
+    if not record or not record.manifest or offer.own.settings not in ((), record.manifest.settings):
+        return None
+    rows = [row for row in record.classes if row.name in offer.names and row.slot in READER.kinds]
+    if not rows:
+        return None
+    manifest = _manifest(record.manifest.options, needs_choice=len(rows) > 1)
+    return Reading([Accepted(row, "yoloinject has made it one") for row in rows], manifest=manifest)
+
+
+def _manifest(options: Mapping[str, Option], *, needs_choice: bool) -> Manifest:
+    return Manifest(
+        "", "", group="fusion", recommend=fusion.SLOT.places, options=dict(options), needs_choice=needs_choice
     )
 
 

@@ -135,9 +135,6 @@ def _reading(offer: Offer, choices: Sequence[Choice], declined: Mapping[str, Ref
                 float32_methods=choice.float32_methods,
             )
         unconfirmed = "" if choice.found else "that it runs when it is called so, and what it does to the map's size"
-        if name in wrappers and f"_{name}" in offer.file.classes:
-            cause = f"{proposal.place}: {name} needs a wrapper, and the file already uses the name _{name}"
-            raise Refusal(cause, f"Rename _{name}.")
         notes = _notes(choice, options[name], passes_arguments=passes_arguments)
         accepted.append(Accepted(choice.row, choice.evidence, unconfirmed, notes))
     manifest = _manifest(offer, choices, options)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.support.checkouts import copy_checkout, snapshot
-from tests.support.cli import yoloinject
+from tests.support.cli import refusal, yoloinject
 from tests.support.variants import PYTHON
 from tests.support.variants import variant as make
 from yoloinject import Project, Refusal
@@ -164,6 +164,19 @@ def test_a_neck_template_may_use_them(added, write, tmp_path):
     (tmp_path / "mine" / "neck.yaml.jinja").write_text(NECK, "utf-8")
     variant = write("neck", neck=str(tmp_path / "mine"))
     assert built(added[0], variant, "Three") == [((128 + 64) + 64 + 256, 16, 0)]
+
+
+def test_an_injected_copy_is_not_wrapped_again(added, checkout):
+    sent = Checkout(added[0]).records["joins"]
+    yoloinject("add", sent.path, "--key", "joins", "--no-verify")
+    received = Checkout(checkout).records["joins"]
+    assert received.body.count("class _Mix(") == 1
+    assert set(sent.classes) <= set(received.classes)
+
+
+def test_a_wrapper_never_takes_the_name_of_another_class(checkout):
+    Path("mine.py").write_text("class _Mix(nn.Module): ...\n" + FILE.read_text("utf-8"), "utf-8")
+    assert "mine.py:1: Mix needs a wrapper" in refusal("add", "mine.py", "--dry-run")
 
 
 def test_a_dry_run_only_proposes_and_remove_restores_the_checkout(checkout):
