@@ -57,7 +57,17 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
     entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
     if kept and not run and has_same_options(kept, own, exactly=False) and has_same_code(kept, entry, checkout):
         entry = stored_entry(kept)
-    return entry, "\n  ".join([_findings(path, key, reading), *tidied.notes])
+    return entry, "\n  ".join([_findings(path, key, reading), *_changed_kinds(earlier, entry), *tidied.notes])
+
+
+def _changed_kinds(earlier: Manifest | None, entry: Entry) -> list[str]:
+    """parse_model reads the values in a row by the kind of its class."""
+    was = {row.name: row.slot for row in earlier.classes} if earlier else {}
+    return [
+        f"{row.name} was of the kind `{was[row.name]}`. Write its yamls again: the old ones may give it wrong values."
+        for row in entry.manifest.classes
+        if was.get(row.name, row.slot) != row.slot
+    ]
 
 
 def _could_be_guessed(file: OwnFile, own: OwnOptions, earlier: Manifest | None, reading: Reading) -> bool:

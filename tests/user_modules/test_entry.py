@@ -225,6 +225,13 @@ def test_adding_a_file_again_never_moves_a_parameter(package, options):
     add(yoloinject, "c1, c2, n=1, k=3, ratio=0.5, drop=0.0")
 
 
+def test_a_class_that_has_become_another_kind_needs_new_yamls(package):
+    Path("block.py").write_text(module("Scaled", "c1, c2, k=3"))
+    assert "yamls again" not in yoloinject("add", "block.py", "--no-verify", "--slot", "down").stderr
+    Path("block.py").write_text(module("Scaled", "c1, c2, n=1, drop=0.0, k=3"))
+    assert "was of the kind `down`. Write its yamls again" in yoloinject("add", "block.py", "--no-verify").stderr
+
+
 def test_a_prefixed_file_keeps_its_own_host_variant(package):
     Path("gate.py").write_text(module("Gate") + module("C2f_Gate", "c1, c2, n=1", "C2f", "Gate(c2)"))
     yoloinject("add", "gate.py", "--class", "Gate", "--prefix", "My", "--no-verify")
