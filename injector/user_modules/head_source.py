@@ -10,7 +10,9 @@ from yoloinject.checkout.head_support import WRAPPER, HeadCall, head_call
 from yoloinject.checkout.names import assigned_attributes, defined_by, mentions
 from yoloinject.checkout.source import Splice
 from yoloinject.model.heads import HEADS, head_by_name
+from yoloinject.probes.messages.in_use import InUse
 from yoloinject.templates import render
+from yoloinject.user_modules.in_use import UNTRIED
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.words import OwnOptions
 
@@ -160,4 +162,5 @@ class OwnHead:
 
 def wrappers(heads: list[OwnHead]) -> str:
     parents = sorted({"Detect", *(head.parent for head in heads if head.shield)})
-    return render("own_heads.py", wrapper=WRAPPER, heads=heads, parents=parents)
+    in_use: InUse = {**UNTRIED, "needs_own_inplace": True}  # no trial tests a head for this, and the guard does no harm
+    return render("own_heads.py", wrapper=WRAPPER, heads=heads, parents=parents, in_use=in_use)

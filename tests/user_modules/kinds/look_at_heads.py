@@ -18,6 +18,9 @@ def facts(name):
     head, before = model.model[-1], shapes(model.model[-1])
     model.load(DetectionModel("yolo11n.yaml", verbose=False), verbose=False)
     model.end2end = True  # as nms=False does
+    relus = [each for each in head.modules() if isinstance(each, torch.nn.ReLU)]
+    for each in relus:
+        each.inplace = True  # as loading a checkpoint does
     with torch.no_grad():
         head.export = True
         plain = model(images)
@@ -26,6 +29,7 @@ def facts(name):
     plain, corners = (each[0] if isinstance(each, tuple) else each for each in (plain, corners))
     return {
         "task": front_end.task,
+        "inplace": [each.inplace for each in relus],
         "strides": model.stride.tolist(),
         "shapes": before,
         "shapes_after_load": shapes(head),
