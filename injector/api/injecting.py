@@ -14,7 +14,7 @@ from yoloinject.catalogue.manifest import KEY
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.checkout.files import Change
 from yoloinject.checkout.meanings import own_source
-from yoloinject.console import shown
+from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal
 from yoloinject.plan.adding import plan_add, plan_sync
 from yoloinject.plan.changes import Plan, unified_diff
@@ -80,7 +80,7 @@ class Run:
 
 
 def add(run: Run, words: Sequence[str], prefix: str | None, own: OwnOptions) -> Injection:
-    words = _split(words)
+    words = separate_words(words)
     models = [word for word in words if is_stored_model(word)]
     if models and (prefix or own.key):
         raise Refusal(f"{models[0]} already says what its modules are called", "Leave out --prefix and --key.")
@@ -126,11 +126,12 @@ def remove(run: Run, words: Sequence[str], *, everything: bool, force: bool) -> 
     from yoloinject.plan.removing import plan_remove
     from yoloinject.user_modules.keys import keys_meant_by
 
+    words = separate_words(words)
     if bool(words) == everything:
         raise Refusal("name the modules to remove, or give --all", "`yoloinject status` lists them.")
 
     def make_plan(checkout: Checkout) -> Plan:
-        meant = {word: keys_meant_by(word, checkout) for word in _split(words)}
+        meant = {word: keys_meant_by(word, checkout) for word in words}
         chosen = [key for key in checkout.injected_keys if everything or any(key in each for each in meant.values())]
         # Some may be gone already: the same command must finish a run that was interrupted.
         absent = [word for word, found in meant.items() if not found]
@@ -195,17 +196,19 @@ def _with_loss(word: str, entry: Entry, checkout: Checkout) -> list[Entry]:
     return [find_entry(LOSSES)] if own_source(checkout, entry.key) else [entry, find_entry(LOSSES)]
 
 
-def _split(words: Sequence[str]) -> list[str]:
-    """Take `cot,sa` as two words, unless it is a path."""
+def separate_words(words: Sequence[str]) -> list[str]:
+    """Take `cot,sa` or `cot+sa` as two words, unless it is a path. The comma may be a Chinese one."""
     parts = []
     for word in words:
-        parts += [word] if Path(word).exists() else word.split(",")
+        parts += [word] if Path(word).exists() else re.split(r"[,\uff0c]|\b\+\b", word)
     return [part for part in parts if part]
 
 
 def _check_options(words: Sequence[str], prefix: str | None, own: OwnOptions) -> None:
     if not words:
         raise Refusal("name the modules to add", "`yoloinject list` shows them.")
+    if recipes := [word for word in words if word.lower().endswith(".toml") and Path(word).name != "manifest.toml"]:
+        raise Refusal(f"{recipes[0]} is a recipe", f"Run `{command_line('yoloinject', 'apply', recipes[0])}`.")
     if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", prefix):
         raise Refusal(f"--prefix {prefix!r} cannot start a class's name", "Use letters and digits, as in --prefix My.")
     if (own.class_name or own.slot or own.settings) and sum(map(is_file, words)) != 1:

@@ -7,7 +7,7 @@ from functools import cache
 
 from yoloinject.catalogue.backbone_families import example_backbone
 from yoloinject.catalogue.entries import Entry, all_entries, find_entry
-from yoloinject.catalogue.losses import LOSSES, find_loss, loss_pages
+from yoloinject.catalogue.losses import LOSSES, find_loss, find_modifier, loss_pages
 from yoloinject.catalogue.manifest import HOSTS
 from yoloinject.catalogue.spelling import mistyped, plain
 from yoloinject.errors import Refusal
@@ -73,6 +73,11 @@ def not_in_catalogue(word: str, what: str = "module") -> Refusal:
             f"{word} is two modules, {attention} inside {unit}",
             f"Run `yoloinject add {unit} {attention}`, and give `yoloinject yaml` the options "
             f"`--module {unit} --set then={attention}`.",
+        )
+    if modifier := find_modifier(word):
+        return Refusal(
+            f"{word} is a modifier of the box losses",
+            f"Run `yoloinject add {LOSSES}`. `yoloinject show {modifier}` says how to use it.",
         )
     cause = f"there is no {what} {word!r} in the catalogue"
     if name := look_up(word):

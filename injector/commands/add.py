@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from yoloinject.api.injecting import Injection
+from yoloinject.api.injecting import Injection, separate_words
 from yoloinject.api.project import Project
 from yoloinject.checkout.checkout import Checkout
 from yoloinject.commands import completion
@@ -69,10 +69,11 @@ def command(
             set=settings,
         )
     print_injection(done)
-    if done.written and (models := [word for word in words if is_stored_model(word)]):
+    named = separate_words(words)
+    if done.written and (models := [word for word in named if is_stored_model(word)]):
         _say_what_loads(done, models, python)
     elif done.written:
-        _say_what_next(done, words[0].split(",")[0], python)
+        _say_what_next(done, named[0], python)
 
 
 def _say_what_loads(done: Injection, models: list[str], python: Path) -> None:

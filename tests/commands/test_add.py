@@ -57,6 +57,13 @@ def test_the_other_copy_is_explained_with_the_first_module_and_then_only_by_stat
     assert "Your Python imports" in yoloinject("status").stderr
 
 
+@pytest.mark.parametrize("word", ["se,eca", "se+eca", "se\uff0ceca"])
+def test_one_word_may_name_several_modules(word, tmp_path):
+    package = lookalike(tmp_path)
+    yoloinject("add", word, "--no-verify", "--target", package)
+    assert sorted(path.stem for path in package.glob("nn/modules/injected_*")) == ["injected_eca", "injected_se"]
+
+
 def test_the_whole_catalogue_is_python_3_8(stocked):
     files = list(stocked.glob("nn/modules/injected_*.py"))
     assert len(files) >= 33
@@ -78,6 +85,10 @@ def test_the_whole_catalogue_is_python_3_8(stocked):
         (["add", "cot", "--python", "no-such-python"], "not a program"),
         (["add", "cot", "--slot", "layer"], "one .py file"),
         (["add", "missing.py"], "no file missing.py"),
+        (["add", "inner"], "inner is a modifier of the box losses"),
+        (["add", "ema+"], "no module 'ema+'"),
+        (["add", "paper.toml"], "yoloinject apply paper.toml"),
+        (["remove", ""], "name the modules to remove"),
         (["ad"], "Did you mean add"),
     ],
 )
