@@ -198,7 +198,7 @@ def _with_loss(word: str, entry: Entry, checkout: Checkout) -> list[Entry]:
 
 def separate_words(words: Sequence[str]) -> list[str]:
     """Take `cot,sa` or `cot+sa` as two words, unless it is a path. The comma may be a Chinese one."""
-    parts = []
+    parts: list[str] = []
     for word in words:
         parts += [word] if Path(word).exists() else re.split(r"[,\uff0c]|\b\+\b", word)
     return [part for part in parts if part]
