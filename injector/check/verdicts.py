@@ -71,6 +71,10 @@ VERDICTS: dict[FaultKind, tuple[str, str]] = {
         "its checkpoint does not load in a new process: {}",
         "Define every class at the top of a module in the checkout",
     ),
+    "inplace": (
+        "its output changes when ultralytics loads a checkpoint, which sets inplace=True on each activation",
+        "An activation then overwrites a map that is still needed. Call a function such as F.relu(x) in its place",
+    ),
     "fuse": (
         "its output changes after fuse(), which swaps {}'s forward for forward_fuse",
         "Hold a Conv instead of inheriting from it, or give forward_fuse the same steps",

@@ -231,6 +231,16 @@ class InPlace(Gate):
         return x * gate
 
 
+class ActivatesFirst(Gate):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.act = nn.ELU()
+
+    def forward(self, x):
+        x = x - 1
+        return self.conv(self.act(x)) + x
+
+
 class Views(nn.Module):
     def forward(self, x):
         return x.view(x.shape[0], -1).view(x.shape)

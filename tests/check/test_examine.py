@@ -34,6 +34,7 @@ FAULTS = [
     ("[-1, 1, Square, []]", "non-square", "96×160", "rectangular"),
     ("[-1, 1, Unused, []]", "no gradient", "spare.weight, spare.bias", "delete"),
     ("[-1, 1, InPlace, []]", "backward", "inplace operation", "in-place"),
+    ("[-1, 1, ActivatesFirst, []]", "inplace", "loads a checkpoint", "F.relu(x)"),
     ("[-1, 1, NanInTraining, []]", "not finite", "the loss is NaN", "epsilon"),
     ("[-1, 1, Views, []]", "channels-last", "view size", "reshape()"),
 ]

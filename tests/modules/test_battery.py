@@ -69,6 +69,16 @@ def test_the_input_is_left_alone(key, row):
 
 
 @every_class
+def test_activations_may_work_in_place(key, row):
+    module, x = subject(key, row)
+    expected = module(x)
+    for part in module.modules():
+        if hasattr(part, "inplace"):
+            part.inplace = True  # as loading a checkpoint does
+    assert error(module(x), expected) < 1e-6
+
+
+@every_class
 def test_copies_after_a_training_step(key, row):
     module, x = subject(key, row)
     check_trains(module, x)

@@ -27,6 +27,7 @@ FaultKind = Literal[
     "deep copy",
     "save",
     "reload",
+    "inplace",
     "fuse",
     "fuse raises",
     "export mode",

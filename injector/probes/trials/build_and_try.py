@@ -108,6 +108,7 @@ def _try_copies(tally: Tally, build: Build, job: TryJob, size: tuple[int, int]) 
 
     if not tally.run("save", lambda: training.saving(build.model, job["checkpoint"])):
         tally.untested["reload"] = "the model could not be saved"
+    tally.run("inplace", lambda: inference.in_place(comparer))
     tally.run("fuse", lambda: inference.fusing(comparer))
     tally.run("export mode", lambda: inference.export_mode(comparer))
     tally.run("channels-last", lambda: inference.channels_last(comparer))

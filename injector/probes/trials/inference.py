@@ -52,6 +52,15 @@ def _fault_at(build: Build, height: int, width: int) -> Fault | None:
     return None
 
 
+def in_place(comparer: RowComparer) -> Iterator[Fault]:
+    loaded = copy.deepcopy(comparer.model)
+    for module in loaded.modules():
+        if hasattr(module, "inplace"):
+            module.inplace = True  # as ultralytics does when it loads a checkpoint
+    for row in differing_rows(comparer.plain, functools.partial(comparer.run, loaded), TOLERANCE):
+        yield Fault("inplace", row)
+
+
 def fusing(comparer: RowComparer) -> Iterator[Fault]:
     fused = fused_copy(comparer.model)
     with _blaming("forward_fuse", "fuse raises"):
