@@ -62,7 +62,7 @@ class Names:
         # A fork's imports need not agree with the name of the folder that it was cloned into.
         if inside := re.fullmatch(r"(?:ultralytics\b|(?!torch\.)(?:\w+\.)*(?=nn\.modules\b))(.*)", ".".join(parts)):
             candidates.insert(node.level and 1, self.package.joinpath(*inside[1].split(".")))
-        files = (file for stem in candidates for file in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")))
+        files = (file for stem in candidates for file in (stem / "__init__.py", stem.parent / f"{stem.name}.py"))
         return next(filter(self.files.exists, files), None)
 
     def bindings(self, source: Source) -> dict[str, list[Binding]]:

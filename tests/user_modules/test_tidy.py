@@ -304,6 +304,11 @@ def test_from_a_fork_come_only_the_blocks_that_are_its_own(tidy):
     assert "Took Conv from the checkout" in " ".join(tidied.notes)
 
 
+def test_an_import_from_above_the_root_is_refused(tidy):
+    with pytest.raises(Refusal, match="Helper"):
+        tidy(f"from {'.' * 20} import Helper\n" + block("Mine", "self.part = Helper()"))
+
+
 def test_files_that_import_each_other(tidy):
     beside = {"a.py": "from .b import odd\ndef even(n):\n    return n == 0 or odd(n - 1)\n"}
     beside["b.py"] = "from .a import even\ndef odd(n):\n    return n != 0 and even(n - 1)\n"
