@@ -10,7 +10,7 @@ from yoloinject.checkout.head_support import WRAPPER, HeadCall, head_call
 from yoloinject.checkout.names import assigned_attributes, defined_by, mentions
 from yoloinject.checkout.source import Splice
 from yoloinject.model.heads import HEADS, head_by_name
-from yoloinject.probes.messages.in_use import InUse
+from yoloinject.probes.messages.in_use import FROZEN_TO_BUFFERS, InUse
 from yoloinject.templates import render
 from yoloinject.user_modules.in_use import UNTRIED
 from yoloinject.user_modules.infer import OwnFile
@@ -163,4 +163,11 @@ class OwnHead:
 def wrappers(heads: list[OwnHead]) -> str:
     parents = sorted({"Detect", *(head.parent for head in heads if head.shield)})
     in_use: InUse = {**UNTRIED, "needs_own_inplace": True}  # no trial tests a head for this, and the guard does no harm
-    return render("own_heads.py", wrapper=WRAPPER, heads=heads, parents=parents, in_use=in_use)
+    return render(
+        "own_heads.py",
+        wrapper=WRAPPER,
+        heads=heads,
+        parents=parents,
+        in_use=in_use,
+        frozen_to_buffers=FROZEN_TO_BUFFERS,
+    )

@@ -18,8 +18,8 @@ class InUse(TypedDict):
 
 # The trial runs what the wrapper's constructor will run.
 FROZEN_TO_BUFFERS = """\
-for part in self.modules():
+for path, part in self.named_modules():
     for name, weight in list(part.named_parameters(recurse=False)):
-        if weight.is_floating_point() and not weight.requires_grad:
+        if weight.is_floating_point() and not weight.requires_grad and ".dfl" not in f".{path}":
             delattr(part, name)
             part.register_buffer(name, weight.data)"""

@@ -30,6 +30,7 @@ def facts(name):
     return {
         "task": front_end.task,
         "inplace": [each.inplace for each in relus],
+        "buffers": [name for name, _ in head.named_buffers()],
         "strides": model.stride.tolist(),
         "shapes": before,
         "shapes_after_load": shapes(head),

@@ -77,6 +77,8 @@ def test_ultralytics_treats_them_as_heads_and_their_options_land_in_the_right_pl
     assert masks["shapes"]["proto.cv1.conv.weight"] == [64, 64, 3, 3]  # the row's 256, scaled
     assert [each["output"] for each in (shared, masks, slim)] == [[1, 84, 84], [1, 116, 84], [1, 84, 84]]
     assert slim["inplace"] == [False] * 3
+    assert "cv2.0.0.weight" in slim["buffers"]  # frozen, and the trainer would unfreeze a parameter
+    assert "dfl.conv.weight" in slim["shapes"]
     for each in (shared, masks, slim):
         assert each["strides"] == [8, 16, 32]
         assert each["best_score"] < 0.02  # bias_init has run
