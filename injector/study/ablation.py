@@ -15,6 +15,7 @@ from yoloinject.study.sweep import remarks_on
 from yoloinject.variants.make import Variant
 from yoloinject.variants.policy import Place, parse_policy, select
 from yoloinject.variants.recipe import blaming
+from yoloinject.variants.row_numbers import identity
 
 CUMULATIVE, SINGLE, LEAVE_ONE_OUT = KINDS = ("cumulative", "single", "leave-one-out")
 ALL_STEPS = "all steps"
@@ -88,13 +89,9 @@ class Ablation:
                 )
 
     def _layers_at(self, place: Place, choice: Choice) -> list[object]:
-        """Know each layer by its number in the base. A new one has none, and is known by what it is."""
         graph = self._graph(choice)
         origins = [row.origin for row in self._variant(choice).rows] if choice else graph.rows
-        return [
-            origin.index if (origin := origins[row.index]) else (row.module, row.section, graph.stride(row.index))
-            for row in select(graph, place)
-        ]
+        return [identity(graph, row, origins[row.index]) for row in select(graph, place)]
 
     # Steps that stand alone, but do something else
 

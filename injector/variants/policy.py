@@ -24,6 +24,7 @@ class Place:
 
     action: Action
     words: tuple[str, ...]
+    rows: tuple[int, ...] = ()  # where its numbered rows are now, if other changes have moved them
 
     @property
     def where(self) -> str:
@@ -84,6 +85,8 @@ def _expand(words: list[str]) -> list[tuple[str, ...]]:
 
 
 def select(graph: Graph, place: Place) -> list[Row]:
+    if place.rows:
+        return [graph.rows[index] for index in place.rows]
     words = [word.lower() for word in place.words]
     stages = [word for word in words if STAGE.fullmatch(word)]
     sections = [word for word in words if word in SECTIONS]

@@ -4,7 +4,7 @@ Whole parts go in first, whichever step names them. So a neck follows levels tha
 at its places: it is neither copied to a new level nor lost with the old neck.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,12 +22,13 @@ from yoloinject.variants.own_backbones import find_backbone
 from yoloinject.variants.own_classes import chosen_manifest
 from yoloinject.variants.parts import closing_parts, whole_parts
 from yoloinject.variants.placement import Placement
-from yoloinject.variants.policy import Place, parse_policy
+from yoloinject.variants.policy import Place, parse_policy, select
 from yoloinject.variants.positioning import place_modules
 from yoloinject.variants.provenance import note_own_namesakes
 from yoloinject.variants.recipe import Step, blaming
 from yoloinject.variants.request import Changes
 from yoloinject.variants.revision import Revision
+from yoloinject.variants.row_numbers import followed
 from yoloinject.variants.settings import share_out
 
 
@@ -69,13 +70,7 @@ def take_steps(revision: Revision, steps: Sequence[tuple[Step, Blame]]) -> list[
             step = _with_earlier_levels(revision, step, [each.step for each in ready])
             ready.append(_looked_up(revision.base.checkout, step, blame))
         revision.notes += _other_names(revision.base.checkout, step)
-    taken = []
-    for group in _groups(ready):
-        _put_whole_parts(revision, group)
-        for number, each in enumerate(group, start=1):
-            with blaming(*each.blame):
-                neck_is_later = any(later.step.neck for later in group[number:])
-                taken.append(_put_the_rest(revision, each, neck_is_later))
+    taken = _take(revision, ready, _models_for_numbers(revision, ready))
     note_own_namesakes(revision.base.checkout, revision.draft)
     revision.commit()
     return taken
@@ -122,36 +117,59 @@ def _other_names(checkout: Checkout, step: Step) -> list[str]:
     return [name.note for name in map(resolve, words) if name and name.note]
 
 
-def _groups(steps: Sequence[_Ready]) -> Iterator[list[_Ready]]:
-    """A row's number counts in the model as it is at that step, so no later part may go in before it."""
-    group: list[_Ready] = []
-    for each in steps:
-        group.append(each)
-        if any(place.is_number for place in each.places):
-            yield group
-            group = []
-    yield group
+def _models_for_numbers(revision: Revision, steps: Sequence[_Ready]) -> dict[int, Revision]:
+    """Return the model in which a step's row numbers count, for each such step that whole parts follow."""
+    models: dict[int, Revision] = {}
+    for index, each in enumerate(steps):
+        is_numbered = any(place.is_number for place in each.places)
+        if is_numbered and any(later.step.has_whole_parts for later in steps[index + 1 :]):
+            model = Revision(revision.base, revision.trials)
+            model.earlier_backbone = revision.earlier_backbone
+            _take(model, [*steps[:index], replace(each, places=[], modules=[])], models)
+            models[index] = model
+    return models
 
 
-def _put_whole_parts(revision: Revision, group: Sequence[_Ready]) -> None:
+def _take(revision: Revision, steps: Sequence[_Ready], models_for_numbers: Mapping[int, Revision]) -> list[Taken]:
+    _put_whole_parts(revision, steps)
+    taken = []
+    for index, each in enumerate(steps):
+        later = steps[index + 1 :]
+        with blaming(*each.blame):
+            if model := models_for_numbers.get(index):
+                each = replace(each, places=[followed(place, model, revision) for place in each.places])
+            _ensure_positions_remain(revision, each.places, steps)
+            taken.append(_put_the_rest(revision, each, neck_is_later=any(other.step.neck for other in later)))
+    return taken
+
+
+def _ensure_positions_remain(revision: Revision, places: Sequence[Place], steps: Sequence[_Ready]) -> None:
+    """The model still has the base's name, so a refusal must say that it is no longer the base."""
+    parts = dict.fromkeys(name for each in steps for name in each.parts)
+    with blaming(f"after the change to {' and '.join(parts)}" if parts else ""):
+        for place in places:
+            select(revision.graph, place)
+
+
+def _put_whole_parts(revision: Revision, steps: Sequence[_Ready]) -> None:
     """A model has one set of levels, one neck and one backbone: the last that is named. Heads may add to each other."""
-    levels, neck, backbone = (_last_naming(revision, group, kind) for kind in ("levels", "neck", "backbone"))
+    levels, neck, backbone = (_last_naming(revision, steps, kind) for kind in ("levels", "neck", "backbone"))
     if not levels.levels:  # --trim-backbone may stand alone
-        levels = Changes(trim_backbone=any(each.step.trim_backbone for each in group))
+        levels = Changes(trim_backbone=any(each.step.trim_backbone for each in steps))
     body = Changes(levels=levels.levels, trim_backbone=levels.trim_backbone, neck=neck.neck, backbone=backbone.backbone)
-    checkout, owners = revision.base.checkout, {name: each for each in group for name in each.parts}
+    checkout, owners = revision.base.checkout, {name: each for each in steps for name in each.parts}
     parts = [(part, owners[part.name]) for part in whole_parts(checkout, body)]
-    parts += [(part, each) for each in group for part in whole_parts(checkout, Changes(head=each.step.head))]
+    parts += [(part, each) for each in steps for part in whole_parts(checkout, Changes(head=each.step.head))]
     parts += [(part, owners[part.name]) for part in closing_parts(body)]
     for part, owner in parts:
-        naming = [each for each in group if part.name in each.parts]  # a later step adds to its options
+        naming = [each for each in steps if part.name in each.parts]  # a later step adds to its options
         with blaming(*owner.blame):
             part.apply(revision, {name: text for each in naming for name, text in each.shares[part.name].items()})
             revision.commit()
 
 
-def _last_naming(revision: Revision, group: Sequence[_Ready], kind: str) -> Changes:
-    naming = [each.step for each in group if getattr(each.step, kind)]
+def _last_naming(revision: Revision, steps: Sequence[_Ready], kind: str) -> Changes:
+    naming = [each.step for each in steps if getattr(each.step, kind)]
     words = [getattr(step, kind) for step in naming]
     superseded = [word for word in words if word.lower() != words[-1].lower()]
     revision.superseded += [word.rpartition(":")[2] for word in superseded]  # as the file's name has them

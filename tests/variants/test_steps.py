@@ -54,6 +54,42 @@ def test_a_row_s_number_keeps_the_meaning_that_it_had(project):
     assert modules(model)[-2:] == ["C3k2_CoT", "Detect"] and modules(model).count("C3k2_CoT") == 1
 
 
+def test_a_numbered_position_is_not_copied_to_a_new_level(project):
+    model = stacked(project, {"module": "ema", "insert": "after:16,19,22"}, {"levels": "P2-P5"})
+    assert modules(model).count("EMA") == 3
+
+
+@pytest.mark.parametrize("part", [{"levels": "P2-P5"}, {"neck": "bifpn"}, {"head": "dyhead"}], ids=str)
+def test_a_number_gives_the_same_model_as_the_name_of_its_row(project, part):
+    first = {"module": "cot", "replace": "neck:P3"}
+    numbered, named = (
+        stacked(project, first, {"module": "ema", "insert": f"after:{row}"}, part).config for row in (9, "SPPF")
+    )
+    assert numbered == named
+
+
+def test_a_number_may_name_a_row_that_an_earlier_step_has_added(project):
+    """With P2, row 19 is the block at stride 4. The SE moves it to 20."""
+    steps = [{"levels": "P2-P5"}, {"module": "se", "insert": "after:4"}, {"module": "cot", "replace": 20}]
+    by_name = [*steps[:2], {"module": "cot", "replace": "neck:P2"}]
+    assert (
+        stacked(project, *steps, {"levels": "P2-P4"}).config == stacked(project, *by_name, {"levels": "P2-P4"}).config
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "part", "cause"),
+    [
+        (22, {"levels": "P2-P4"}, "remove or rebuild row 22"),
+        (13, {"neck": "bifpn"}, "remove or rebuild row 13"),
+        ("neck:P5", {"levels": "P2-P4"}, "after the change to P2-P4: yolo11n has no row at neck:P5"),
+    ],
+)
+def test_a_module_is_not_lost_because_a_step_has_a_number(project, row, part, cause):
+    with pytest.raises(Refusal, match=cause):
+        stacked(project, {"module": "cot", "replace": row}, {"module": "ema", "insert": "after:2"}, part)
+
+
 def test_a_later_neck_takes_the_place_of_an_earlier_one_and_heads_add_up(project):
     assert stacked(project, {"neck": "bifpn"}, {"neck": "hsfpn"}).config == stacked(project, {"neck": "hsfpn"}).config
     assert modules(stacked(project, {"head": "seam"}, {"head": "lscd"}))[-4:] == ["SEAM"] * 3 + ["Detect_LSCD"]
