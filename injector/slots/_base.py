@@ -1,7 +1,7 @@
 """What every kind of part states about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.checkout import Checkout
@@ -97,7 +97,7 @@ class Slot(ABC):
         """`parameters` are the class's options, as `signatures.meanings` gives them."""
         return self.places
 
-    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter], pinned: Collection[str]) -> Hosting | None:
         """Return how a user's class of this kind goes into blocks such as C2f, if it does."""
         return None
 

@@ -1,12 +1,13 @@
 """`Cls(c1, c2, *options)`: a convolution, whose stride is its parameter `s`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
-from yoloinject.checkout.signatures import Parameter, same_size_padding
+from yoloinject.checkout.signatures import Parameter
 from yoloinject.probes.messages.verify import TRIAL_WIDTH, Trial
 from yoloinject.slots._base import Slot, keeping_width, keywords, past_the_stages, same_output
+from yoloinject.slots._own_values import like_conv
 from yoloinject.slots._rows import Arguments, Call, Inputs, Misfit, ModelRow, Output, Part
 from yoloinject.slots.layer import Layer
 
@@ -24,12 +25,11 @@ class Convolution(Slot):
     def own_places(self, parameters: Mapping[str, Parameter]) -> tuple[str, ...]:
         return self.places if "s" in parameters else Layer.places
 
-    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter], pinned: Collection[str]) -> Hosting | None:
         if "s" not in parameters:  # with no stride it is as likely attention, so it must replace nothing
             return Hosting("attach", f"{name}(c, c)")
-        values: dict[str, object] = {"k": 3, "s": 1}
-        if (padding := same_size_padding(parameters, {"k": 3})) is not None:
-            values["p"] = padding
+        # A row asks for the class's own kernel by name. Stored yamls that name none mean 3.
+        values = {**like_conv(parameters, pinned), "s": 1}
         changed = {name: value for name, value in values.items() if name == "k" or value != parameters[name].value}
         # Many such classes work only if c1 == c2.
         return Hosting("tail", f"{name}(c1, c2{keywords(parameters, **changed)})", full_width=True)

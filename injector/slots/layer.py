@@ -1,6 +1,6 @@
 """`Cls(c1, *options)`: attention, or any layer that keeps its input's channels and size."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
@@ -21,7 +21,7 @@ class Layer(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, []])]
 
-    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter], pinned: Collection[str]) -> Hosting | None:
         return Hosting("attach", f"{name}(c)")
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:

@@ -1,6 +1,6 @@
 """`Cls(c1, c2, *options)`: what a block such as C2f repeats inside, in place of its Bottleneck."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from yoloinject.catalogue.manifest import Hosting, RowClass
 from yoloinject.checkout.signatures import Parameter
@@ -19,7 +19,7 @@ class Unit(Slot):
     def trials(self, row: RowClass) -> list[Trial]:
         return [same_output([2, 1, row.name, [TRIAL_WIDTH]])]
 
-    def own_hosting(self, name: str, parameters: Mapping[str, Parameter]) -> Hosting | None:
+    def own_hosting(self, name: str, parameters: Mapping[str, Parameter], pinned: Collection[str]) -> Hosting | None:
         return Hosting("unit", f"{name}(c, c{keywords(parameters, shortcut='shortcut', e='1.0')})")
 
     def replacing(self, part: Part, row: ModelRow) -> Call | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
@@ -14,6 +15,7 @@ from yoloinject.model.graph import Graph, RowInGraph
 from yoloinject.plan.injected import NAMED_OPTIONS
 from yoloinject.slots import block, conv, down, slot_named, sppf, unit
 from yoloinject.slots._base import Slot
+from yoloinject.slots._own_values import pinned_names
 from yoloinject.slots._pooling import pool_size, unlike_the_pool
 from yoloinject.slots._rows import Call, Misfit
 from yoloinject.variants import carrying
@@ -31,11 +33,13 @@ class InjectedClass:
         self.name, self.parent, self.strides = row_class.name, row_class.parent, row_class.strides
         self.record = graph.checkout.injected_classes[self.name][0]
         self.is_users = self.record.manifest is not None
-        self.group = graph.checkout.manifest(self.record.key).group
+        manifest = graph.checkout.manifest(self.record.key)
+        self.group = manifest.group
         self.slot = self._slot(slot_named(row_class.slot))
         self.parameters = graph.parameters(self.name)[self.slot.leading :]
         self.inherited = graph.parameters(self.parent)[1:] if self.parent else []
         self.receivers = carrying.receivers(self.parameters, self.inherited)
+        self._pinned = pinned_names(self.parameters, manifest.settings, row_class.tried_with)
         self._given: dict[str, Any] = {}  # what `options` last gave each parameter
 
     def _slot(self, declared: Slot) -> Slot:
@@ -104,11 +108,18 @@ class InjectedClass:
             values.pop("p", None)  # it follows from the kernel, which the user may set
         kept: dict[str, Any] = {}
         for name, parameter in self.receivers.items():
-            if name in values and parameter in self._reachable:
+            keeps_default = parameter.default and parameter.name in self._pinned | self._unread
+            if name in values and parameter in self._reachable and not keeps_default:
                 value = carrying.carried(name, values[name], parameter)
                 if value is not ...:
                     kept[parameter.name] = value
         return kept
+
+    @cached_property
+    def _unread(self) -> set[str]:
+        checkout = self.graph.checkout
+        lineage = checkout.names.lineage(checkout.tasks, self.name) if self.is_users else []
+        return carrying.unread([node for _, node in lineage])
 
     @property
     def _reachable(self) -> list[Parameter]:
@@ -129,7 +140,8 @@ class InjectedClass:
         padding = same_size_padding(self.receivers, values)
         if padding is None or ("k" not in values and self.slot.kind != "conv"):
             return {}
-        return {self.receivers["p"].name: padding} if self.receivers["p"] in self._reachable else {}
+        parameter = self.receivers["p"]
+        return {parameter.name: padding} if parameter in self._reachable and parameter.name not in self._pinned else {}
 
     def _as_written(self, value: Any) -> Any:
         """A name in the old row, such as `nc`, is the parser's to evaluate in the new row too."""
@@ -182,7 +194,8 @@ class InjectedClass:
     # How the new row differs from the old
 
     def _differences(self, old: RowInGraph, call: Call) -> tuple[str, ...]:
-        values, counterparts = old.received, self._counterparts()
+        values = old.received
+        counterparts = {name: each for name, each in self._counterparts().items() if each.name not in self._unread}
         chosen = {name for name, each in counterparts.items() if each.name in self.choices.settings}
         ours = {name: each for name, each in counterparts.items() if name in values.keys() - {"s", "p", *chosen}}
         by_parser = self.graph.scale_values(replace(old.row, module=self.name, arguments=call.arguments))
@@ -197,6 +210,7 @@ class InjectedClass:
         else:
             lost = carrying.lost_values(self.graph, old.row, self.name, call.repeats, handled=counterparts)
             notes += carrying.no_parameter_note(self.name, old.row, lost)
+        notes += self._without_effect(old)
         for name, parameter in ours.items():
             if name not in kept and values[name] is not ...:
                 notes += (
@@ -215,6 +229,14 @@ class InjectedClass:
         by_keyword = [each for each in signature(self.graph.checkout, self.name) or [] if not each.positional]
         others = [each for each in (*self.parameters, *by_keyword) if each not in self.receivers.values()]
         return carrying.namesakes(others) | self.receivers
+
+    def _without_effect(self, old: RowInGraph) -> tuple[str, ...]:
+        """Name the parameters that seem to take a value of the old row's or the user's, and do not."""
+        special = {name for name, value in old.received.items() if value != carrying.PLAIN.get(name, ...)} - {"s", "p"}
+        names = [*(each.name for name, each in self._counterparts().items() if name in special), *self.choices.settings]
+        if self.parser.takes_repeats(self.name) and old.row.repeats > 1:
+            names += [each.name for each in (signature(self.graph.checkout, self.name) or [])[2:3]]
+        return carrying.unread_note(self.name, [name for name in dict.fromkeys(names) if name in self._unread])
 
     def _overruled_defaults(self, old: RowInGraph, kept: list[Parameter]) -> tuple[str, ...]:
         """A user may expect their own default, so say where the old row's value is used in its place."""

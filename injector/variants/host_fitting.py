@@ -1,17 +1,22 @@
 """How a block with a module inside, such as C3k2_CoT, replaces the stock block."""
 
 import ast
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-from yoloinject.catalogue.manifest import Hosting
-from yoloinject.checkout.signatures import Parameter, constructor, meanings
+from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.checkout.signatures import SPELLINGS, Parameter, constructor, meanings, same_size_padding
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.plan.host_variants import LIKE_STOCK, TAKES_THEN, hosted_class, kept_parameters
+from yoloinject.slots._own_values import pinned_names
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.variants.carrying import default_of, is_same, namesakes, spelt
-from yoloinject.variants.settings import Choices, attention_key, ensure_current, value_needed
+from yoloinject.variants.carrying import PLAIN, default_of, is_same, namesakes, spelt, unread, unread_note
+from yoloinject.variants.settings import Choices, as_yaml, attention_key, ensure_current, value_needed
+
+TAKES_OVERRIDES = "_partial("  # in an injected file where a row's options go over the values of `build`
 
 
 class HostBlock:
@@ -19,6 +24,7 @@ class HostBlock:
         self.graph, self.name, self.hosting, self.choices = graph, name, hosting, choices
         self.record = graph.checkout.injected_classes[name][0]
         self.manifest = graph.checkout.manifest(self.record.key)
+        self._is_inferred = self.manifest.own_file and hosting.form != "attach"  # `add` has guessed its `build`
 
     def replacing(self, row: Row) -> Call:
         key, values = self.record.key, self.graph.received(row)
@@ -28,7 +34,11 @@ class HostBlock:
         if row.module == "A2C2f" and values.get("a2") and not on_output:
             raise Misfit(f"has area attention and no bottleneck, so {key} cannot go inside it")
         options = self._options()
-        if self.manifest.own_file and self.hosting.form != "attach":
+        if self._is_inferred:
+            if TAKES_OVERRIDES in self.record.body or not self.record.edited:
+                options = self._own_options(options) | options
+            if options.keys() & self._keywords:
+                ensure_current(self.record, TAKES_OVERRIDES, f"cannot take {min(options.keys() & self._keywords)}")
             if LIKE_STOCK in self.record.body:
                 options[LIKE_STOCK] = True
             elif not self.record.edited:
@@ -37,7 +47,8 @@ class HostBlock:
         arguments = list(row.arguments)
         if options and len(arguments) == 1 and "c3k" in values:  # the parser overwrites the second at larger scales
             arguments.append(self.graph.arguments_by_name(row)["c3k"])
-        notes = self._not_replaced(row) if on_output else (*self._differences(values), *self._own_values(row))
+        notes = self._not_replaced(row) if on_output else self._differences(values)
+        notes += (*self._own_values(row, options), *self._may_be_attention())
         return Call(self.name, [*arguments, options] if options else arguments, notes)
 
     def _not_replaced(self, row: Row) -> tuple[str, ...]:
@@ -52,7 +63,7 @@ class HostBlock:
         for parameter in self._free_parameters():
             if parameter.name in settings:
                 options[parameter.name] = self.choices.setting(parameter)
-            elif parameter.default is None:
+            elif parameter.default is None and parameter.name not in self._keywords:
                 raise value_needed(self.name, parameter)
         if self.hosting.form == "attach" and "where" in settings:
             options["where"] = self.choices.setting(Parameter("where", ast.Constant("output")))
@@ -62,14 +73,53 @@ class HostBlock:
             self.choices.used.add("then")
         return options
 
-    def _parameters(self) -> list[Parameter]:
-        """Return those of the class that goes inside."""
+    def _own_options(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the values that a user's class must have in place of those that the block would give it."""
+        parameters = self._parameters()
+        usual, pinned = (
+            meanings(parameters),
+            pinned_names(parameters, self.manifest.settings, self._row_class.tried_with),
+        )
+        own = {each.name: each.value for each in parameters if each.name in pinned & self._given_by_the_block}
+        if self.hosting.form == "tail" and (kernel := usual.get("k")):
+            # Conv's signature has k=1. A class with another default exists for that kernel.
+            is_own = kernel.default and not is_same(1, kernel.value) and not is_same(3, kernel.value)
+            if is_own and kernel.name in self._keywords - self._unread:
+                own[kernel.name] = kernel.value
+            given = {**own, **chosen}
+            values = {
+                name: given[each.name] for name, each in usual.items() if name in ("k", "d") and each.name in given
+            }
+            if values and "p" in usual and usual["p"].name not in pinned:
+                padding = same_size_padding(usual, {"k": 3, **values} if kernel.name in self._keywords else values)
+                if padding is not None:
+                    own[usual["p"].name] = padding
+                elif usual["p"].name in self._keywords and usual["p"].default:
+                    own[usual["p"].name] = usual["p"].value
+        if "s" in usual:  # a bottleneck keeps the map's size
+            own.pop(usual["s"].name, None)
+        return {name: as_yaml(value) for name, value in own.items()}
+
+    @property
+    def _row_class(self) -> RowClass:
+        return next(each for each in self.manifest.classes if each.name == hosted_class(self.hosting))
+
+    @cached_property
+    def _lineage(self) -> list[ast.ClassDef]:
+        """Return the class that goes inside, and its parents."""
         name, names = hosted_class(self.hosting), self.graph.checkout.names
         source = names.scan(self.record.path)
         if not source:
             return []
         lineage = names.lineage(source, self.record.prefix + name) or names.lineage(source, name)
-        return constructor(node for _, node in lineage) or []
+        return [node for _, node in lineage]
+
+    def _parameters(self) -> list[Parameter]:
+        return constructor(self._lineage) or []
+
+    @cached_property
+    def _unread(self) -> set[str]:
+        return unread(self._lineage) if self.record.manifest else set()
 
     @property
     def _build(self) -> ast.Call:
@@ -77,21 +127,29 @@ class HostBlock:
         assert isinstance(call, ast.Call)
         return call
 
+    @property
+    def _keywords(self) -> set[str]:
+        return {keyword.arg for keyword in self._build.keywords if keyword.arg}
+
+    @property
+    def _given_by_the_block(self) -> set[str]:
+        return {*self._keywords, *(kept_parameters(self._parameters()) if self.hosting.form == "unit" else ())}
+
     def _free_parameters(self) -> list[Parameter]:
-        """Return the parameters that the manifest's `build` leaves open."""
-        call = self._build
-        fixed = {keyword.arg for keyword in call.keywords}
-        return [each for each in self._parameters()[len(call.args) :] if each.name not in fixed]
+        """Return the parameters that a row can set. A `build` that someone wrote fixes the values that it has."""
+        fixed = set() if self._is_inferred else self._keywords
+        return [each for each in self._parameters()[len(self._build.args) :] if each.name not in fixed]
 
     def _differences(self, values: dict[str, Any]) -> tuple[str, ...]:
         """The block keeps all its arguments. But those that it hands to its bottlenecks may not reach the new class."""
         if self.hosting.form == "attach":
             return ()
-        parameters, lost = self._parameters(), {}
+        parameters, lost = [each for each in self._parameters() if each.name not in self._unread], {}
         replaces_whole = self.hosting.form == "unit"
         # Each bottleneck of the catalogue that has no such parameter always adds its input.
         always_adds = values.get("shortcut") is True and not self.record.manifest
-        if replaces_whole and "shortcut" in values and "shortcut" not in self.hosting.build and not always_adds:
+        gets_shortcut = "shortcut" in self.hosting.build and self._unread.isdisjoint(SPELLINGS["shortcut"])
+        if replaces_whole and "shortcut" in values and not gets_shortcut and not always_adds:
             lost["shortcut"] = values["shortcut"]
         gets_groups = replaces_whole and self.manifest.own_file and "g" in kept_parameters(parameters).values()
         groups = meanings(parameters).get("g")
@@ -102,21 +160,38 @@ class HostBlock:
         name = self.record.prefix + hosted_class(self.hosting)
         return (f"The old bottlenecks have {spelt(lost)}. {name} does not get that.",) if lost else ()
 
-    def _own_values(self, row: Row) -> tuple[str, ...]:
-        """Name the defaults that a user's class keeps, where the stock bottleneck has another value."""
-        if not self.manifest.own_file or self.hosting.form == "attach":
+    def _own_values(self, row: Row, options: Mapping[str, Any]) -> tuple[str, ...]:
+        """Say where a user's class has other values than the stock bottleneck, or than its own defaults."""
+        if not self._is_inferred:
             return ()
-        parameters, replaces_whole = self._free_parameters(), self.hosting.form == "unit"
-        given = {*self.choices.settings, *(kept_parameters(parameters) if replaces_whole else ())}
-        stock = {"g": 1, "k": (1, 3) if self.graph.is_a(row, {"C3"}) else 3}
+        parameters, name = self._parameters(), self.record.prefix + hosted_class(self.hosting)
+        compared, usual = namesakes(parameters), meanings(parameters)
+        stock: dict[str, object] = {"g": 1, "d": 1, "k": 3}
+        if self.hosting.form == "tail":
+            compared = {meaning: each for meaning, each in (compared | usual).items() if meaning in stock}
+        elif self.graph.is_a(row, {"C3"}):
+            stock["k"] = (1, 3)
+        given = {*self.choices.settings, *(self._given_by_the_block - options.keys())}
         own = {
             each.name: default_of(each)
-            for meaning, each in namesakes(parameters).items()
-            if each.name not in given
-            and (replaces_whole or meaning == "g")
-            and not is_same(stock.get(meaning, ...), default_of(each))
+            for meaning, each in compared.items()
+            if each.name not in given | self._unread and not is_same(stock.get(meaning, ...), default_of(each))
         }
+        notes = [f"{name} keeps its own {spelt(own)}, unlike the old bottlenecks."] if own else []
+        kernel = usual.get("k")
+        gets_kernel = kernel and kernel.name in self._keywords - options.keys() - self._unread
+        if kernel and gets_kernel and kernel.default and not is_same(3, kernel.value):
+            notes.append(f"{name} gets {kernel.name}=3 from the old bottlenecks.")
+        meant = [each.name for meaning, each in compared.items() if meaning not in PLAIN]
+        idle = [each for each in dict.fromkeys((*meant, *self.choices.settings)) if each in self._unread]
+        return (*(f"{note} --set can change that." for note in notes), *unread_note(name, idle))
+
+    def _may_be_attention(self) -> tuple[str, ...]:
+        """Its stride parameter made it pass for a convolution. Checkpoints hold that form, so it stays."""
+        if not self._is_inferred or self.hosting.form != "tail" or self._row_class.strides != (1,):
+            return ()
         name = self.record.prefix + hosted_class(self.hosting)
         return (
-            (f"{name} keeps its own {spelt(own)}, unlike the old bottlenecks. --set can change that.",) if own else ()
+            f"{name} replaces the second convolution of each bottleneck. "
+            "If it is attention, which should replace nothing, use --insert in place of --replace.",
         )

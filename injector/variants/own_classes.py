@@ -43,6 +43,8 @@ def chosen_manifest(checkout: Checkout, key: str, only: str | None) -> Manifest:
             places += [*usual_places(checkout, row.parent), f"--replace {row.parent}"]
         else:
             places += slot_named(row.slot).own_places(usual)
+        if row.slot == "conv" and row.strides == (1,):  # its blocks may have been left out too
+            places += slot_named("layer").places
         settable = [each for each in parameters if each.value is not ... or each.default is None]
         names = [each.name for each in settable if each != usual.get("s") and each.name not in ("then", "where")]
         options = {name: Option(f"a parameter of {row.name}") for name in names} | options

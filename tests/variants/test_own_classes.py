@@ -1,5 +1,6 @@
 """A user's class in `yaml`: what it gets from the old row, which blocks it replaces, and the trial run."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -17,11 +18,13 @@ from yoloinject.variants.make import make_variant
 from yoloinject.variants.request import Request
 
 
-def layer(name, parameters, body, forward="self.body(x)"):
+def layer(name, parameters, body, forward="self.body(x)", *, reads_all=True):
+    names = [each.arg for each in ast.parse(f"lambda {parameters}: 0", mode="eval").body.args.args]
     return f"""
 class {name}(nn.Module):
     def __init__(self, {parameters}):
         super().__init__()
+        self.values = [{", ".join(names if reads_all else [])}]
         self.body = {body}
 
     def forward(self, x):
@@ -56,6 +59,11 @@ FILES = {
     "grow": layer("GrowUp", "c, scale_factor=4, mode='bilinear'", "nn.Upsample(scale_factor=scale_factor, mode=mode)"),
     "unpadded": layer("OnlyStrideOne", "c1, c2, s=1", "Conv(c1, c2, 3, s * s)"),
     "patch": layer("Patch", "c1, size=7", "nn.Conv2d(c1, c1, size, size)", "x * self.body(x).mean((2, 3), True)"),
+    "idle": layer("IdleSPP", "c1, c2, n=1, shortcut=False, k=5", "Conv(c1, c2, k)", reads_all=False),
+    "stored": layer("Stored", "c1, c2, shortcut=True", f"{PLAIN}; self.add = shortcut", reads_all=False),
+    "handed": layer("Deaf", "c1, c2, n=1, shortcut=False", PLAIN, reads_all=False)
+    + version("Handed", "Deaf", "c1, c2, n=1, shortcut=False", "c1, c2, n, shortcut=shortcut"),
+    "large": layer("Large", "c1, c2, k=7, s=1", "Conv(c1, c2, k, s)"),
     "window": layer("Window", "c1", "nn.Sequential(nn.PixelUnshuffle(2), nn.PixelShuffle(2))"),
 }
 
@@ -102,12 +110,47 @@ def opened(package):
         ("yolo11n", "automatic", 9, [1024], "has k=5. AutoSPP has k=None"),
         ("yolo11n", "whole", 9, [1024], "has k=5. Whole has no parameter"),
         ("yolov8n", "wide", 2, [128, True, {"like_stock": True}], "keeps its own k=7, groups=2"),
+        ("yolov8n", "large", 2, [128, True, {"k": 7, "like_stock": True}], "keeps its own k=7"),
+        ("yolov8n", "torchlike", 2, [128, True, {"like_stock": True}], "gets kernel_size=3"),
+        ("yolov8n", "dilated", 2, [128, True, {"like_stock": True}], "keeps its own d=2"),
+        ("yolo26n", "idle", 9, [1024], "^[^_]*adds its input to its output.*never uses its `shortcut`"),
+        ("yolov8n", "stored", 2, [128, True, {"like_stock": True}], "shortcut=True. Stored does not get that"),
+        ("yolov8n", "handed", 2, [128], "has shortcut=True.*never uses its `shortcut`, `n`"),
     ],
 )
 def test_the_old_row_s_values_arrive_by_name_or_the_difference_is_said(opened, base, key, row, arguments, note):
     made = variant(opened, base, key, replace=str(row))
     assert changed(made)[row][3] == arguments
     assert re.search(note, " ".join(made.notes)) if note else not made.notes, made.notes
+
+
+def test_a_convolution_in_a_block_has_its_own_kernel_or_the_chosen_one(opened):
+    cases = [("large", {}, 7), ("large", {"k": 5}, 5), ("torchlike", {"kernel_size": 5}, 5)]
+    variants = [variant(opened, "yolov8n", key, replace="2", **settings) for key, settings, _ in cases]
+    assert changed(variants[2])[2][3][-1]["padding"] == 2
+    for (layers, stock), (key, _, kernel) in zip(build_beside_bases(opened.package, variants), cases, strict=True):
+        # Row 2 has one bottleneck, with 16 channels. TorchLike has a bias in place of a batch norm.
+        added = 16 * 16 * (kernel**2 - 9) - (16 if key == "torchlike" else 0)
+        assert layers[2]["parameters"] - stock[2]["parameters"] == added
+
+
+def test_a_value_from_add_is_not_replaced_by_the_old_row_s(checkout):
+    for key in ("large", "wide"):
+        Path(f"{key}.py").write_text(FILES[key])
+    yoloinject("add", "large.py", "--set", "k=1", "--no-verify")
+    yoloinject("add", "wide.py", "--set", "e=0.25", "--no-verify")
+    opened = Checkout(checkout)
+    assert changed(variant(opened, "yolov8n", "large", replace="3"))[3][3] == [256, 1, 2]
+    assert "keeps its own k=1" in variant(opened, "yolov8n", "large", replace="2").notes[0]
+    assert changed(variant(opened, "yolov8n", "wide", replace="2"))[2][3][-1]["e"] == 0.25
+
+
+@pytest.mark.parametrize("settings", [(), pytest.param(("--set", "p=1"), marks=pytest.mark.wide)])
+def test_a_class_that_works_out_its_padding_keeps_its_own(checkout, settings):
+    Path("mine.py").write_text(layer("Mine", "c1, c2, k=3, s=1, p=1, d=2", "nn.Conv2d(c1, c2, k, s, p * d, d)"))
+    printed = yoloinject("add", "mine.py", *settings).stderr
+    assert "stride 2" not in printed and "Left out" not in printed
+    assert changed(variant(Checkout(checkout), "yolo11n", "mine"))[17] == [-1, 1, "Mine", [256, 3, 2]]
 
 
 def test_a_class_with_two_channels_on_a_block_s_output_is_said_not_to_replace_it(opened):

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import msgspec
 
-from yoloinject.catalogue.manifest import Hosting, Manifest, Option
+from yoloinject.catalogue.manifest import Hosting, Manifest, Option, RowClass
 from yoloinject.checkout.signatures import Parameter, meanings
 from yoloinject.checkout.source import Splice
 from yoloinject.console import command_line, shown
 from yoloinject.errors import FailedTrial, Refusal
 from yoloinject.probes.messages.row_classes import MAP, ROW_CLASSES, Failure, RowsRequest
 from yoloinject.slots import slot_named
+from yoloinject.slots._own_values import pinned_names
 from yoloinject.user_modules.in_use import FIXES, wrapper_notes
 from yoloinject.user_modules.kinds._reader import Accepted, Offer, Reader, Reading
 from yoloinject.user_modules.repairs import channels_parameter
@@ -171,7 +172,7 @@ def _manifest(offer: Offer, choices: Sequence[Choice], options: Mapping[str, Seq
         places = ("--replace SPPF", *places)
     settable = [each.name for each in options[first.name] if each.value is not ... and each != usual.get("s")]
     on_maps = [row for row in rows if not row.on_image]
-    hostings = [each for row in on_maps if (each := _hosting(offer, row.name, row.slot, options[row.name], first.name))]
+    hostings = [each for row in on_maps if (each := _hosting(offer, row, options[row.name], first.name))]
     is_main = all(each.parent and each.name.endswith(f"_{first.name}") for each in others)
     return Manifest(
         title="",
@@ -184,11 +185,12 @@ def _manifest(offer: Offer, choices: Sequence[Choice], options: Mapping[str, Seq
     )
 
 
-def _hosting(offer: Offer, name: str, kind: str, options: Sequence[Parameter], first: str) -> Hosting | None:
-    hosting = slot_named(kind).own_hosting(name, meanings(options))
+def _hosting(offer: Offer, row: RowClass, options: Sequence[Parameter], first: str) -> Hosting | None:
+    name, pinned = row.name, pinned_names(options, offer.own.settings, row.tried_with)
+    hosting = slot_named(row.slot).own_hosting(name, meanings(options), pinned)
     if not hosting:
         return None
-    if offer.earlier and any((row.name, row.slot) == (name, kind) for row in offer.earlier.classes):
+    if offer.earlier and any((each.name, each.slot) == (name, row.slot) for each in offer.earlier.classes):
         # Checkpoints hold the attribute names that this form gave the blocks.
         earlier = (each for each in offer.earlier.hosting if each.build.startswith(f"{name}("))
         hosting = next((each for each in earlier if each.form != hosting.form), hosting)

@@ -56,7 +56,7 @@ class Proposal:
 
     @property
     def candidate(self) -> Candidate:
-        calls = [way.call(self.parameters) for way in self.ways]
+        calls = [way.call(self.parameters, self.settings) for way in self.ways]
         return Candidate(name=self.name, calls=calls, layouts=list(self.layouts), for_images=self.is_for_images)
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from yoloinject.checkout.signatures import Parameter, meanings, same_size_padding
 from yoloinject.probes.messages.row_classes import Call
+from yoloinject.slots._own_values import like_conv, pinned_names
 from yoloinject.user_modules.infer import OwnFile
 
 CHANNELS = r"(c|ch|chn|chs|chans?|chann?els?|dims?|planes?|features?|feats?|filters?)"
@@ -46,13 +47,14 @@ class Way:
     def arguments(self, parameters: Sequence[Parameter]) -> str:
         return spelt_arguments(parameters, {name: repr(each) for name, each in self.values.items()} | {**self.supplied})
 
-    def call(self, parameters: Sequence[Parameter]) -> Call:
-        usual = meanings(each for each in parameters if each.name not in self.supplied)
+    def call(self, parameters: Sequence[Parameter], settings: Mapping[str, object]) -> Call:
+        options = with_defaults([each for each in parameters if each.name not in self.supplied], settings)
+        usual = meanings(options)
         with_stride = {}
         if "s" in usual and self.parameter_for("c2"):
-            like_conv = {"k": 3, "p": same_size_padding(usual, {"k": 3})}  # as in the Conv that it would replace
-            values = {usual[name].name: value for name, value in like_conv.items() if name in usual and value}
-            strided = {"1": {usual["s"].name: 1}, "2": {**values, usual["s"].name: 2}}
+            pinned = pinned_names(options, settings, [f"{name}={value!r}" for name, value in self.values.items()])
+            values = {usual[name].name: value for name, value in like_conv(usual, pinned).items()}
+            strided: dict[str, dict[str, object]] = {"1": {usual["s"].name: 1}, "2": {**values, usual["s"].name: 2}}
             with_stride = {
                 stride: replace(self, values={**self.values, **more}).arguments(parameters)
                 for stride, more in strided.items()
@@ -65,6 +67,12 @@ class Way:
             doubtful_inputs="c1" in self.doubtful,
             doubtful_outputs="c2" in self.doubtful,
         )
+
+
+def with_defaults(parameters: Sequence[Parameter], settings: Mapping[str, object]) -> list[Parameter]:
+    """Return the parameters as the wrapper has them: the values of `add --set` are their defaults."""
+    defaults = {name: ast.parse(repr(value), mode="eval").body for name, value in settings.items()}
+    return [replace(each, default=defaults.get(each.name, each.default)) for each in parameters]
 
 
 def spelt_arguments(parameters: Sequence[Parameter], given: Mapping[str, str]) -> str:
@@ -80,9 +88,10 @@ def spelt_arguments(parameters: Sequence[Parameter], given: Mapping[str, str]) -
 
 def propose(file: OwnFile, name: str, settings: Mapping[str, object], stated: Sequence[str]) -> list[Way]:
     """`stated` are the roles that the first parameters have, according to a stock parent or to --slot."""
-    parameters = [each for each in file.parameters(name) if each.name not in settings]
+    everything = with_defaults(file.parameters(name), settings)
+    parameters = [each for each in everything if each.name not in settings]
     ways = [*_by_names(parameters, _expansion(file, name), stated), *_as_stated(parameters, stated)]
-    completed = [full for way in ways for full in _with_values(way, parameters, settings)]
+    completed = [full for way in ways for full in _with_values(way, everything, settings)]
     return [way for index, way in enumerate(completed) if way not in completed[:index]][:MOST_WAYS]
 
 
@@ -153,18 +162,30 @@ def _with_values(way: Way, parameters: Sequence[Parameter], settings: Mapping[st
     needed = [each.name for each in free if each.default is None]
     values = {name: USUAL_VALUES[meaning_of[name]] for name in needed if meaning_of.get(name) in USUAL_VALUES}
     padding = same_size_padding(usual, {meaning_of[name]: value for name, value in values.items()})
-    if way.parameter_for("c2") and padding is not None and padding != usual["p"].value:
-        values[usual["p"].name] = padding  # `yaml` gives a convolution this padding too
+    paddings = _paddings(usual, padding) if way.parameter_for("c2") else [{}]
     for name in needed:
         if name not in values and (guesses := [value for pattern, value in GUESSES if pattern.search(name)]):
             values[name] = guesses[0]
     for other in OTHER_GUESSES:
-        yield replace(way, values=dict.fromkeys(needed, other) | values | {**settings})
+        for each in paddings:
+            yield replace(way, values=dict.fromkeys(needed, other) | values | each | {**settings})
+    values |= paddings[0]
     if sizes := [name for name in needed if name not in values and SIZE.search(name)]:
         guesses_with_pairs = dict.fromkeys(needed, OTHER_GUESSES[0]) | dict.fromkeys(sizes, SIZE_GUESS)
         yield replace(way, values=guesses_with_pairs | values | {**settings})
     if "s" in usual and usual["s"].name in needed:
         yield replace(way, values=dict.fromkeys(needed, OTHER_GUESSES[0]) | values | {usual["s"].name: 2, **settings})
+
+
+def _paddings(usual: Mapping[str, Parameter], same_size: int | None) -> list[dict[str, object]]:
+    """Try the padding that nn.Conv2d would need, and the class's own default. `yaml` gives it the one that works."""
+    if same_size is None or same_size == usual["p"].value:
+        return [{}]
+    name, own, kernel = usual["p"].name, usual["p"].value, usual["k"].value
+    if own is ...:
+        return [{name: same_size}]
+    applies_dilation_itself = isinstance(kernel, int) and own == kernel // 2
+    return [{name: each} for each in ((own, same_size) if applies_dilation_itself else (same_size, own))]
 
 
 def _may_be_a_count(parameter: Parameter) -> bool:

@@ -7,7 +7,7 @@ from yoloinject.checkout.signatures import Parameter
 from yoloinject.probes.messages.in_use import FROZEN_TO_BUFFERS, InUse
 from yoloinject.probes.messages.row_classes import MAP, Layout
 from yoloinject.templates import render
-from yoloinject.user_modules.row_classes.ways import Way, spelt_arguments
+from yoloinject.user_modules.row_classes.ways import Way, spelt_arguments, with_defaults
 
 ROLES = ("c1", "c2", "n")  # what parse_model gives, in its order
 ON_A_COPY = Layout(name="a copy of its input, since it changes that in place", arguments="x.clone()", result="y")
@@ -20,12 +20,11 @@ def is_called_directly(parameters: Sequence[Parameter], way: Way, roles: Sequenc
 
 def wrapper_parameters(parameters: Sequence[Parameter], way: Way, settings: Mapping[str, object]) -> list[Parameter]:
     """Return the options of the wrapper. It leaves out those whose defaults no yaml could hold."""
-    options = []
-    for each in parameters:
-        if each.name in settings:
-            options.append(Parameter(each.name, ast.parse(repr(settings[each.name]), mode="eval").body))
-        elif each.name not in way.supplied and (each.default is None or each.value is not ...):
-            options.append(Parameter(each.name, each.default))
+    options = [
+        Parameter(each.name, each.default)
+        for each in with_defaults(parameters, settings)
+        if each.name not in way.supplied and (each.default is None or each.value is not ...)
+    ]
     return sorted(options, key=lambda each: each.default is not None)
 
 
