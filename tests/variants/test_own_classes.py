@@ -153,6 +153,15 @@ def test_a_class_that_works_out_its_padding_keeps_its_own(checkout, settings):
     assert changed(variant(Checkout(checkout), "yolo11n", "mine"))[17] == [-1, 1, "Mine", [256, 3, 2]]
 
 
+@pytest.mark.wide
+def test_a_class_that_pads_for_its_own_kernel_keeps_it(checkout):
+    Path("mine.py").write_text(layer("Mine", "c1, c2, k=7, s=1", "nn.Conv2d(c1, c2, k, s, 3)"))
+    printed = yoloinject("add", "mine.py").stderr
+    assert "stride 2" not in printed and "Left out" not in printed
+    assert changed(variant(Checkout(checkout), "yolo11n", "mine"))[17] == [-1, 1, "Mine", [256, 7, 2]]
+    assert "keeps its own k=7" in variant(Checkout(checkout), "yolo11n", "mine", replace="P4").notes[0]
+
+
 def test_a_class_with_two_channels_on_a_block_s_output_is_said_not_to_replace_it(opened):
     [note] = variant(opened, "yolo11n", "whole", replace="2,4").notes
     assert note.startswith("Rows 2, 4: Whole does not replace the C3k2. It is added after the block's own layers")

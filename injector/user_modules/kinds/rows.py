@@ -87,8 +87,22 @@ def _choices(offer: Offer, proposals: Sequence[Proposal]) -> tuple[list[Choice],
         if refusal := choice.contradiction:
             failed[proposal.name] = refusal
         else:
-            choices.append(choice)
+            choices.append(_with_own_kernel(offer, choice) or choice)
     return choices, failed
+
+
+def _with_own_kernel(offer: Offer, choice: Choice) -> Choice | None:
+    """Stride 2 is tried with a kernel of 3. A class that fails so may only need the kernel for which it pads."""
+    kernel = meanings(choice.proposal.parameters).get("k")
+    if not (offer.trial and kernel and choice.row.strides == (1,)) or choice.row.parent:
+        return None
+    if kernel.value in (3, ...) or kernel.name in choice.way.values:
+        return None
+    way = replace(choice.way, values={**choice.way.values, kernel.name: kernel.value})
+    proposal = replace(choice.proposal, ways=[way])
+    outcomes = offer.trial.ask(ROW_CLASSES, RowsRequest(candidates=[proposal.candidate]), offer.file.source)
+    found = outcomes[proposal.name]["found"]
+    return replace(choice, proposal=proposal, found=found) if found and 2 in found["strides"] else None
 
 
 def _failed(offer: Offer, proposal: Proposal, failure: Failure) -> Refusal:
