@@ -105,16 +105,30 @@ def host_code(entry: Entry, file: ClassFile, prefix: str, variants: list[HostVar
     if not variants:
         return ""
     mixins = {variant.mixin.name: variant.mixin for variant in variants}.values()
+    kept = {mixin.name: _kept(entry, file, prefix, mixin.hosting) for mixin in mixins}
+    builds = {mixin.name: mixin.build if kept[mixin.name] is None else _overridable(mixin.build) for mixin in mixins}
     return "\n\n" + render(
         "hosts.py",
         marker=MARKER,
         block=file.checkout.block.path.stem,
         imports_nn=not binds_nn,
         variants=variants,
-        mixins=[(mixin, _kept(entry, file, prefix, mixin.hosting)) for mixin in mixins],
+        mixins=[(mixin, kept[mixin.name], builds[mixin.name]) for mixin in mixins],
+        imports_partial=any(builds[mixin.name] != mixin.build for mixin in mixins),
         then="then" in entry.manifest.all_options,
         attention=is_attention(entry.manifest) and _attention(entry, prefix),
     )
+
+
+def _overridable(build: str) -> str:
+    """Let a row's options go over the values that the call gives by name."""
+    call = ast.parse(build, mode="eval").body
+    assert isinstance(call, ast.Call)
+    *named, options = call.keywords
+    if not named:
+        return build
+    bound = ast.Call(ast.Name("_partial"), [call.func, *call.args], named)
+    return ast.unparse(ast.Call(bound, [], [options]))
 
 
 def _attention(entry: Entry, prefix: str) -> str:
