@@ -122,7 +122,7 @@ class _Runs:
             yield laterals
         for node in nodes.values():
             if node.is_tall and all(self.network.readers(each) == [node] for each in node.inputs):
-                yield [each for each in node.inputs if nodes[each].part == "Neck" and not nodes[each].is_tall]
+                yield [each for each in node.inputs if nodes[each].part != "Backbone" and not nodes[each].is_tall]
 
     def _main_inputs(self) -> dict[int, Node]:
         """Choose the input that each row follows: one plain map at its own level, at the end of the longest path."""

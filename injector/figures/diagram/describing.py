@@ -7,6 +7,7 @@ from typing import Any
 from yoloinject.catalogue.losses import loss_pages
 from yoloinject.console import printable
 from yoloinject.figures.diagram.definitions import class_count, repeats_in
+from yoloinject.figures.diagram.head_rows import head_rows
 from yoloinject.figures.diagram.network import IMAGE, Network, Node, Part
 from yoloinject.model.backbones import backbone_name
 from yoloinject.model.document import Row
@@ -23,8 +24,10 @@ LOSS_TERMS = {"box": "Box loss", "cls": "Class loss"}
 def describe(graph: Graph, measured: ModelShapes) -> Network:
     image = measured["image"]
     nodes = {IMAGE: Node(IMAGE, "Backbone", "image", "Image", (_spelt(image),), inputs=(), strides=(1,))}
+    in_head = head_rows(graph)
     for row, output in zip(graph.rows, measured["rows"], strict=True):
-        part = _part(graph, row)
+        part: Part = "Head" if row.index in in_head else "Neck" if row.section == "head" else "Backbone"
+        is_head = graph.kind(row) == "head"
         read = {stride for source in row.inputs for stride in nodes[source].strides}
         given = {
             _stride(image[1] / max(shape[1], 1), graph.known_strides[row.index])
@@ -36,20 +39,14 @@ def describe(graph: Graph, measured: ModelShapes) -> Network:
             part,
             _kind(graph, row, output),
             _title(graph.model, row),
-            (*_contents(graph, row), *_shape_lines(output, is_head=part == "Head")),
+            (*_contents(graph, row), *_shape_lines(output, is_head)),
             inputs=tuple(row.inputs),
             # A row that gives no map, such as one that gives text features, stands at its finest input.
-            strides=tuple(sorted(read if part == "Head" else given or {min(read)})),
+            strides=tuple(sorted(read if is_head else given or {min(read)})),
             gives_list=output["is_list"],
         )
     losses = tuple(_losses(graph.model.config.get(KEY)))
     return Network(printable(graph.model.name), nodes, losses=losses, classes=class_count(graph))
-
-
-def _part(graph: Graph, row: Row) -> Part:
-    if graph.kind(row) == "head":
-        return "Head"
-    return "Neck" if row.section == "head" else "Backbone"
 
 
 def _kind(graph: Graph, row: Row, output: RowOutput) -> Kind:

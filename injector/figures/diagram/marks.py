@@ -25,7 +25,7 @@ class _Layer:
     @property
     def position(self) -> Hashable:
         """A head is the same head at any levels, and a join is the same join with one more input."""
-        if self.node.part == "Head":
+        if self.node.kind == "head":
             return "Head"
         return self.node.part, self.node.strides, self.reads[0] if len(self.reads) == 1 else "several"
 

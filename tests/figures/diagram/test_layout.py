@@ -28,6 +28,8 @@ PARTS = {
     "p2": {"levels": "P2-P4", "loss": "wiou+slide", "set": {"inner": 0.7}},
     "timm": {"backbone": "resnet18"},
     "dyhead": {"head": "dyhead"},
+    "seam": {"head": "seam"},
+    "seam at P5": {"module": "seam", "insert": "after:neck:P5"},
     "asff": {"module": "asff"},
     "inserted": {"module": "se", "insert": "after:P3"},
     "replaced": {"module": "cot", "replace": "P4,P5"},
@@ -150,6 +152,13 @@ def test_a_box_has_the_module_the_repeats_and_the_real_shape(models, name, row, 
 def test_only_the_rows_that_differ_from_the_base_are_marked(models, name, new, changed):
     marks = {number: node.mark for number, node in models[name].network(models["yolo11n"]).nodes.items() if node.mark}
     assert marks == dict.fromkeys(new, "new") | dict.fromkeys(changed, "changed")
+
+
+@pytest.mark.parametrize(("name", "first", "last"), [("dyhead", 23, 31), ("seam", 23, 26), ("seam at P5", 24, 24)])
+def test_the_rows_of_a_head_stand_under_head(models, name, first, last):
+    nodes = models[name].network(models["yolo11n"]).nodes.values()
+    assert [node.number for node in nodes if node.part == "Head"] == list(range(first, last + 1))
+    assert [node.number for node in nodes if node.mark == "new"] == list(range(23, last))
 
 
 def test_the_legend_names_the_base_and_the_losses(models):
