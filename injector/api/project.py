@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -396,7 +396,7 @@ class Project:
 
     @staticmethod
     def show(key: str) -> "Description":
-        """Describe a module of the catalogue."""
+        """Describe a module of the catalogue, or one of your own in the checkout that is in or above this folder."""
         from yoloinject.api.describing import describe
 
         return describe(key)
@@ -441,8 +441,10 @@ def _words(paths: Sequence[StrPath]) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
-def _one_or_many(value: StrPath | int | Sequence[StrPath | int]) -> list[str]:
-    return [str(value)] if isinstance(value, str | int | os.PathLike) else [str(each) for each in value]
+def _one_or_many(value: object) -> list[str]:
+    if value is None:
+        return []
+    return [str(each) for each in value] if isinstance(value, Iterable) and not isinstance(value, str) else [str(value)]
 
 
 def _no_checkout() -> Refusal:

@@ -22,10 +22,15 @@ LACKS_ITS_U = re.compile(r"(yolov5[nsmlx]6?|yolov3(-tiny|-spp)?)\.pt")
 def check_source(checkout: Checkout, source: Path, python: Path) -> None:
     if source.suffix.lower() != ".pt":
         raise Refusal(f"--from {source} is not a checkpoint", "Give a .pt file, such as yolo11n.pt.")
+    ensure_checkpoint_exists(checkout, source, python, "Check the path.")
+
+
+def ensure_checkpoint_exists(checkout: Checkout, source: Path, python: Path, cure: str) -> None:
+    """`cure` is for a file that ultralytics does not publish."""
     if source.is_file():
         return
     if not STOCK_NAME.fullmatch(str(source)):
-        raise Refusal(f"there is no file {source}", "Check the path.")
+        raise Refusal(f"there is no file {shown(source)}", cure)
     name = LACKS_ITS_U.sub(r"\1u.pt", source.name)
     script = f"from {checkout.package.name} import YOLO; import sys; YOLO(sys.argv[1])"
     fetch = command_line("yoloinject", "run", "--target", shown(checkout.package), python, "-c", script, name)

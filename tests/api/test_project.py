@@ -84,3 +84,8 @@ def test_bad_arguments_and_impossible_paths_are_refusals(tmp_path):
         Project(lookalike(tmp_path)).add(["se", "sa"])
     with pytest.raises(Refusal, match="Fix this and try again"):
         Project.init(tmp_path / "file" / "below")
+
+
+def test_a_heatmap_with_no_source_is_refused(checkout):
+    with pytest.raises(Refusal, match="no image is given"):
+        Project().heatmap("best.pt", source=None)

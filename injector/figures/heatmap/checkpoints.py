@@ -14,6 +14,7 @@ from yoloinject.handover.stored_yaml import stored_model
 from yoloinject.model.graph import Graph
 from yoloinject.probes.messages.heatmap import HeatModel
 from yoloinject.variants.policy import Place, parse_policy, select
+from yoloinject.weights.file_names import ensure_checkpoint_exists
 
 TRAINED = "Give a checkpoint that ultralytics saved, such as runs/detect/train/weights/best.pt."
 
@@ -30,7 +31,7 @@ def parse_layers(words: Sequence[str]) -> list[Place]:
 
 def heat_model(checkout: Checkout, python: Path, path: Path, layers: Sequence[Place]) -> HeatModel:
     """Refuse a file that cannot be loaded in this checkout, and find this model's own rows for `layers`."""
-    contents = _read(path)
+    contents = _read(checkout, python, path)
     files = {name.module.rpartition(".")[2] for name in contents.names}
     keys = {file.removeprefix(STEM) for file in files if file.startswith(STEM)}
     if missing := sorted(keys - checkout.records.keys()):
@@ -48,11 +49,10 @@ def add_command(checkout: Checkout, path: Path) -> str:
     return command_line("yoloinject", "add", shown(path), *target)
 
 
-def _read(path: Path) -> Contents:
+def _read(checkout: Checkout, python: Path, path: Path) -> Contents:
     if path.suffix.lower() != ".pt":
         raise Refusal(f"{shown(path)} is not a .pt file, and a heatmap needs trained weights", TRAINED)
-    if not path.is_file():
-        raise Refusal(f"there is no file {shown(path)}", TRAINED)
+    ensure_checkpoint_exists(checkout, path, python, TRAINED)
     try:
         return read_checkpoint(path)
     except Refusal as refusal:

@@ -1,9 +1,11 @@
 """A short title for each checkpoint, from the parts of the paths that differ."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 USUAL_NAMES = ("best", "last")
+SEED = re.compile(r"seed-\d+")
 
 Parts = tuple[str, ...]
 
@@ -22,5 +24,7 @@ def titles_of(checkpoints: Sequence[Path]) -> list[str]:
 def _shortest_end(parts: Parts, others: Sequence[Parts]) -> Parts:
     count = 2 if parts[-1] in USUAL_NAMES else 1
     while any(other[-count:] == parts[-count:] for other in others):
+        count += 1
+    if SEED.fullmatch(parts[-count:][0]):  # in a study, the folder above has the model's name
         count += 1
     return parts[-count:]

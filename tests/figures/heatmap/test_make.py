@@ -117,6 +117,7 @@ def test_a_source_is_files_a_folder_or_a_pattern(here):
     ("words", "message"),
     [
         ("gone.pt", "there is no file gone.pt"),
+        ("yolo11n.pt", "ultralytics fetches yolo11n.pt with: yoloinject run"),
         ("yolo11n.yaml", "needs trained weights"),
         ("cut.pt", "is not a complete PyTorch checkpoint"),
         ("detect.pt ./detect.pt", "is given twice"),

@@ -14,7 +14,8 @@ from yoloinject.figures.heatmap.titles import titles_of
         ("runs/train/weights/best.pt runs/train/weights/last.pt", "train/best train/last"),
         ("yolo11n.pt runs/训练/weights/best.pt", "yolo11n 训练/best"),
         ("runs/a/seed-0/weights/best.pt runs/b/seed-0/weights/best.pt", "a b"),
-        ("runs/a/seed-0/best.pt runs/a/seed-1/best.pt runs/b/seed-0/best.pt", "a/seed-0 seed-1 b/seed-0"),
+        ("runs/a/seed-0/best.pt runs/a/seed-1/best.pt runs/b/seed-0/best.pt", "a/seed-0 a/seed-1 b/seed-0"),
+        ("study/runs/mine/seed-0/weights/best.pt", "mine/seed-0/best"),
         ("a/weights/best.pt a/best.pt", "weights a"),
     ],
 )
