@@ -198,6 +198,23 @@ def test_what_cannot_be_a_loss_is_refused_before_it_runs(checkout):
     assert "injecting my_loss as focus" in said and "left out" not in said
 
 
+def test_the_function_that_is_advised_for_a_loss_class_works(checkout):
+    slide = """\
+class SlideLoss(nn.Module):
+    def __init__(self, loss_fcn):
+        super().__init__()
+        self.loss_fcn = loss_fcn
+
+    def forward(self, pred, true, auto_iou=0.5):
+        return self.loss_fcn(pred, true) * (1 + (true >= auto_iou))
+"""
+    advised = refusal("add", *write(mine=slide), "--dry-run").split("`")[1]
+    assert "moves logits toward their soft targets" in yoloinject("add", *write(mine=f"{slide}\n{advised}")).stderr
+    needs_more = slide.replace("loss_fcn):", "loss_fcn, classes):").replace("=0.5", "")
+    said = refusal("add", *write(other=needs_more), "--dry-run")
+    assert "classes=...)(pred, target, auto_iou=...)`. Put a value in place of each `...`" in said
+
+
 def test_losses_from_before_own_functions_are_refused_until_sync(checkout):
     yoloinject("add", *write(my_iou=MY_IOU), "--no-verify")
     record = Checkout(checkout).records["loss"]

@@ -22,6 +22,8 @@ from yoloinject.user_modules.trial_run import TrialRun
 BOX_WORDS = re.compile(r"box|iou|nwd|wasserstein", re.IGNORECASE)
 CLASS_WORDS = re.compile(r"logit|score|label|focal|bce|entropy|slide|cls", re.IGNORECASE)
 LOSS_WORDS = re.compile(r"loss|pred", re.IGNORECASE)
+WRAPPED_LOSS = re.compile(r"(base_?|bce_?)?(loss|criterion|bce)(_?(fcn|fn|func|function))?", re.IGNORECASE)
+STOCK_CLASS_LOSS = 'nn.BCEWithLogitsLoss(reduction="none")'
 MANIFEST = Manifest("", "", needs=(LOSSES,))
 SHAPES = "A box loss gets two tensors of boxes, and a class loss gets the logits and the targets."
 
@@ -84,17 +86,31 @@ def _needs_more(file: OwnFile, function: ast.FunctionDef) -> Refusal | None:
     )
 
 
-def _is_loss_class(node: ast.ClassDef) -> bool:
+def _loss_methods(node: ast.ClassDef) -> list[ast.FunctionDef]:
     methods = [each for each in node.body if isinstance(each, ast.FunctionDef) and each.name in ("forward", "__call__")]
-    takes_two = any(len(method.args.args) > 2 for method in methods)
-    return takes_two and bool(re.search("loss|iou", node.name, re.IGNORECASE))
+    return [method for method in methods if len(method.args.args) > 2]
+
+
+def _is_loss_class(node: ast.ClassDef) -> bool:
+    return bool(_loss_methods(node) and re.search("loss|iou", node.name, re.IGNORECASE))
 
 
 def _is_a_class(file: OwnFile, name: str) -> Refusal:
+    required = [each.name for each in file.parameters(name) if each.default is None]
+    built = ", ".join(f"{each}={STOCK_CLASS_LOSS if WRAPPED_LOSS.fullmatch(each) else '...'}" for each in required)
+    given = ", ".join(["pred", "target", *(f"{each}=..." for each in _further_inputs(file.classes[name]))])
+    function = f"def my_loss(pred, target): return {name}({built})({given})"
+    gaps = " Put a value in place of each `...`." if "..." in function else ""
     return Refusal(
         f"{file.source.at(file.classes[name].lineno)}: {name} is a class, and a loss must be a plain function",
-        f"Add a function that calls it, such as `def my_loss(pred, target): return {name}()(pred, target)`.",
+        f"Add a function that calls it, such as `{function}`.{gaps}",
     )
+
+
+def _further_inputs(node: ast.ClassDef) -> list[str]:
+    """Return what a loss class must be called with, after the prediction and the target."""
+    arguments = _loss_methods(node)[0].args
+    return [each.arg for each in arguments.args[3 : len(arguments.args) - len(arguments.defaults)]]
 
 
 def _tried(trial: TrialRun, file: OwnFile, proposed: dict[str, list[OwnLoss]]) -> Reading:
