@@ -174,7 +174,8 @@ def opened(run: Run) -> Iterator[Checkout]:
 
 
 def unwritten(run: Run, plan: Plan) -> Injection:
-    return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, plan.warnings)
+    warnings = [*plan.warnings, *plan.lasting_warnings]
+    return Injection(run.package, plan.keys, plan.changes, False, None, plan.notes, warnings)
 
 
 def write_plan(run: Run, plan: Plan, proof: "Proof | None", outputs: Sequence[Change] = ()) -> Injection:
@@ -184,7 +185,7 @@ def write_plan(run: Run, plan: Plan, proof: "Proof | None", outputs: Sequence[Ch
 
     warnings = [] if proof and not proof.gap else plan.warnings
     if plan.changes:
-        warnings = [*warnings, *restart_warnings(run.package)]
+        warnings = [*warnings, *plan.lasting_warnings, *restart_warnings(run.package)]
     apply([*plan.changes, *outputs])
     return replace(unwritten(run, plan), written=True, proof=proof, warnings=warnings)
 

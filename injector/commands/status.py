@@ -7,7 +7,7 @@ import click
 from yoloinject.api.project import Project
 from yoloinject.commands.advice import explain_copy, our_command
 from yoloinject.commands.options import json_option, python_option, target_option
-from yoloinject.commands.printing import say
+from yoloinject.commands.printing import say, warn
 
 COLOURS = {"wired": "green", "edited": "yellow"}
 
@@ -50,6 +50,8 @@ def command(target: Path | None, python: Path, as_json: bool) -> None:
         if states:
             say()
             explain_copy(package, python)
+    for warning in status.warnings:
+        warn(warning)
     if not status.ok:
         say(f"\nNext: {our_command('sync', package, python)}")
         raise click.exceptions.Exit(1)

@@ -17,6 +17,7 @@ from yoloinject.plan.changes import Plan, chained
 from yoloinject.plan.collisions import check_collisions, unread_stars
 from yoloinject.plan.injected import file_change, render_entry, stored_entry, without_generated
 from yoloinject.plan.moving import moves
+from yoloinject.plan.replaced_code import replacement_warning
 from yoloinject.plan.wiring import edits_for, ensure, in_import_order, is_wired_as_another_kind, unwire
 from yoloinject.slots import makes_rows, slot_named
 
@@ -54,7 +55,9 @@ def plan_add(
             notes.append(f"Registered in the loop of {loop.function.name} at {checkout.tasks.at(loop.node.lineno)}.")
     changes = in_import_order(planned, chained(moved, written, unwired, wired))
     keys_added = list(dict.fromkeys([*named, *(record.key for record in records)]))
-    return Plan(changes, keys_added, records, notes, unread_stars(checkout))
+    read_anew = [record for entry, record in zip(entries, records, strict=True) if not entry.stored]
+    replaced = [warning for record in read_anew if (warning := replacement_warning(checkout, record))]
+    return Plan(changes, keys_added, records, notes, unread_stars(checkout), lasting_warnings=replaced)
 
 
 def plan_sync(checkout: Checkout, some: Sequence[str] | None = None) -> Plan:

@@ -22,6 +22,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)  # a proof settles them
     entries: Sequence[Entry] = ()  # those that were asked for
     replan: "Callable[[Sequence[Entry]], Plan] | None" = None  # makes the same plan for other versions of them
+    lasting_warnings: list[str] = field(default_factory=list)  # no proof settles these
 
 
 def chained(*steps: Iterable[Change]) -> list[Change]:

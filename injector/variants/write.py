@@ -27,6 +27,8 @@ from yoloinject.plan.output import plan_output
 from yoloinject.tables import ShownAsTable, Table
 from yoloinject.variants.make import Variant, make_variant
 from yoloinject.variants.naming import file_for, lettered_name
+from yoloinject.variants.originals import changed_originals
+from yoloinject.variants.provenance import modules_used
 from yoloinject.variants.request import Request, split_modules
 from yoloinject.variants.settings import parse_settings
 from yoloinject.variants.trial_build import own_classes
@@ -140,6 +142,7 @@ def described(
     document, first = variant.base.document, family[-1]
     typed = [base, *(each.base for each in family if each.base)][-1]
     baseline = typed if typed.lower().endswith(SUFFIXES) else f"{typed}.yaml"
+    used = [need.key for need in modules_used(checkout, variant.model.document)]
     return WrittenVariant(
         path=path,
         file=file,
@@ -157,7 +160,7 @@ def described(
         is_complete=not is_unmeasured(checkout, variant.model),
         fair=fair_training(checkout, variant.model, variant.base),
         notes=variant.notes,
-        warnings=variant.warnings,
+        warnings=[*variant.warnings, *changed_originals(checkout, python, used)],
     )
 
 
