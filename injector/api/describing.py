@@ -24,10 +24,18 @@ def describe(word: str) -> Description:
         return describe_modifier(modifier)
     if word.lower() == LOSSES:
         return describe_all_losses()
+    if word.lower() not in keys() and (own := _describe_own(word)):
+        return own
     if not (name := look_up(word)):
         raise not_in_catalogue(word, "module or loss")
     page = _describe_module(name.entry)
     return replace(page, sections=filled(text_section("The name that you gave", name.note), *page.sections))
+
+
+def _describe_own(word: str) -> Description | None:
+    from yoloinject.api.describing_own import describe_own  # here, so that a catalogue's key does not pay for it
+
+    return describe_own(word)
 
 
 def _describe_module(entry: Entry) -> Description:

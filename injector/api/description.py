@@ -19,6 +19,7 @@ class Description(ShownAsTable):
     title: str
     summary: str
     sections: list[Section]
+    is_own: bool = False  # it is the user's module, and not the catalogue's
 
     def table(self) -> Table:
         rows = [("Summary", self.summary)]

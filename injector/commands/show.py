@@ -20,6 +20,7 @@ def command(key: str) -> None:
     For a loss or a modifier, it shows the formula, the options and common errors in public code.
 
     A class's name works in place of a key, and so do names from papers, such as Inner-MPDIoU.
+    For a module of your own, run it in the folder of the checkout that has the module.
     """
     subject = Project.show(key)
     page = click.HelpFormatter(max_width=100)
@@ -36,7 +37,8 @@ def command(key: str) -> None:
             if section.terms:
                 page.write_dl(section.terms)
     click.echo(page.getvalue(), nl=False)
-    _warn_of_own_module(subject.key)
+    if not subject.is_own:
+        _warn_of_own_module(subject.key)
 
 
 def _warn_of_own_module(key: str) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.plan.test_replaced_code import GATE
 from tests.support.cli import refusal, yoloinject
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.catalogue.losses import loss_pages
@@ -67,3 +68,11 @@ def test_a_papers_name_shows_the_loss_and_its_modifier():
 def test_show_refuses_a_combination_that_does_not_exist_and_offers_near_names():
     assert "mpdiou does not take `alpha`" in refusal("show", "Alpha-MPDIoU")
     assert "Did you mean mpdiou" in refusal("show", "mdpiou")
+
+
+def test_show_gives_the_options_of_an_own_module(checkout):
+    (checkout.parent / "my_gate.py").write_text(GATE)
+    yoloinject("add", checkout.parent / "my_gate.py", "--prefix", "My", "--no-verify")
+    result = yoloinject("show", "my_gate")
+    assert "Your own my_gate.py" in result.stdout and "k=1" in result.stdout and not result.stderr
+    assert shown("MyGate") == shown("my_gate")
