@@ -10,6 +10,7 @@ from yoloinject.checkout.signatures import Parameter
 from yoloinject.model.document import Row
 from yoloinject.model.graph import Graph
 from yoloinject.model.heads import HEADS
+from yoloinject.model.ignored_options import ignored_option
 
 EXPONENT_FORM = re.compile(r"([-+]?\d+)\.?(\d*)[eE]([-+]?)(\d+)")
 ANY_TYPE = {"act", "bias"}  # a flag by default, but a module or a name will do
@@ -23,6 +24,7 @@ def argument_findings(graph: Graph, calls: Mapping[int, list[Any]]) -> Iterator[
             _anchors(graph, row)
             or _concat_axis(row)
             or _overwritten_options(graph, row)
+            or _ignored_option(graph, row)
             or _scaled_option(graph, row, calls)
             or _wrong_type(graph, row, calls)
         )
@@ -81,6 +83,12 @@ def _overwritten_options(graph: Graph, row: Row) -> Finding | None:
         cause = f"at scale {graph.model.scale}, parse_model overwrites the second argument, so the options are lost"
         right = _spelt(row, row.repeats, [row.arguments[0], True, *row.arguments[1:]])
         return at(row, "arguments", cause, f"Write {right}")
+    return None
+
+
+def _ignored_option(graph: Graph, row: Row) -> Finding | None:
+    if ignored := ignored_option(graph, row):
+        return at(row, "arguments", ignored.cause, f"Write {_spelt(row, row.repeats, ignored.arguments)}")
     return None
 
 

@@ -2,13 +2,27 @@
 
 from collections.abc import Iterable
 
-from yoloinject.edits.head_type import HEAD_KEY, reads_head_key
+from yoloinject.edits.head_type import HEAD_KEY, has_own_block, reads_head_key
 from yoloinject.errors import Refusal
 from yoloinject.model.graph import Graph
 from yoloinject.model.heads import HEADS
+from yoloinject.slots.block import SLOT as BLOCK
+
+KEY_NOTE = f"The line `{HEAD_KEY}` keeps the head as it is. Do not delete it from the yaml."
 
 
-def ensure_same_head(graph: Graph, modules: Iterable[str], how_to_keep_one: str) -> None:
+def keep_head_type(
+    graph: Graph, modules: Iterable[str], placed: Iterable[str], how_to_keep_one: str
+) -> dict[str, bool]:
+    """Return the keys that a model of these `modules` needs. Only a user's block brings the line that reads them."""
+    injected = filter(None, map(graph.checkout.injected_classes.get, placed))
+    if any(has_own_block(record, BLOCK.name) for record, _ in injected):
+        return _keys_for_same_head(graph, modules)
+    _ensure_same_head(graph, modules, how_to_keep_one)
+    return {}
+
+
+def _ensure_same_head(graph: Graph, modules: Iterable[str], how_to_keep_one: str) -> None:
     """Refuse a change after which the model has these modules, if its head would then be another."""
     before, after = _deciding_blocks(graph, modules)
     if before and not after:
@@ -23,7 +37,7 @@ def ensure_same_head(graph: Graph, modules: Iterable[str], how_to_keep_one: str)
         )
 
 
-def keys_for_same_head(graph: Graph, modules: Iterable[str]) -> dict[str, bool]:
+def _keys_for_same_head(graph: Graph, modules: Iterable[str]) -> dict[str, bool]:
     """Return the top-level key that keeps the head as it is, if a model of these modules needs it."""
     before, after = _deciding_blocks(graph, modules)
     if bool(before) == bool(after):

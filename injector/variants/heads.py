@@ -122,6 +122,9 @@ class NewHead:
             self._replace(revision, anatomy.head, new.head)
         else:
             draft.reread(head, {inputs[level]: node for level, node in new.outputs.items()})
+        if not self.template.is_bundled:
+            revision.commit()
+            self.template.ensure_no_option_is_ignored(revision.graph, new)
         if anatomy.head.module not in HEADS and anatomy.head.module not in self.checkout.injected_classes:
             self._ensure_builds(revision)
 

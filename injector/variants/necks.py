@@ -12,7 +12,7 @@ from yoloinject.model.draft import Draft, Node
 from yoloinject.model.stock_blocks import STOCK, UPSAMPLERS
 from yoloinject.probe_runner import ProbeFailure
 from yoloinject.user_modules.words import is_path
-from yoloinject.variants.head_type import ensure_same_head
+from yoloinject.variants.head_type import KEY_NOTE, keep_head_type
 from yoloinject.variants.neck_variables import NeckVariables
 from yoloinject.variants.old_neck import NECK_KINDS, OldNeck
 from yoloinject.variants.own_necks import load_neck
@@ -64,8 +64,14 @@ class Neck:
         else:
             _replace_rows(draft, old, new)
             revision.notes += _notes(old)
-        ensure_same_head(graph, [node.module for node in draft.nodes], KEEPING_THE_HEAD)
+        modules, placed = [node.module for node in draft.nodes], [node.module for node in new.nodes]
+        for key, value in keep_head_type(graph, modules, placed, KEEPING_THE_HEAD).items():
+            draft.set_key(key, value)
+            revision.notes.append(KEY_NOTE)
         revision.warnings += _lost_layers(draft, old, new)
+        if not self.template.is_bundled:
+            revision.commit()
+            self.template.ensure_no_option_is_ignored(revision.graph, new)
         if not self.template.is_bundled and revision.trials.verify:
             _ensure_builds(revision, old, self.name, f"Correct the rows of {self.template.shown_file}.")
         elif self.template.is_bundled and _needs_building(old, variables.chosen):

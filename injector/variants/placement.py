@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 
 from yoloinject.catalogue.entries import all_entries
 from yoloinject.console import shown
-from yoloinject.edits.head_type import HEAD_KEY, has_own_block
 from yoloinject.errors import Refusal
 from yoloinject.model.backbones import backbone_name
 from yoloinject.model.document import SECTIONS, Row
 from yoloinject.model.draft import Draft, Node
 from yoloinject.model.graph import FINE_STRIDE, Graph
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.slots.block import SLOT as BLOCK
 from yoloinject.variants.fitting import Fitter
 from yoloinject.variants.fusions import Feeding, feeding
-from yoloinject.variants.head_type import ensure_same_head, keys_for_same_head
+from yoloinject.variants.head_type import KEY_NOTE, keep_head_type
 from yoloinject.variants.policy import Place, select
 
 
@@ -217,12 +215,10 @@ def _extend(chain: list[Call], call: Call) -> bool:
 def _keep_head_type(graph: Graph, placement: Placement) -> None:
     modules = {placement.replaced.get(row.index, row).module for row in graph.rows}
     modules |= {call.module for call in placement.new_rows}
-    placed = filter(None, (graph.checkout.injected_classes.get(call.module) for call in placement.calls))
-    if not any(has_own_block(record, BLOCK.name) for record, _ in placed):
-        ensure_same_head(graph, modules, "Leave at least one such block, as with --replace neck.")
-    elif keys := keys_for_same_head(graph, modules):
+    placed = [call.module for call in placement.calls]
+    if keys := keep_head_type(graph, modules, placed, "Leave at least one such block, as with --replace neck."):
         placement.keys |= keys
-        placement.notes.append(f"The line `{HEAD_KEY}` keeps the head as it is. Do not delete it from the yaml.")
+        placement.notes.append(KEY_NOTE)
 
 
 def _check_numbering(graph: Graph) -> None:

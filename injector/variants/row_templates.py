@@ -29,6 +29,9 @@ from yoloinject.console import command_line, shown
 from yoloinject.errors import Refusal, did_you_mean
 from yoloinject.model.document import MAX_ROWS, READER, ROW_FORM
 from yoloinject.model.draft import Node
+from yoloinject.model.graph import Graph
+from yoloinject.model.ignored_options import ignored_option
+from yoloinject.model.spelling import arguments_text
 from yoloinject.variants.settings import parse_value
 from yoloinject.variants.template_sandbox import Rendered, TemplateMistake, render_untrusted
 
@@ -76,6 +79,16 @@ class RowTemplate:
             return _Reader(self, render_untrusted(getattr(self.manifest, self.part), values), inputs).read(levels)
         except TemplateMistake as mistake:
             raise Refusal(f"{self.shown_file}:{mistake.line}: {mistake.cause}", mistake.cure) from mistake
+
+    def ensure_no_option_is_ignored(self, graph: Graph, new: NewRows) -> None:
+        """`graph` is the model with the new rows in it."""
+        written = [(node.module, node.arguments) for node in new.nodes]
+        for row in graph.rows:
+            if (row.module, row.arguments) in written and (ignored := ignored_option(graph, row)):
+                raise Refusal(
+                    f"{self.shown_file} has `{row.module}, {arguments_text(row.arguments)}`: {ignored.cause}",
+                    f"Write `{row.module}, {arguments_text(ignored.arguments)}`.",
+                )
 
     def class_name(self, name: str) -> str:
         """Return this checkout's name for a class. The entry's own, and those that it needs, may have a prefix."""

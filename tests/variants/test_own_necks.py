@@ -83,3 +83,11 @@ def test_it_goes_through_the_other_commands(checkout, necks, dataset, tmp_path, 
         if line.startswith("# again: "):
             yoloinject(*shlex.split(line)[3:])
     assert Path("yolo11n-mine.yaml").read_text(encoding="utf-8") == written
+
+
+def test_a_users_block_in_a_neck_keeps_the_head(checkout):
+    Path("wide.py").write_text("from ultralytics.nn.modules import C3k2\n\n\nclass C3k2_Wide(C3k2):\n    pass\n")
+    Path("fpn.yaml.jinja").write_text(ROWS.replace("LAYER, [{{ W }}, 1, 1]", "C3k2_Wide, [256]"))
+    yoloinject("add", "wide.py", "--no-verify")
+    yoloinject("yaml", "--base", "yolov8n", "--neck", "fpn.yaml.jinja", "--no-verify")
+    assert load_model(Checkout(checkout), "yolov8n-fpn.yaml").config["injected_legacy_head"] is True
