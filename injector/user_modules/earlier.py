@@ -34,6 +34,15 @@ def has_same_options(record: Record, own: OwnOptions, *, exactly: bool) -> bool:
     return all(now == before or not (now or exactly) for now, before in pairs)
 
 
+def lasting_settings(record: Record, own: OwnOptions, source: Source) -> tuple[str, ...]:
+    """Return the values of earlier `--set`s that still hold. Yamls do not repeat them, so they rely on them."""
+    then = options_of(record)
+    if own.class_name and then.class_name not in (None, own.class_name):
+        return ()
+    parameters = {node.arg for node in ast.walk(source.tree) if isinstance(node, ast.arg)}
+    return tuple(each for each in then.settings if each.partition("=")[0] in parameters - own.values.keys())
+
+
 def has_same_code(record: Record, entry: Entry, checkout: Checkout) -> bool:
     """Tell whether an entry has the classes and the code of a record. An earlier release may have kept more imports."""
     assert record.manifest

@@ -16,7 +16,14 @@ from yoloinject.plan.injected import stored_entry
 from yoloinject.plan.scopes import add_prefix
 from yoloinject.slots import slot_named
 from yoloinject.slots._own_loss import loss_functions
-from yoloinject.user_modules.earlier import earlier_record, has_same_code, has_same_options, is_same_file, source_digest
+from yoloinject.user_modules.earlier import (
+    earlier_record,
+    has_same_code,
+    has_same_options,
+    is_same_file,
+    lasting_settings,
+    source_digest,
+)
 from yoloinject.user_modules.infer import OwnFile
 from yoloinject.user_modules.keys import key_for
 from yoloinject.user_modules.kinds import READERS
@@ -35,6 +42,8 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
     record = earlier_record(path, checkout, own.key)
     earlier = record.manifest if record else None
     kept = record if record and is_same_file(record, path, checkout) else None
+    still_set = lasting_settings(kept, own, file.source) if kept else ()
+    own = replace(own, settings=(*still_set, *own.settings))
     digest = source_digest(file.source)
     if kept and earlier and earlier.tried_source == digest and has_same_options(kept, own, exactly=run):
         return stored_entry(kept), ""
@@ -57,7 +66,9 @@ def entry_from_file(path: Path, checkout: Checkout, python: Path, own: OwnOption
     entry = Entry(key, manifest, path, laid_out(path, _injected_copy(file, reading)))
     if kept and not run and has_same_options(kept, own, exactly=False) and has_same_code(kept, entry, checkout):
         entry = stored_entry(kept)
-    return entry, "\n  ".join([_findings(path, key, reading), *_changed_kinds(earlier, entry), *tidied.notes])
+    notes = [f"It keeps {each} from an earlier `add`. --set changes that." for each in still_set]
+    notes += [*_changed_kinds(earlier, entry), *tidied.notes]
+    return entry, "\n  ".join([_findings(path, key, reading), *notes])
 
 
 def _changed_kinds(earlier: Manifest | None, entry: Entry) -> list[str]:
