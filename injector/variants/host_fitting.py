@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from yoloinject.catalogue.manifest import Hosting, RowClass
+from yoloinject.catalogue.manifest import HOSTS, Hosting, RowClass
 from yoloinject.checkout.signatures import SPELLINGS, Parameter, constructor, meanings, same_size_padding
 from yoloinject.errors import Refusal
 from yoloinject.model.document import Row
@@ -48,7 +48,7 @@ class HostBlock:
         if options and len(arguments) == 1 and "c3k" in values:  # the parser overwrites the second at larger scales
             arguments.append(self.graph.arguments_by_name(row)["c3k"])
         notes = self._not_replaced(row) if on_output else self._differences(values)
-        notes += (*self._own_values(row, options), *self._may_be_attention())
+        notes += (*self._own_values(row, options), *self._other_bottlenecks(row), *self._may_be_attention())
         return Call(self.name, [*arguments, options] if options else arguments, notes)
 
     def _not_replaced(self, row: Row) -> tuple[str, ...]:
@@ -81,7 +81,7 @@ class HostBlock:
             pinned_names(parameters, self.manifest.settings, self._row_class.tried_with),
         )
         own = {each.name: each.value for each in parameters if each.name in pinned & self._given_by_the_block}
-        if self.hosting.form == "tail" and (kernel := usual.get("k")):
+        if kernel := usual.get("k"):
             # Conv's signature has k=1. A class with another default exists for that kernel.
             is_own = kernel.default and not is_same(1, kernel.value) and not is_same(3, kernel.value)
             if is_own and kernel.name in self._keywords - self._unread:
@@ -155,7 +155,7 @@ class HostBlock:
         groups = meanings(parameters).get("g")
         if values.get("g", 1) != 1 and not gets_groups and not (groups and groups.name in self.choices.settings):
             lost["g"] = values["g"]
-        if replaces_whole and values.get("lk"):
+        if values.get("lk"):
             lost["lk"] = True
         name = self.record.prefix + hosted_class(self.hosting)
         return (f"The old bottlenecks have {spelt(lost)}. {name} does not get that.",) if lost else ()
@@ -185,6 +185,17 @@ class HostBlock:
         meant = [each.name for meaning, each in compared.items() if meaning not in PLAIN]
         idle = [each for each in dict.fromkeys((*meant, *self.choices.settings)) if each in self._unread]
         return (*(f"{note} --set can change that." for note in notes), *unread_note(name, idle))
+
+    def _other_bottlenecks(self, row: Row) -> tuple[str, ...]:
+        """A convolution goes into a Bottleneck, which some blocks do not have."""
+        inner = HOSTS[self.graph.checkout.injected_classes[self.name][1].parent][0]
+        if self.hosting.form != "tail" or inner not in ("CIB", "RepConv"):
+            return ()
+        name = self.record.prefix + hosted_class(self.hosting)
+        return (
+            f"A {inner} has no second convolution to replace. So each {inner} of the {row.module} becomes a "
+            f"Bottleneck: a 3x3 Conv, and then {name}.",
+        )
 
     def _may_be_attention(self) -> tuple[str, ...]:
         """Its stride parameter made it pass for a convolution. Checkpoints hold that form, so it stays."""

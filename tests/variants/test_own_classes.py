@@ -45,6 +45,7 @@ FILES = {
     "parallel": layer("WideSPP", "c1, c2, k=(5, 9, 13)", PLAIN),
     "automatic": layer("AutoSPP", "c1, c2, k=None", PLAIN),
     "wide": layer("WideBottleneck", "c1, c2, shortcut=True, k=7, groups=2, e=0.5", PLAIN),
+    "padded": layer("Padded", "c1, c2, shortcut=True, k=5, padding=2", "nn.Conv2d(c1, c2, k, 1, padding)"),
     "whole": layer("Whole", "c1, c2", PLAIN),
     "spelt": layer("Spelt", "c1, c2, n=1, expansion=0.5, residual=False, c3k=False", PLAIN),
     "other": layer("Other", "c1, c2, n=1, expansion=4, attn=True, groups=2", PLAIN),
@@ -132,6 +133,29 @@ def test_a_convolution_in_a_block_has_its_own_kernel_or_the_chosen_one(opened):
         # Row 2 has one bottleneck, with 16 channels. TorchLike has a bias in place of a batch norm.
         added = 16 * 16 * (kernel**2 - 9) - (16 if key == "torchlike" else 0)
         assert layers[2]["parameters"] - stock[2]["parameters"] == added
+
+
+def test_a_bottleneck_s_padding_follows_the_chosen_kernel(opened):
+    assert changed(variant(opened, "yolov8n", "padded", replace="2", k=7))[2][3][-1]["padding"] == 3
+
+
+@pytest.mark.parametrize(
+    ("base", "row", "said"), [("yolov10n", 22, "lk=True.*each CIB"), ("rtdetr-l", 16, "each RepConv")]
+)
+def test_a_block_that_needs_other_bottlenecks_for_a_convolution_says_so(opened, base, row, said):
+    assert re.search(said, " ".join(variant(opened, base, "large", replace=str(row)).notes))
+
+
+def test_a_value_from_add_stays_when_the_edited_file_is_added_again(checkout):
+    def added(parameters, *words):
+        Path("mine.py").write_text(layer("Mine", parameters, PLAIN))
+        yoloinject("add", "mine.py", "--no-verify", *words)
+        return set(Checkout(checkout).manifest("mine").settings)
+
+    assert added("c1, c2, d=1", "--set", "d=2") == {"d=2"}
+    assert added("c1, c2, d=1, g=1") == {"d=2"}
+    assert added("c1, c2, d=1, g=1", "--set", "g=4") == {"d=2", "g=4"}
+    assert added("c1, c2, d=1", "--set", "d=3") == {"d=3"}
 
 
 def test_a_value_from_add_is_not_replaced_by_the_old_row_s(checkout):
