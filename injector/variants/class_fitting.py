@@ -232,8 +232,13 @@ class InjectedClass:
 
     def _without_effect(self, old: RowInGraph) -> tuple[str, ...]:
         """Name the parameters that seem to take a value of the old row's or the user's, and do not."""
-        special = {name for name, value in old.received.items() if value != carrying.PLAIN.get(name, ...)} - {"s", "p"}
-        names = [*(each.name for name, each in self._counterparts().items() if name in special), *self.choices.settings]
+        names = [
+            each.name
+            for name, each in self._counterparts().items()
+            if name in old.received.keys() - {"s", "p"}
+            and not old.received[name] == each.value == carrying.PLAIN.get(name)  # both say that it does nothing
+        ]
+        names += self.choices.settings
         if self.parser.takes_repeats(self.name) and old.row.repeats > 1:
             names += [each.name for each in (signature(self.graph.checkout, self.name) or [])[2:3]]
         return carrying.unread_note(self.name, [name for name in dict.fromkeys(names) if name in self._unread])

@@ -61,6 +61,7 @@ FILES = {
     "unpadded": layer("OnlyStrideOne", "c1, c2, s=1", "Conv(c1, c2, 3, s * s)"),
     "patch": layer("Patch", "c1, size=7", "nn.Conv2d(c1, c1, size, size)", "x * self.body(x).mean((2, 3), True)"),
     "idle": layer("IdleSPP", "c1, c2, n=1, shortcut=False, k=5", "Conv(c1, c2, k)", reads_all=False),
+    "spare": layer("Spare", "c1, c2, k=3, s=1, g=0, d=1", "Conv(c1, c2, k, s)", reads_all=False),
     "stored": layer("Stored", "c1, c2, shortcut=True", f"{PLAIN}; self.add = shortcut", reads_all=False),
     "handed": layer("Deaf", "c1, c2, n=1, shortcut=False", PLAIN, reads_all=False)
     + version("Handed", "Deaf", "c1, c2, n=1, shortcut=False", "c1, c2, n, shortcut=shortcut"),
@@ -115,6 +116,7 @@ def opened(package):
         ("yolov8n", "torchlike", 2, [128, True, {"like_stock": True}], "gets kernel_size=3"),
         ("yolov8n", "dilated", 2, [128, True, {"like_stock": True}], "keeps its own d=2"),
         ("yolo26n", "idle", 9, [1024], "^[^_]*adds its input to its output.*never uses its `shortcut`"),
+        ("yolov8n", "spare", 3, [256, 3, 2], r"never uses its `g`\."),
         ("yolov8n", "stored", 2, [128, True, {"like_stock": True}], "shortcut=True. Stored does not get that"),
         ("yolov8n", "handed", 2, [128], "has shortcut=True.*never uses its `shortcut`, `n`"),
     ],
