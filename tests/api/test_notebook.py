@@ -31,6 +31,7 @@ def execute(tmp_path):
     manager.shutdown_kernel(now=True)
 
 
+@pytest.mark.wide
 def test_the_recipe_trains_the_variant(execute, tmp_path):
     start, write, train, refuse, follow = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
     printed, shown = execute(start)

@@ -168,6 +168,7 @@ def test_an_edited_module_is_refused_but_a_newly_added_one_is_not_blamed(study, 
     assert snapshot(study.folder) == before
 
 
+@pytest.mark.wide
 def test_ray_gives_the_same_run_with_no_shared_disk_though_a_worker_dies_and_a_run_fails(study, tmp_path):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "mount", "-t", "tmpfs", "none", tmp_path]).returncode:
         pytest.skip("Ray probes outside addresses, and there are no Linux namespaces here to contain it")

@@ -101,6 +101,7 @@ class Halve(nn.Module):
 """
 
 
+@pytest.mark.wide
 def test_own_files_get_hosts_policies_verification_and_removal(checkout):
     original = snapshot(checkout)
     Path("注意力.py").write_bytes(PASTED.replace("\n", "\r\n").encode("gbk"))

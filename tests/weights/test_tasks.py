@@ -54,7 +54,7 @@ def prepare(package, base, folder):
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def results(tmp_path_factory, pytestconfig):
     home = tmp_path_factory.mktemp("tasks")
     package = copy_checkout(home)
     shrink(package)
@@ -66,6 +66,8 @@ def results(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(home / base)
             jobs |= prepare(package, base, home / base)
+    if not pytestconfig.getoption("wide"):  # only the wide tests look at the trainings
+        jobs = {key: job for key, job in jobs.items() if job[0] != "train"}
     yield in_checkout(package, jobs)
     shutil.rmtree(home)  # a hundred megabytes of checkpoints
 
