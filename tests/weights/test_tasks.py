@@ -49,7 +49,7 @@ def prepare(package, base, folder):
     return {
         (base, "yaml"): ("train", folder, [*from_yaml, *SETTINGS]),
         (base, "weights"): ("train", folder, [*from_weights, *SETTINGS]),
-        (base, "export"): ("export", f"{name}.pt", image),
+        (base, "export"): ("export", folder / f"{name}.pt", image),
     }
 
 
