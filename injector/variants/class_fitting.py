@@ -20,6 +20,7 @@ from yoloinject.slots._pooling import pool_size, unlike_the_pool
 from yoloinject.slots._rows import Call, Misfit
 from yoloinject.variants import carrying
 from yoloinject.variants.settings import Choices, as_argument, as_yaml, positions
+from yoloinject.variants.unread import unread, unread_note
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 FEW_OPTIONS = 1  # after the channels: `[1024, 5]` is the longest row that the parser takes for an older SPPF
@@ -119,7 +120,7 @@ class InjectedClass:
     def _unread(self) -> set[str]:
         checkout = self.graph.checkout
         lineage = checkout.names.lineage(checkout.tasks, self.name) if self.is_users else []
-        return carrying.unread([node for _, node in lineage])
+        return unread([node for _, node in lineage])
 
     @property
     def _reachable(self) -> list[Parameter]:
@@ -241,7 +242,7 @@ class InjectedClass:
         names += self.choices.settings
         if self.parser.takes_repeats(self.name) and old.row.repeats > 1:
             names += [each.name for each in (signature(self.graph.checkout, self.name) or [])[2:3]]
-        return carrying.unread_note(self.name, [name for name in dict.fromkeys(names) if name in self._unread])
+        return unread_note(self.name, [name for name in dict.fromkeys(names) if name in self._unread])
 
     def _overruled_defaults(self, old: RowInGraph, kept: list[Parameter]) -> tuple[str, ...]:
         """A user may expect their own default, so say where the old row's value is used in its place."""

@@ -13,8 +13,9 @@ from yoloinject.model.graph import Graph
 from yoloinject.plan.host_variants import LIKE_STOCK, TAKES_THEN, hosted_class, kept_parameters
 from yoloinject.slots._own_values import pinned_names
 from yoloinject.slots._rows import Call, Misfit
-from yoloinject.variants.carrying import PLAIN, default_of, is_same, namesakes, spelt, unread, unread_note
+from yoloinject.variants.carrying import PLAIN, default_of, is_same, namesakes, spelt
 from yoloinject.variants.settings import Choices, as_yaml, attention_key, ensure_current, value_needed
+from yoloinject.variants.unread import unread, unread_note
 
 TAKES_OVERRIDES = "_partial("  # in an injected file where a row's options go over the values of `build`
 
@@ -24,6 +25,7 @@ class HostBlock:
         self.graph, self.name, self.hosting, self.choices = graph, name, hosting, choices
         self.record = graph.checkout.injected_classes[name][0]
         self.manifest = graph.checkout.manifest(self.record.key)
+        self._inner_name = self.record.prefix + hosted_class(hosting)
         self._is_inferred = self.manifest.own_file and hosting.form != "attach"  # `add` has guessed its `build`
 
     def replacing(self, row: Row) -> Call:
@@ -55,7 +57,7 @@ class HostBlock:
         """A user's class that takes input and output channels may have been meant as the whole block."""
         if not self.record.manifest or len(self._build.args) < 2:
             return ()
-        name = self.record.prefix + hosted_class(self.hosting)
+        name = self._inner_name
         return (f"{name} does not replace the {row.module}. It is added after the block's own layers, which all stay.",)
 
     def _options(self) -> dict[str, Any]:
@@ -75,11 +77,9 @@ class HostBlock:
 
     def _own_options(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Return the values that a user's class must have in place of those that the block would give it."""
-        parameters = self._parameters()
-        usual, pinned = (
-            meanings(parameters),
-            pinned_names(parameters, self.manifest.settings, self._row_class.tried_with),
-        )
+        parameters = self._parameters
+        usual = meanings(parameters)
+        pinned = pinned_names(parameters, self.manifest.settings, self._row_class.tried_with)
         own = {each.name: each.value for each in parameters if each.name in pinned & self._given_by_the_block}
         if kernel := usual.get("k"):
             # Conv's signature has k=1. A class with another default exists for that kernel.
@@ -114,6 +114,7 @@ class HostBlock:
         lineage = names.lineage(source, self.record.prefix + name) or names.lineage(source, name)
         return [node for _, node in lineage]
 
+    @cached_property
     def _parameters(self) -> list[Parameter]:
         return constructor(self._lineage) or []
 
@@ -133,18 +134,18 @@ class HostBlock:
 
     @property
     def _given_by_the_block(self) -> set[str]:
-        return {*self._keywords, *(kept_parameters(self._parameters()) if self.hosting.form == "unit" else ())}
+        return {*self._keywords, *(kept_parameters(self._parameters) if self.hosting.form == "unit" else ())}
 
     def _free_parameters(self) -> list[Parameter]:
         """Return the parameters that a row can set. A `build` that someone wrote fixes the values that it has."""
         fixed = set() if self._is_inferred else self._keywords
-        return [each for each in self._parameters()[len(self._build.args) :] if each.name not in fixed]
+        return [each for each in self._parameters[len(self._build.args) :] if each.name not in fixed]
 
     def _differences(self, values: dict[str, Any]) -> tuple[str, ...]:
         """The block keeps all its arguments. But those that it hands to its bottlenecks may not reach the new class."""
         if self.hosting.form == "attach":
             return ()
-        parameters, lost = [each for each in self._parameters() if each.name not in self._unread], {}
+        parameters, lost = [each for each in self._parameters if each.name not in self._unread], {}
         replaces_whole = self.hosting.form == "unit"
         # Each bottleneck of the catalogue that has no such parameter always adds its input.
         always_adds = values.get("shortcut") is True and not self.record.manifest
@@ -157,14 +158,14 @@ class HostBlock:
             lost["g"] = values["g"]
         if values.get("lk"):
             lost["lk"] = True
-        name = self.record.prefix + hosted_class(self.hosting)
+        name = self._inner_name
         return (f"The old bottlenecks have {spelt(lost)}. {name} does not get that.",) if lost else ()
 
     def _own_values(self, row: Row, options: Mapping[str, Any]) -> tuple[str, ...]:
         """Say where a user's class has other values than the stock bottleneck, or than its own defaults."""
         if not self._is_inferred:
             return ()
-        parameters, name = self._parameters(), self.record.prefix + hosted_class(self.hosting)
+        parameters, name = self._parameters, self._inner_name
         compared, usual = namesakes(parameters), meanings(parameters)
         stock: dict[str, object] = {"g": 1, "d": 1, "k": 3}
         if self.hosting.form == "tail":
@@ -191,7 +192,7 @@ class HostBlock:
         inner = HOSTS[self.graph.checkout.injected_classes[self.name][1].parent][0]
         if self.hosting.form != "tail" or inner not in ("CIB", "RepConv"):
             return ()
-        name = self.record.prefix + hosted_class(self.hosting)
+        name = self._inner_name
         return (
             f"A {inner} has no second convolution to replace. So each {inner} of the {row.module} becomes a "
             f"Bottleneck: a 3x3 Conv, and then {name}.",
@@ -201,7 +202,7 @@ class HostBlock:
         """Its stride parameter made it pass for a convolution. Checkpoints hold that form, so it stays."""
         if not self._is_inferred or self.hosting.form != "tail" or self._row_class.strides != (1,):
             return ()
-        name = self.record.prefix + hosted_class(self.hosting)
+        name = self._inner_name
         return (
             f"{name} replaces the second convolution of each bottleneck. "
             "If it is attention, which should replace nothing, use --insert in place of --replace.",
